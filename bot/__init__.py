@@ -1,0 +1,1 @@
+"""Everything that sees only ticks: perception, agents, the client, online learning and the weight store."""

@@ -1,0 +1,33 @@
+"""The settings of the reward and of online learning."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from tankppo.ppo.config import PpoConfig
+
+DEFAULT_BOT_NAME = "tankppo"
+SPARRING_BOTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer")
+
+
+@dataclass(frozen=True)
+class RewardConfig:
+    reward_energy_lead: Annotated[float, Meta(description="reward per point of energy lead gained")] = 0.04
+    reward_damage_dealt: Annotated[float, Meta(description="reward per point of damage scored")] = 0.0
+    reward_damage_taken: Annotated[float, Meta(description="reward per point of damage conceded")] = 0.0
+    reward_outcome: Annotated[float, Meta(description="reward for outliving the enemy, and penalty for dying")] = 1.0
+
+
+@dataclass(frozen=True)
+class OnlineConfig(RewardConfig, PpoConfig):
+    rollout_steps: Annotated[int, Meta(description="ticks per update, carried across games", ge=1, le=2**20)] = 2048
+    checkpoint_seconds: Annotated[float, Meta(description="longest time between saves", gt=0)] = 60.0
+
+
+ONLINE_DEFAULTS = OnlineConfig(
+    learning_rate=1e-4, minibatch_size=512, epochs=3, entropy_coef=0.001, freeze_normalisers_after=100_000
+)
+
+INHERITED_ONLINE = ("gamma", "min_std", "normalise_observations", "normalise_returns", *RewardConfig.__annotations__)
+"""Online learning takes these from the snapshot unless told otherwise, since its critic was fitted to them."""

@@ -1,0 +1,159 @@
+"""Taking in a tick. The order of its events does not matter."""
+
+from tankppo.bot.perception.dodging import assess_threats, forget_enemy_gun, learn_from_bullet
+from tankppo.bot.perception.gunnery import add_shot, end_shot, forget_enemy_movement, study_enemy
+from tankppo.bot.perception.mind import ENEMY_WAVES, SHOTS, Course, Mind
+from tankppo.bot.perception.tracking import choose_scan, follow, relate
+from tankppo.game import rules
+from tankppo.game.geometry import unit
+from tankppo.game.tick import (
+    BOT_HIT_BOT,
+    BULLET_FIRED,
+    BULLET_HIT_BOT,
+    BULLET_HIT_BULLET,
+    BULLET_HIT_WALL,
+    Event,
+    Setup,
+    Tick,
+)
+from tankppo.jit import kernel
+from tankppo.rng import between, uniform
+
+_FIRST_POWER = 2.0
+_SLOW_NOISE_TURNS = 40.0
+_FAST_NOISE_TURNS = 10.0
+
+
+@kernel
+def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: bool) -> None:
+    """Forget the previous opponent. Seed `mind.rng` first if the game is to repeat."""
+    mind.setup, mind.my_id, mind.keeps_statistics = setup, my_id, keeps_statistics
+    mind.turn = 0
+    forget_enemy_gun(mind.dodging)
+    forget_enemy_movement(mind.gunnery)
+
+
+@kernel
+def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
+    if new_round:
+        _begin_round(mind, tick)
+    _note_own_state(mind, tick)
+    for index in range(tick.event_count):  # A scan shows energy after this turn's rams...
+        if tick.events[index].kind == BOT_HIT_BOT:
+            _note_ram(mind, tick.events[index])
+    scan = choose_scan(mind, tick)
+    if scan >= 0:
+        follow(mind, tick.events[scan])
+    for index in range(tick.event_count):  # ...but before its bullet hits and its zap.
+        _note_bullet(mind, tick.events[index])
+    if mind.inactive_turns > mind.setup.max_inactivity_turns:
+        _change_enemy_energy(mind, mind.enemy.id, -rules.INACTIVITY_DAMAGE)
+    mind.inactive_turns += 1
+
+    relate(mind)
+    if mind.keeps_statistics:
+        assess_threats(mind)
+        if scan >= 0:
+            study_enemy(mind)
+    _stir_noise(mind, new_round)
+
+
+@kernel
+def _begin_round(mind: Mind, tick: Tick) -> None:
+    enemy, pose, gunnery = mind.enemy, mind.enemy.pose, mind.gunnery
+    mind.turn, mind.inactive_turns, mind.me, mind.loaded_power = 0, 0, tick.state, _FIRST_POWER
+    mind.orders.goto_x = mind.orders.aim_x = tick.state.x
+    mind.orders.goto_y = mind.orders.aim_y = tick.state.y
+    # Until it is found, the enemy is taken to sit in the middle of the arena.
+    pose.x, pose.y = mind.setup.width / 2.0, mind.setup.height / 2.0
+    pose.direction, pose.heading_x, pose.heading_y, pose.speed, pose.turn_rate = 0.0, 1.0, 0.0, 0.0, 0.0
+    enemy.id = enemy.seen_turn = enemy.shot_turn = mind.enemy_wave_count = 0
+    enemy.energy, enemy.gun_heat, enemy.last_power = rules.START_ENERGY, rules.START_GUN_HEAT, 0.0
+    gunnery.circular_factor = gunnery.statistical_factor = gunnery.confidence = 0.0
+    _reset_course(enemy.course)
+    _reset_course(mind.now.course)
+    _note_pose(mind)
+    mind.before = mind.now
+    for index in range(ENEMY_WAVES):
+        mind.enemy_waves[index].wave.active = False
+    for index in range(SHOTS):
+        mind.shots[index].active = False
+
+
+@kernel
+def _reset_course(course: Course) -> None:
+    course.orbit, course.lateral, course.acceleration, course.reversal_turn = 1.0, 0.0, 0.0, 0
+
+
+@kernel
+def _note_own_state(mind: Mind, tick: Tick) -> None:
+    ledger, enemy = mind.ledger, mind.enemy
+    ledger.energy_change = max(tick.state.energy, 0.0) - mind.me.energy
+    ledger.enemy_energy_change = ledger.damage_dealt = ledger.damage_taken = 0.0
+    enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate * max(1, tick.turn - mind.turn))
+    mind.earlier = mind.before
+    mind.before = mind.now
+    mind.now.course.acceleration = abs(tick.state.speed) - abs(mind.me.speed)
+    mind.turn, mind.me = tick.turn, tick.state
+    _note_pose(mind)
+
+
+@kernel
+def _note_pose(mind: Mind) -> None:
+    me, pose = mind.me, mind.now.pose
+    pose.x, pose.y, pose.direction, pose.speed, pose.turn_rate = me.x, me.y, me.direction, me.speed, me.turn_rate
+    pose.heading_x, pose.heading_y = unit(me.direction)
+
+
+@kernel
+def _change_enemy_energy(mind: Mind, enemy_id: int, change: float) -> None:
+    mind.ledger.enemy_energy_change += change
+    if enemy_id == mind.enemy.id:
+        mind.enemy.energy += change
+
+
+@kernel
+def _note_ram(mind: Mind, event: Event) -> None:
+    """A bot is told only whether it was ramming itself. If not, the other was; if so, the other may have been too."""
+    _change_enemy_energy(mind, event.other_id, -rules.RAM_DAMAGE)
+    score = rules.RAM_SCORE_FACTOR * rules.RAM_DAMAGE
+    mind.ledger.damage_dealt += score if event.rammed else 0.0
+    mind.ledger.damage_taken += score if not event.rammed or mind.enemy.course.advancing > 0.0 else 0.0
+
+
+@kernel
+def _note_bullet(mind: Mind, event: Event) -> None:
+    bullet = event.bullet
+    if event.kind == BULLET_FIRED:
+        add_shot(mind, bullet)
+    elif event.kind == BULLET_HIT_WALL:
+        end_shot(mind, bullet, False)
+    elif event.kind == BULLET_HIT_BULLET:
+        end_shot(mind, bullet, False)
+        if event.other_bullet.owner_id != mind.my_id:
+            learn_from_bullet(mind, event.other_bullet, False)
+    elif event.kind == BULLET_HIT_BOT:
+        mind.inactive_turns = 0
+        credited = rules.clamp(event.energy + event.damage, 0.0, event.damage)
+        if event.bot_id == mind.my_id:
+            mind.ledger.damage_taken += credited
+            _change_enemy_energy(mind, bullet.owner_id, rules.hit_refund(bullet.power))
+            learn_from_bullet(mind, bullet, True)
+        else:
+            mind.ledger.damage_dealt += credited
+            _change_enemy_energy(mind, event.bot_id, -credited)
+            end_shot(mind, bullet, True)
+
+
+@kernel
+def _stir_noise(mind: Mind, new_round: bool) -> None:
+    """Random inputs that hold for a while, from which a policy that takes its mean action can still vary its play."""
+    rng = mind.rng
+    redraw = (
+        mind.enemy.shot_turn == mind.turn,
+        uniform(rng) < 1.0 / _FAST_NOISE_TURNS,
+        uniform(rng) < 1.0 / _SLOW_NOISE_TURNS,
+    )
+    for index in range(len(redraw)):
+        if new_round or redraw[index]:
+            mind.noise[index] = between(rng, -1.0, 1.0)

@@ -1,0 +1,98 @@
+"""Following one enemy from scan to scan, and reading its shots from its loss of energy."""
+
+from tankppo.bot.perception.dodging import add_enemy_wave
+from tankppo.bot.perception.mind import GUN_WAVES, Course, Mind, Pose
+from tankppo.game import rules
+from tankppo.game.geometry import Point, angle_of, length, relative_angle, room_along, unit
+from tankppo.game.tick import SCANNED_BOT, Event, Tick
+from tankppo.jit import kernel
+
+LOST_AFTER_TURNS = 2
+_WORTH_SWITCHING = 0.7  # Another enemy becomes the target at this fraction of the present one's distance.
+_ROUNDING = 1e-6
+
+
+@kernel
+def has_lock(mind: Mind) -> bool:
+    return mind.enemy.seen_turn > 0 and mind.turn - mind.enemy.seen_turn <= LOST_AFTER_TURNS
+
+
+@kernel
+def choose_scan(mind: Mind, tick: Tick) -> int:
+    """The index of the scan to follow, or -1: the present target's, unless it is lost or another is much nearer."""
+    enemy = mind.enemy
+    best, nearest = -1, _WORTH_SWITCHING * enemy.distance if has_lock(mind) else 1e18
+    own = -1
+    for index in range(tick.event_count):
+        event = tick.events[index]
+        if event.kind == SCANNED_BOT:
+            distance = length(event.x - mind.me.x, event.y - mind.me.y)
+            if event.other_id == enemy.id:
+                own = index
+            elif distance < nearest:
+                best, nearest = index, distance
+    return best if best >= 0 else own
+
+
+@kernel
+def follow(mind: Mind, scan: Event) -> None:
+    enemy, pose = mind.enemy, mind.enemy.pose
+    if enemy.seen_turn > 0 and enemy.id == scan.other_id:
+        turns = max(1, mind.turn - enemy.seen_turn)
+        _explain_energy(mind, scan, turns)
+        pose.turn_rate = rules.clamp(relative_angle(scan.direction - pose.direction) / turns, -10.0, 10.0)
+        enemy.course.acceleration = (abs(scan.speed) - abs(pose.speed)) / turns
+    else:
+        pose.turn_rate = enemy.course.acceleration = 0.0
+        for index in range(GUN_WAVES):
+            mind.gun_waves[index].wave.active = False
+    enemy.id, enemy.seen_turn, enemy.energy = scan.other_id, mind.turn, scan.energy
+    pose.x, pose.y, pose.direction, pose.speed = scan.x, scan.y, scan.direction, scan.speed
+    pose.heading_x, pose.heading_y = unit(scan.direction)
+
+
+@kernel
+def _explain_energy(mind: Mind, scan: Event, turns: int) -> None:
+    """Hits, rams and the inactivity zap are already in `enemy.energy`; what is left is a wall or a shot."""
+    enemy, pose = mind.enemy, mind.enemy.pose
+    drop = enemy.energy - scan.energy
+    mind.ledger.enemy_energy_change -= drop
+    if scan.speed == 0.0 and _touches_wall((scan.x, scan.y), (mind.setup.width, mind.setup.height)):
+        stopped_short = 0.0 < length(scan.x - pose.x, scan.y - pose.y)
+        impact = min(abs(pose.speed) + max(enemy.course.acceleration, 0.0), rules.MAX_SPEED)
+        drop -= rules.wall_damage(impact) if stopped_short or drop > rules.MAX_POWER + _ROUNDING else 0.0
+    could_fire = enemy.gun_heat <= mind.setup.gun_cooling_rate * turns
+    if could_fire and rules.MIN_POWER - _ROUNDING <= drop <= rules.MAX_POWER + _ROUNDING:
+        power = rules.clamp(drop, rules.MIN_POWER, rules.MAX_POWER)
+        enemy.last_power, enemy.shot_turn = power, mind.turn
+        enemy.gun_heat = rules.gun_heat(power) - mind.setup.gun_cooling_rate * (turns - 1)
+        if mind.keeps_statistics:
+            add_enemy_wave(mind, (pose.x, pose.y), power)
+
+
+@kernel
+def _touches_wall(point: Point, size: Point) -> bool:
+    return min(point[0], point[1], size[0] - point[0], size[1] - point[1]) <= rules.TANK_RADIUS + _ROUNDING
+
+
+@kernel
+def relate(mind: Mind) -> None:
+    """Work out how the two tanks lie and move relative to each other."""
+    enemy, size = mind.enemy, (mind.setup.width, mind.setup.height)
+    dx, dy = enemy.pose.x - mind.me.x, enemy.pose.y - mind.me.y
+    enemy.distance, enemy.bearing = max(length(dx, dy), 1.0), angle_of(dx, dy)
+    enemy.towards_x, enemy.towards_y = dx / enemy.distance, dy / enemy.distance
+    _update_course(mind.now.course, mind.now.pose, (enemy.towards_x, enemy.towards_y), size, mind.turn)
+    _update_course(enemy.course, enemy.pose, (-enemy.towards_x, -enemy.towards_y), size, mind.turn)
+
+
+@kernel
+def _update_course(course: Course, pose: Pose, towards: Point, size: Point, turn: int) -> None:
+    counter_clockwise = pose.speed * (pose.heading_x * towards[1] - pose.heading_y * towards[0])
+    if counter_clockwise * course.orbit < -0.05:
+        course.orbit, course.reversal_turn = -course.orbit, turn
+    course.lateral = abs(counter_clockwise)
+    course.advancing = pose.speed * (pose.heading_x * towards[0] + pose.heading_y * towards[1])
+    onwards = course.orbit * towards[1], -course.orbit * towards[0]
+    course.room_onwards = room_along((pose.x, pose.y), onwards, size)
+    course.room_back = room_along((pose.x, pose.y), (-onwards[0], -onwards[1]), size)

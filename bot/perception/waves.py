@@ -1,0 +1,85 @@
+"""Waves, guess factors and straight or circular prediction, for shots in either direction."""
+
+import math
+
+from tankppo.bot.perception.mind import BINS, SPEED_SEGMENTS, Pose, Wave
+from tankppo.game import rules
+from tankppo.game.geometry import Point, angle_of, keep_inside, relative_angle, unit
+from tankppo.jit import kernel, vector_kernel
+from tankppo.records import Floats
+
+_MIDDLE_BIN = (BINS - 1) / 2.0
+_BUMP_BINS = 1.6  # About half a tank at a usual distance.
+
+
+@kernel
+def max_escape_angle(bullet_speed: float) -> float:
+    return math.degrees(math.asin(rules.MAX_SPEED / bullet_speed))
+
+
+@kernel
+def start_wave(wave: Wave, origin: Point, target: Pose, orbit: float, power: float, aimed_turn: int) -> None:
+    wave.active, wave.aimed_turn, wave.speed = True, aimed_turn, rules.bullet_speed(power)
+    wave.x, wave.y = origin
+    wave.bearing = angle_of(target.x - wave.x, target.y - wave.y)
+    wave.escape_angle = orbit * max_escape_angle(wave.speed)
+
+
+@kernel
+def front(wave: Wave, turn: int) -> float:
+    """How far from its origin the wave has been tested for hits by the end of `turn`."""
+    return wave.speed * (turn - wave.aimed_turn)
+
+
+@kernel
+def guess_factor(wave: Wave, angle: float) -> float:
+    """0 is straight at the target and 1 as far onwards as it could get."""
+    return relative_angle(angle - wave.bearing) / wave.escape_angle
+
+
+@kernel
+def factor_at(wave: Wave, point: Point) -> float:
+    return guess_factor(wave, angle_of(point[0] - wave.x, point[1] - wave.y))
+
+
+@kernel
+def speed_segment(lateral: float) -> int:
+    return min(SPEED_SEGMENTS - 1, int((lateral + 1.5) / 2.75))
+
+
+@kernel
+def bin_factor(index: int) -> float:
+    return index / _MIDDLE_BIN - 1.0
+
+
+@kernel
+def density_at(bins: Floats, factor: float) -> float:
+    position = rules.clamp((factor + 1.0) * _MIDDLE_BIN, 0.0, BINS - 1.001)
+    index = int(position)
+    return float(bins[index] + (position - index) * (bins[index + 1] - bins[index]))
+
+
+@vector_kernel
+def add_bump(bins: Floats, factor: float, keep: float, height: float) -> None:
+    """bins = keep * bins + a smooth bump of `height` at `factor`."""
+    centre = (rules.clamp(factor, -1.0, 1.0) + 1.0) * _MIDDLE_BIN
+    for index in range(BINS):
+        away = (index - centre) * (1.0 / _BUMP_BINS)
+        bins[index] = keep * bins[index] + height / (1.0 + away * away)
+
+
+@kernel
+def intercept(target: Pose, turn_rate: float, origin: Point, bullet_speed: float, size: Point) -> Point:
+    """Where a shot aimed on this tick meets a target that keeps its speed and turns at `turn_rate`, up to a wall."""
+    x, y = target.x, target.y
+    dx, dy = target.heading_x * target.speed, target.heading_y * target.speed
+    cos, sin = unit(turn_rate)
+    reach = rules.TANK_RADIUS / 2.0
+    while (x - origin[0]) ** 2 + (y - origin[1]) ** 2 > reach * reach:
+        inside = keep_inside((x + dx, y + dy), size, rules.TANK_RADIUS - 1e-6)
+        if inside != (x + dx, y + dy):
+            return inside
+        x, y = inside
+        dx, dy = dx * cos - dy * sin, dx * sin + dy * cos
+        reach += bullet_speed
+    return x, y

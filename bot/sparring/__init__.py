@@ -1,0 +1,1 @@
+"""Scripted opponents, on the same perception and controller as the learner."""

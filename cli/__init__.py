@@ -1,0 +1,1 @@
+"""The `tankppo` command: parsing and display only."""

@@ -1,0 +1,1 @@
+"""From six outputs to points, and from points to an intent. Pure and deterministic."""

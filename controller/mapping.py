@@ -1,0 +1,71 @@
+"""Action mappings: how the six raw outputs become orders, given the points that they are relative to.
+
+Every output is squashed by tanh first. Outputs 0 and 1 are goto, 2 and 3 aimTo, 4 fire and 5 power.
+"""
+
+import math
+
+from tankppo.controller.orders import Orders
+from tankppo.game import rules
+from tankppo.game.geometry import Point, unit
+from tankppo.jit import kernel
+from tankppo.records import Floats, Record
+
+OUTPUTS = 6
+FIRE = 4
+POWER = 5
+
+# A snapshot names its mapping. One that a released preset used keeps its name and meaning for good.
+ARENA = 0
+RELATIVE = 1
+MAPPINGS = {"arena.1": ARENA, "relative.1": RELATIVE}
+
+GOTO_REACH = 150.0
+AIM_OFFSET = 0.25
+"""How far output 2 can move the aim off the chosen predictor, in guess factors."""
+
+
+class References(Record):
+    """What the relative mapping measures from."""
+
+    x: float  # The tank.
+    y: float
+    towards_x: float  # The unit vector to the enemy.
+    towards_y: float
+    orbit: float  # +1 if the tank last moved counter-clockwise round the enemy, else -1.
+    distance: float
+    circular_angle: float  # The firing angles of the two predictors.
+    statistical_angle: float
+    escape_angle: float  # One guess factor in degrees, signed by the way that the enemy is going.
+
+
+@kernel
+def chosen_power(outputs: Floats) -> float:
+    return rules.MIN_POWER + (rules.MAX_POWER - rules.MIN_POWER) * (math.tanh(outputs[POWER]) + 1.0) / 2.0
+
+
+@kernel
+def wants_to_fire(outputs: Floats) -> bool:
+    return bool(outputs[FIRE] >= 0.0)  # tanh keeps the sign.
+
+
+@kernel
+def map_to_arena(outputs: Floats, size: Point, orders: Orders) -> None:
+    """goto and aimTo are points of the arena, with -1 and 1 at its walls."""
+    orders.goto_x = size[0] * (math.tanh(outputs[0]) + 1.0) / 2.0
+    orders.goto_y = size[1] * (math.tanh(outputs[1]) + 1.0) / 2.0
+    orders.aim_x = size[0] * (math.tanh(outputs[2]) + 1.0) / 2.0
+    orders.aim_y = size[1] * (math.tanh(outputs[3]) + 1.0) / 2.0
+
+
+@kernel
+def map_relative(outputs: Floats, references: References, orders: Orders) -> None:
+    """goto is (onwards round the enemy, towards it); aimTo is (offset, predictor: statistical if positive)."""
+    r = references
+    onwards, towards = GOTO_REACH * math.tanh(outputs[0]) * r.orbit, GOTO_REACH * math.tanh(outputs[1])
+    orders.goto_x = r.x + towards * r.towards_x + onwards * r.towards_y
+    orders.goto_y = r.y + towards * r.towards_y - onwards * r.towards_x
+
+    predicted = r.statistical_angle if outputs[3] > 0.0 else r.circular_angle
+    cos, sin = unit(predicted + AIM_OFFSET * math.tanh(outputs[2]) * r.escape_angle)
+    orders.aim_x, orders.aim_y = r.x + r.distance * cos, r.y + r.distance * sin

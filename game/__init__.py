@@ -1,0 +1,1 @@
+"""The rules, geometry and wire messages of Robocode Tank Royale."""

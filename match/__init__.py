@@ -1,0 +1,1 @@
+"""Running a battle: servers, entrants and the referee."""

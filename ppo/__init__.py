@@ -1,0 +1,1 @@
+"""Proximal policy optimisation for continuous actions. Nothing here knows of tanks."""

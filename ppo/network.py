@@ -1,0 +1,103 @@
+"""The actor-critic's shape, and where each of its parameters lies in one flat vector."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from tankppo.ppo.config import MAX_LAYERS
+from tankppo.records import Floats, Record, Table
+
+
+class Layer(Record):
+    """A dense layer: weights [inputs, outputs] from `start`, then its biases."""
+
+    start: int
+    inputs: int
+    outputs: int
+
+
+class Layout(Record):
+    """`Architecture` as kernels read it. A tower is its tanh layers followed by a linear head."""
+
+    depth: int  # Hidden layers; the head is at this index.
+    shared: bool  # The critic's hidden layers are the actor's.
+    actor: Annotated[Table[Layer], MAX_LAYERS + 1]
+    critic: Annotated[Table[Layer], MAX_LAYERS + 1]
+    log_std_start: int
+    parameter_count: int
+
+
+class Dense(NamedTuple):
+    weights: Floats
+    biases: Floats
+
+
+class Parts(NamedTuple):
+    """Views into a flat vector of parameters or gradients. With a shared trunk the towers' hidden views coincide."""
+
+    actor: list[Dense]
+    critic: list[Dense]
+    log_std: Floats
+
+
+@dataclass(frozen=True)
+class Architecture:
+    inputs: int
+    outputs: int
+    hidden: tuple[int, ...] = (64, 64)
+    shared_trunk: bool = False
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        """The order is the actor's layers, the critic's own layers, then log_std."""
+        layout = Layout.new()
+        layout.depth, layout.shared = len(self.hidden), self.shared_trunk
+        cursor = 0
+        for is_critic, (tower, outputs) in enumerate([(layout.actor, self.outputs), (layout.critic, 1)]):
+            widths = (self.inputs, *self.hidden, outputs)
+            for index in range(layout.depth + 1):
+                if is_critic and self.shared_trunk and index < layout.depth:
+                    tower[index] = layout.actor[index]
+                    continue
+                layer = tower[index]
+                layer.start, layer.inputs, layer.outputs = cursor, widths[index], widths[index + 1]
+                cursor += (widths[index] + 1) * widths[index + 1]
+        layout.log_std_start, layout.parameter_count = cursor, cursor + self.outputs
+        return layout
+
+    @property
+    def size(self) -> int:
+        return int(self.layout.parameter_count)
+
+    def parts(self, vector: Floats) -> Parts:
+        layout = self.layout
+        actor, critic = (
+            [_view(vector, tower[index]) for index in range(layout.depth + 1)] for tower in (layout.actor, layout.critic)
+        )
+        return Parts(actor, critic, vector[layout.log_std_start : layout.parameter_count])
+
+    def initial_parameters(self, seed: int, std: float) -> Floats:
+        """Orthogonal weights, with a small actor head so that the first policy is centred on zero."""
+        rng = np.random.default_rng(seed)
+        parameters = np.zeros(self.size, np.float32)
+        parts = self.parts(parameters)
+        for tower, head_gain in ((parts.actor, 0.01), (parts.critic, 1.0)):
+            for layer in tower:
+                gain = head_gain if layer is tower[-1] else 1.0
+                layer.weights[:] = gain * _orthogonal(rng, *layer.weights.shape)
+        parts.log_std[:] = math.log(std)
+        return parameters
+
+
+def _view(vector: Floats, layer: Layer) -> Dense:
+    middle = layer.start + layer.inputs * layer.outputs
+    return Dense(vector[layer.start : middle].reshape(layer.inputs, layer.outputs), vector[middle:][: layer.outputs])
+
+
+def _orthogonal(rng: np.random.Generator, rows: int, columns: int) -> Floats:
+    q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
+    q = q * np.sign(np.diag(r))
+    return q if rows >= columns else q.T

@@ -1,0 +1,60 @@
+"""Running statistics that bring observations and returns to unit scale."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tankppo.jit import vector_kernel
+from tankppo.records import Floats
+
+INPUT_CLIP = np.float32(5.0)
+# Inputs are declared at roughly unit scale. Without this floor, one that was constant in training (the arena's size,
+# say) would be blown up as soon as it changed.
+_INPUT_VARIANCE_FLOOR = 0.01
+
+
+@dataclass
+class RunningMoments:
+    count: float
+    mean: NDArray[np.float64]
+    variance: NDArray[np.float64]
+
+    @classmethod
+    def empty(cls, size: int) -> Self:
+        return cls(0.0, np.zeros(size), np.ones(size))
+
+    def update(self, samples: NDArray[Any]) -> None:
+        """Take in `samples` [count, size], by Chan's formula for merging two sets of moments."""
+        sums, squares = np.zeros_like(self.mean), np.zeros_like(self.mean)
+        _accumulate(samples, self.mean, sums, squares)
+        count, total = len(samples), self.count + len(samples)
+        shift = sums / count
+        spread = np.maximum(squares - count * shift**2, 0.0) + shift**2 * self.count * count / total
+        self.variance = (self.variance * self.count + spread) / total
+        self.mean = self.mean + shift * count / total
+        self.count = total
+
+    def input_scaling(self) -> Floats:
+        """The means followed by the factors, as `normalise` takes them."""
+        return np.concatenate([self.mean, (self.variance + _INPUT_VARIANCE_FLOOR) ** -0.5]).astype(np.float32)
+
+
+@vector_kernel
+def _accumulate(samples: Floats, centre: Floats, sums: Floats, squares: Floats) -> None:
+    for row in range(samples.shape[0]):
+        for column in range(samples.shape[1]):
+            deviation = samples[row, column] - centre[column]
+            sums[column] += deviation
+            squares[column] += deviation * deviation
+
+
+@vector_kernel
+def normalise(observation: Floats, scaling: Floats, out: Floats) -> None:
+    count = len(observation)
+    factors = scaling[count:]
+    for index in range(count):
+        value = (observation[index] - scaling[index]) * factors[index]
+        value = INPUT_CLIP if value > INPUT_CLIP else value
+        out[index] = -INPUT_CLIP if value < -INPUT_CLIP else value

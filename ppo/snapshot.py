@@ -1,0 +1,121 @@
+"""The snapshot file: a model, with the names of its inputs and of its action mapping. docs/formats.md lists the fields."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tankppo.envelope import FileKind
+from tankppo.errors import UserError
+from tankppo.files import read_limited, write_atomically
+from tankppo.ppo.adam import Adam
+from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH
+from tankppo.ppo.model import Model
+from tankppo.ppo.network import Architecture
+from tankppo.ppo.normaliser import RunningMoments
+
+SNAPSHOT = FileKind("snapshot", format_version=1)
+SUFFIX = ".tppo"
+MAX_SNAPSHOT_BYTES = 256 * 2**20
+
+_Width = Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+_Scalar = bool | int | float | str
+SettingValue = _Scalar | list[_Scalar] | None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    model: Model
+    features: tuple[str, ...]
+    mapping: str
+    config: dict[str, Any] = field(default_factory=dict)  # The settings that it was trained with.
+    parent: str | None = None  # The digest of the weights that its training began from.
+
+
+class _Moments(msgspec.Struct):
+    count: Annotated[float, msgspec.Meta(ge=0)]
+    mean: bytes
+    variance: bytes
+
+
+class _Body(msgspec.Struct):
+    features: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_WIDTH)]
+    mapping: str
+    outputs: _Width
+    hidden: Annotated[tuple[_Width, ...], msgspec.Meta(min_length=1, max_length=MAX_LAYERS)]
+    shared_trunk: bool
+    parameters: bytes
+    observation_moments: _Moments
+    return_moments: _Moments
+    adam_steps: _Count
+    adam_first_moment: bytes
+    adam_second_moment: bytes
+    steps: _Count
+    updates: _Count
+    config: dict[str, SettingValue]
+    parent: str | None
+
+
+def encode_snapshot(snapshot: Snapshot) -> bytes:
+    model, architecture = snapshot.model, snapshot.model.architecture
+    if not model.is_finite():
+        raise ValueError("refusing to store weights that are not finite")
+
+    def pack(moments: RunningMoments) -> _Moments:
+        return _Moments(moments.count, moments.mean.astype("<f8").tobytes(), moments.variance.astype("<f8").tobytes())
+
+    body = _Body(
+        features=snapshot.features,
+        mapping=snapshot.mapping,
+        outputs=architecture.outputs,
+        hidden=architecture.hidden,
+        shared_trunk=architecture.shared_trunk,
+        parameters=model.parameters.astype("<f4").tobytes(),
+        observation_moments=pack(model.observation_moments),
+        return_moments=pack(model.return_moments),
+        adam_steps=model.adam.steps,
+        adam_first_moment=model.adam.first_moment.astype("<f4").tobytes(),
+        adam_second_moment=model.adam.second_moment.astype("<f4").tobytes(),
+        steps=model.steps,
+        updates=model.updates,
+        config=snapshot.config,
+        parent=snapshot.parent,
+    )
+    return SNAPSHOT.seal(body)
+
+
+def decode_snapshot(data: bytes, source: str) -> Snapshot:
+    body = SNAPSHOT.open(data, _Body, source)
+    architecture = Architecture(len(body.features), body.outputs, body.hidden, body.shared_trunk)
+
+    def array(raw: bytes, dtype: str, size: int, name: str, lowest: float = -1e12) -> NDArray[Any]:
+        if len(raw) != size * np.dtype(dtype).itemsize:
+            raise UserError(f"{source} is not a valid snapshot: its {name} do not fit its network's shape")
+        values: NDArray[Any] = np.frombuffer(raw, f"<{dtype}").astype(dtype)
+        if not ((values >= lowest) & (values <= 1e12)).all():
+            raise UserError(f"{source} is not a valid snapshot: its {name} hold NaN or impossible values")
+        return values
+
+    def unpack(moments: _Moments, size: int) -> RunningMoments:
+        variance = array(moments.variance, "f8", size, "normalisers", lowest=0.0)
+        return RunningMoments(min(moments.count, 2.0**62), array(moments.mean, "f8", size, "normalisers"), variance)
+
+    size = architecture.size
+    parameters = array(body.parameters, "f4", size, "parameters")
+    first = array(body.adam_first_moment, "f4", size, "Adam moments")
+    adam = Adam(body.adam_steps, first, array(body.adam_second_moment, "f4", size, "Adam moments", lowest=0.0))
+    moments = unpack(body.observation_moments, architecture.inputs), unpack(body.return_moments, 1)
+    model = Model(architecture, parameters, *moments, adam, body.steps, body.updates)
+    return Snapshot(model, body.features, body.mapping, dict(body.config), body.parent)
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    return decode_snapshot(read_limited(path, MAX_SNAPSHOT_BYTES, "snapshot"), str(path))
+
+
+def write_snapshot(path: Path, snapshot: Snapshot) -> None:
+    write_atomically(path, encode_snapshot(snapshot))

@@ -1,0 +1,89 @@
+"""The project's two numba decorators, with a disk cache that notices edits in other files.
+
+Kernels are compiled without numba's runtime: they cannot allocate or return arrays, and passing an array costs no
+reference counting. A Python caller allocates and the kernel fills in.
+"""
+
+import functools
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from tankppo.files import cache_folder
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+# Everything in fastmath except the assumption that NaN and infinity never occur.
+_REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: F) -> F:
+    """Compile with strict IEEE arithmetic, as the game's rules need."""
+    return _compile(function, fastmath=False)
+
+
+def vector_kernel(function: F) -> F:
+    """Compile with sums free to be reordered and fused, so that loops vectorise."""
+    return _compile(function, fastmath=_REORDERING)
+
+
+def _compile(function: F, fastmath: bool | set[str]) -> F:
+    folder = _module_cache(function.__module__)
+    # numba reads CACHE_DIR once, while it decorates.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+    try:
+        options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+        return cast(F, numba.njit(cache=folder is not None, fastmath=fastmath, **options)(function))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def is_cached(module: str) -> bool:
+    """Whether some kernel of an imported module has been compiled before, from today's sources."""
+    folder = _module_cache(module)
+    return folder is not None and any(Path(folder).glob("*/*.nbi"))
+
+
+@functools.cache
+def _module_cache(module: str) -> str | None:
+    """A writable folder named for the source of `module` and of all that it imports, or None.
+
+    numba's own check looks only at the kernel's file, and so misses a changed callee or constant elsewhere.
+    """
+    digest = hashlib.sha256()
+    for name in sorted(_import_closure(module)):
+        digest.update(_source(name).encode())
+    folder = cache_folder() / "kernels" / f"{module}-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return str(folder) if os.access(folder, os.W_OK) else None
+
+
+def _import_closure(module: str) -> set[str]:
+    """`module` and the modules of its own top-level package that it reaches through `from ... import` lines."""
+    package = module.partition(".")[0]
+    found: set[str] = set()
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        if name in found or name not in sys.modules or name.partition(".")[0] != package:
+            continue
+        found.add(name)
+        for parent, members in _IMPORT.findall(_source(name)):
+            waiting += [parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))]
+    return found
+
+
+@functools.cache
+def _source(module: str) -> str:
+    path = sys.modules[module].__file__
+    return Path(path).read_text(encoding="utf-8") if path else ""

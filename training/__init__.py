@@ -1,0 +1,1 @@
+"""Self-play in many simulated arenas at once."""

@@ -1,0 +1,152 @@
+"""The vectorised training environment: duels in the simulator, with each bot told only what its tick would say.
+
+An arena plays its whole rollout before the next begins, which keeps its state in the processor's cache. Arenas
+share nothing, so the result does not depend on how they are divided among threads.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.perceive import begin_game, perceive
+from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate
+from tankppo.bot.reward import tick_reward, unseen_death_reward
+from tankppo.bot.sparring.movers import Habits
+from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_script
+from tankppo.game.tick import Tick
+from tankppo.jit import kernel
+from tankppo.ppo.rollout import CONTINUES, TERMINAL, Rollout
+from tankppo.records import Floats, Record, Table
+from tankppo.rng import Rng, below
+from tankppo.server_mock.simulator import play_turn, start_round, tell
+from tankppo.server_mock.world import World, Worlds
+
+# Opponents. Zero and up are the sparring bots.
+SELF = -1
+PAST = -2
+
+
+class Seat(Record):
+    lane: int  # Where its transitions go in the rollout, or -1 if it does not learn.
+    rng: Rng  # For exploration.
+    habits: Habits
+    mind: Mind
+
+
+class Tally(Record):
+    """The first seat's results in the rounds that ended during the latest rollout."""
+
+    rounds: int
+    wins: int
+    score: float
+    opponent_score: float
+
+
+class Duel(Record):
+    opponent: int
+    rounds_left: int  # 0 before the first game.
+    tally: Tally
+    seats: Annotated[Table[Seat], 2]
+
+
+class Desk(Record):
+    """One thread's copy of what all duels share, and its scratch space."""
+
+    wiring: Wiring
+    explore: bool
+    max_game_rounds: int
+    max_round_turns: int
+    tick: Tick
+    decision: Decision
+
+
+class Policies(NamedTuple):
+    current: Floats
+    league: Any  # [snapshots, policy], from which a PAST duel draws at the start of each game.
+    drawn: Any  # [PAST duels, policy]. A copy, so that the league can change without changing a game under way.
+
+
+@kernel
+def play_rollout(
+    worlds: Worlds, duels: Table[Duel], desks: Table[Desk], policies: Policies, rollout: Rollout, thread: int
+) -> None:
+    """Fill the lanes of this thread's share of the duels. The PAST duels must come first."""
+    desk = desks[thread]
+    for index in range(thread, len(duels), len(desks)):
+        world = World(
+            worlds.arenas[index], worlds.tanks[index], worlds.bullets[index], worlds.events[index], worlds.harm[index]
+        )
+        duel = duels[index]
+        rival = policies.drawn[index] if duel.opponent == PAST else policies.current
+        duel.tally.rounds = duel.tally.wins = 0
+        duel.tally.score = duel.tally.opponent_score = 0.0
+        for step in range(rollout.rewards.shape[1]):
+            if duel.rounds_left == 0 or world.arena.round_over:
+                _next_round(world, duel, desk, policies.league, rival)
+            _choose_intents(world, duel, desk, (policies.current, rival), rollout, step)
+            play_turn(world)
+            _take_in_turn(world, duel, desk, policies.current, rollout, step)
+
+
+@kernel
+def _next_round(world: World, duel: Duel, desk: Desk, league: Any, rival: Floats) -> None:
+    duel.rounds_left = max(0, duel.rounds_left - 1)
+    if duel.rounds_left == 0:
+        _next_game(world, duel, desk, league, rival)
+    start_round(world)
+    play_turn(world)
+    for side in range(2):
+        tell(world, world.tanks[side], desk.tick)
+        perceive(duel.seats[side].mind, desk.tick, True)
+
+
+@kernel
+def _next_game(world: World, duel: Duel, desk: Desk, league: Any, rival: Floats) -> None:
+    duel.rounds_left = 1 + below(world.arena.rng, desk.max_game_rounds)
+    for side in range(2):
+        seat, scripted = duel.seats[side], side == 1 and duel.opponent >= 0
+        statistics = needs_statistics(duel.opponent) if scripted else desk.wiring.keeps_statistics
+        begin_game(seat.mind, world.arena.setup, world.tanks[side].id, statistics)
+        if scripted:
+            draw_habits(duel.opponent, seat.mind, seat.habits)
+    if duel.opponent == PAST:
+        drawn = league[below(world.arena.rng, len(league))]
+        for index in range(len(rival)):
+            rival[index] = drawn[index]
+
+
+@kernel
+def _choose_intents(
+    world: World, duel: Duel, desk: Desk, policies: tuple[Floats, Floats], rollout: Rollout, step: int
+) -> None:
+    for side in range(2):
+        seat, intent = duel.seats[side], world.tanks[side].intent
+        if side == 1 and duel.opponent >= 0:
+            run_script(duel.opponent, seat.mind, seat.habits, intent)
+            continue
+        decide(seat.mind, desk.wiring, policies[side], desk.decision, seat.rng, desk.explore)
+        act(seat.mind, desk.wiring, desk.decision, intent)
+        if seat.lane >= 0:
+            record(desk.wiring, policies[side], desk.decision, rollout, (seat.lane, step))
+
+
+@kernel
+def _take_in_turn(world: World, duel: Duel, desk: Desk, policy: Floats, rollout: Rollout, step: int) -> None:
+    arena, weights = world.arena, desk.wiring.reward
+    too_long = arena.turn >= desk.max_round_turns
+    for side in range(2):
+        seat = duel.seats[side]
+        told = tell(world, world.tanks[side], desk.tick)
+        if told:
+            perceive(seat.mind, desk.tick, False)
+        if seat.lane >= 0:
+            at = seat.lane, step
+            rollout.rewards[at] = tick_reward(seat.mind, weights) if told else unseen_death_reward(weights)
+            rollout.endings[at] = TERMINAL if arena.round_over else CONTINUES
+            if not arena.round_over and (too_long or step == rollout.rewards.shape[1] - 1):
+                truncate(seat.mind, desk.wiring, policy, desk.decision, rollout, at)
+    if arena.round_over:
+        duel.tally.rounds += 1
+        duel.tally.wins += world.tanks[0].rank == 1 and world.tanks[1].rank != 1
+        duel.tally.score += world.tanks[0].score.total
+        duel.tally.opponent_score += world.tanks[1].score.total
+    arena.round_over = arena.round_over or too_long

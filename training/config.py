@@ -1,0 +1,90 @@
+"""The settings of a training run, and the presets."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from tankppo.bot.config import SPARRING_BOTS, RewardConfig
+from tankppo.errors import UserError
+from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH, PpoConfig
+
+MAX_ROLLOUT_TICKS = 2**22
+
+_Width = Annotated[int, Meta(ge=1, le=MAX_WIDTH)]
+
+
+@dataclass(frozen=True)
+class TrainConfig(RewardConfig, PpoConfig):
+    """The defaults are the preset `baseline`."""
+
+    steps: Annotated[int, Meta(description="the run's total; with --minutes alone there is no limit", ge=1)] = 50_000_000
+    seed: Annotated[int, Meta(description="decides the first weights and every game", ge=0, le=2**62)] = 0
+    threads: Annotated[int, Meta(description="0 means one per core, up to 8", ge=0, le=256)] = 0
+    features: Annotated[Literal["plain", "relative"], Meta(description="the set of inputs")] = "plain"
+    mapping: Annotated[Literal["arena", "relative"], Meta(description="the frame of goto and aimTo")] = "arena"
+    hidden: Annotated[
+        tuple[_Width, ...], Meta(description="widths of the tanh layers", min_length=1, max_length=MAX_LAYERS)
+    ] = (64, 64)
+    shared_trunk: Annotated[bool, Meta(description="actor and critic share their hidden layers")] = False
+    initial_std: Annotated[float, Meta(description="each output's first standard deviation", ge=1e-3, le=1.6)] = 0.6
+    arenas: Annotated[int, Meta(description="games played side by side", ge=1, le=16384)] = 256
+    rollout_steps: Annotated[int, Meta(description="ticks per arena per update", ge=1, le=2**16)] = 128
+    self_play: Annotated[float, Meta(description="fraction of arenas where it plays itself", ge=0, le=1)] = 0.5
+    past_play: Annotated[float, Meta(description="fraction where it plays its past snapshots", ge=0, le=1)] = 0.0
+    sparring: Annotated[
+        tuple[str, ...], Meta(description="bots that share the other arenas; repeat a name for more", max_length=256)
+    ] = SPARRING_BOTS
+    league_size: Annotated[int, Meta(description="how many past snapshots are kept", ge=1, le=64)] = 12
+    league_every: Annotated[int, Meta(description="steps between past snapshots", ge=1)] = 2_000_000
+    arena_width: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 800
+    arena_height: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 600
+    gun_cooling_rate: Annotated[float, Meta(description="in the training arenas", ge=0.01, le=3)] = 0.1
+    max_game_rounds: Annotated[int, Meta(description="a game has from 1 to this many rounds", ge=1, le=1000)] = 12
+    max_round_turns: Annotated[int, Meta(description="a longer round is truncated", ge=2)] = 5000
+    milestone_every: Annotated[int, Meta(description="steps between kept snapshots", ge=1000)] = 10_000_000
+    checkpoint_seconds: Annotated[float, Meta(description="longest time between checkpoints", gt=0)] = 60.0
+
+    def check(self) -> None:
+        """Refuse settings that are fine one by one but not together."""
+        for name in self.sparring:
+            if name not in SPARRING_BOTS:
+                raise UserError(f"sparring: there is no bot {name!r}; choose from {', '.join(SPARRING_BOTS)}")
+        if self.self_play + self.past_play > 1.0 + 1e-9:
+            raise UserError("self_play and past_play are fractions of the arenas, and add up to more than 1")
+        if not self.sparring and self.self_play + self.past_play < 1.0 - 1e-9:
+            raise UserError("sparring is empty, so self_play and past_play must add up to 1")
+        if self.arenas * self.rollout_steps > MAX_ROLLOUT_TICKS:
+            raise UserError(f"arenas times rollout_steps must be at most {MAX_ROLLOUT_TICKS:,}")
+
+
+NETWORK_SETTINGS = ("features", "mapping", "hidden", "shared_trunk")
+"""These describe the weights themselves, so `--from` takes them from the snapshot."""
+
+FIXED_SETTINGS = (
+    *NETWORK_SETTINGS,
+    *("seed", "initial_std", "arenas", "self_play", "past_play", "sparring", "league_size"),
+    *("arena_width", "arena_height", "gun_cooling_rate"),
+)
+"""These cannot change once a run has begun."""
+
+_FAST = TrainConfig(
+    features="relative",
+    mapping="relative",
+    learning_rate=1.5e-3,
+    lr_schedule="anneal",
+    min_learning_rate=1e-4,
+    min_std=0.15,
+    self_play=0.125,
+    past_play=0.125,
+    reward_energy_lead=0.02,
+    reward_damage_dealt=0.01,
+    reward_damage_taken=-0.04,
+)
+
+PRESETS = {
+    "baseline": TrainConfig(),
+    "fast": _FAST,
+    "best": replace(_FAST, steps=200_000_000, anneal_steps=200_000_000),
+}
+DEFAULT_PRESET = "fast"
