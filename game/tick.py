@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from tankppo.game.messages import GameSetup
 from tankppo.records import Record, Table
 
 # Event kinds, in the order in which a turn makes them.
@@ -14,6 +15,11 @@ BULLET_HIT_BULLET = 5
 BULLET_HIT_BOT = 6
 BOT_DEATH = 7
 WON_ROUND = 8
+EVENT_TYPES = (
+    *("BulletFiredEvent", "BotHitWallEvent", "BotHitBotEvent", "ScannedBotEvent", "BulletHitWallEvent"),
+    *("BulletHitBulletEvent", "BulletHitBotEvent", "BotDeathEvent", "WonRoundEvent"),
+)
+"""Each kind's `type` on the wire."""
 
 MAX_TICK_EVENTS = 64
 
@@ -89,3 +95,10 @@ class Intent(Record):
     adjust_radar_for_gun_turn: bool
     rescan: bool
     fire_assist: bool
+
+
+def setup_record(game: GameSetup) -> Setup:
+    setup = Setup.new()
+    setup.width, setup.height = game.arena_width, game.arena_height
+    setup.gun_cooling_rate, setup.max_inactivity_turns = game.gun_cooling_rate, game.max_inactivity_turns
+    return setup

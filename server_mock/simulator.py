@@ -114,7 +114,6 @@ def _end_round_if_decided(world: World) -> None:
         every_team_disabled = every_team_disabled and (team_disabled or not alive)
     if not contested or (every_team_disabled and world.arena.bullet_count == 0):
         world.arena.round_over = True
-        world.arena.bullet_count = 0
         score_round(world)
 
 

@@ -97,7 +97,7 @@ def new_worlds(count: int, tanks: int, setup: Setup) -> Worlds:
     longest_flight = math.hypot(setup.width, setup.height) / rules.bullet_speed(rules.MAX_POWER)
     shortest_reload = 1.0 + (1.0 / setup.gun_cooling_rate if setup.gun_cooling_rate > 0 else math.inf)
     bullets = tanks * (math.ceil(longest_flight / shortest_reload) + 2)
-    events = 2 * tanks * (tanks + 2) + bullets * (tanks + 2)
+    events = 2 * tanks * (tanks + 2) + 8 * bullets
     worlds = Worlds(
         Arena.zeros(count),
         Tank.zeros(count, tanks),

@@ -1,13 +1,25 @@
 """Where files live, and how they are read and written safely."""
 
+import codecs
 import contextlib
+import gzip
 import os
 import tempfile
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
 from tankppo.errors import UserError
+
+MAX_LINE_BYTES = 2**24
+MAX_LINES_BYTES = 2**31
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class CutOffError(UserError):
+    """A gzipped file that ends early. The lines before the cut were sound."""
 
 
 def data_folder() -> Path:
@@ -30,6 +42,26 @@ def read_limited(path: Path, limit_bytes: int, kind: str) -> bytes:
     if len(data) > limit_bytes:
         raise UserError(f"{path} is too large: the limit for a {kind} is {limit_bytes // 2**20} MiB")
     return data
+
+
+def read_lines(path: Path, kind: str) -> Iterator[bytes]:
+    """The non-empty lines of a JSON Lines file, gzipped or not, within the limits above."""
+    total = 0
+    try:
+        with path.open("rb") as raw, gzip.open(raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw as file:
+            while line := file.readline(MAX_LINE_BYTES + 1):
+                total += len(line)
+                if len(line) > MAX_LINE_BYTES or total > MAX_LINES_BYTES:
+                    limits = f"{MAX_LINE_BYTES // 2**20} MiB a line and {MAX_LINES_BYTES // 2**30} GiB unpacked"
+                    raise UserError(f"{path} is too large: the limits for a {kind} are {limits}")
+                if line := line.removeprefix(codecs.BOM_UTF8).strip():
+                    yield line
+    except EOFError as error:
+        raise CutOffError(f"the {kind} {path} is cut off: it ends before its gzip stream does") from error
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise UserError(f"the {kind} {path} is damaged: {error}") from error
+    except OSError as error:
+        raise UserError(f"cannot read the {kind} {path}: {error.strerror}") from error
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.policy import wire
 from tankppo.bot.reward import set_reward_weights
 from tankppo.controller.mapping import OUTPUTS
-from tankppo.game.tick import Setup
+from tankppo.game.messages import GameSetup
+from tankppo.game.tick import setup_record
 from tankppo.ppo.rollout import Rollout, new_rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.records import Floats, as_array
@@ -20,7 +22,6 @@ from tankppo.threads import Crew
 from tankppo.training.arena import PAST, SELF, Desk, Duel, Policies, play_rollout
 from tankppo.training.config import TrainConfig
 
-_INACTIVITY_TURNS = 450
 _NAMES = {SELF: "self", PAST: "past", **dict(enumerate(SPARRING_BOTS))}
 
 
@@ -36,10 +37,9 @@ class Results:
 
 class Gym:
     def __init__(self, config: TrainConfig, snapshot: Snapshot, crew: Crew, explore: bool = True) -> None:
-        setup = Setup.new()
-        setup.width, setup.height = config.arena_width, config.arena_height
-        setup.gun_cooling_rate, setup.max_inactivity_turns = config.gun_cooling_rate, _INACTIVITY_TURNS
-        self.worlds = new_worlds(config.arenas, 2, setup)
+        size = {"arena_width": config.arena_width, "arena_height": config.arena_height}
+        setup = replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)
+        self.worlds = new_worlds(config.arenas, 2, setup_record(setup))
         self.duels = Duel.zeros(config.arenas)
         opponents = _assign_opponents(config)
         lanes = itertools.count()

@@ -1,0 +1,117 @@
+"""One set of weights playing live ticks and, as it goes, recording transitions."""
+
+from collections.abc import Callable
+
+from tankppo.bot.agent import Senses
+from tankppo.bot.config import RewardConfig
+from tankppo.bot.experience import Experience
+from tankppo.bot.perception.perceive import begin_game, perceive
+from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate, wire
+from tankppo.bot.reward import is_decided, set_reward_weights, tick_reward, unseen_death_reward
+from tankppo.game.messages import GameSetup
+from tankppo.game.tick import Setup, setup_record
+from tankppo.jit import kernel
+from tankppo.ppo.rollout import TERMINAL, Rollout
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.records import Floats, Record, Table
+from tankppo.rng import Rng, seed_state
+
+
+class Cockpit(Record):
+    wiring: Wiring
+    decision: Decision
+    rng: Rng
+    explore: bool
+
+
+@kernel
+def _take_in(senses: Table[Senses], cockpits: Table[Cockpit], new_round: bool) -> tuple[float, bool, bool]:
+    """(reward, whether the round is decided, whether the last intent was applied).
+
+    A tick echoes the turn rates in force. That also catches an intent applied a turn late, of which the server says
+    nothing.
+    """
+    tick, mind, intent = senses[0].tick, senses[0].mind, senses[0].intent
+    error = abs(tick.state.gun_turn_rate - intent.gun_turn_rate) + abs(tick.state.turn_rate - intent.turn_rate)
+    applied = error + abs(tick.state.radar_turn_rate - intent.radar_turn_rate) < 1e-6
+    perceive(mind, tick, new_round)
+    return tick_reward(mind, cockpits[0].wiring.reward), is_decided(mind), applied
+
+
+@kernel
+def _choose(senses: Table[Senses], cockpits: Table[Cockpit], policy: Floats, rollout: Rollout, step: int) -> None:
+    mind, cockpit = senses[0].mind, cockpits[0]
+    decide(mind, cockpit.wiring, policy, cockpit.decision, cockpit.rng, cockpit.explore)
+    act(mind, cockpit.wiring, cockpit.decision, senses[0].intent)
+    record(cockpit.wiring, policy, cockpit.decision, rollout, (0, step))
+
+
+@kernel
+def _truncate(senses: Table[Senses], cockpits: Table[Cockpit], policy: Floats, rollout: Rollout, step: int) -> None:
+    truncate(senses[0].mind, cockpits[0].wiring, policy, cockpits[0].decision, rollout, (0, step))
+
+
+class Pilot:
+    """With `deliver`, it samples its actions and hands over a rollout every `steps` ticks. Without, it is frozen."""
+
+    def __init__(
+        self,
+        senses: Table[Senses],
+        snapshot: Snapshot,
+        reward: RewardConfig,
+        steps: int = 1024,
+        deliver: Callable[[Rollout], None] | None = None,
+    ) -> None:
+        self.policy = snapshot.model.policy()
+        self.cockpits = Cockpit.zeros(1)
+        self.experience = Experience(len(snapshot.features), steps, deliver or (lambda _: None))
+        self._senses = senses
+        cockpit = self.cockpits[0]
+        wire(cockpit.wiring, snapshot)
+        set_reward_weights(cockpit.wiring.reward, reward)
+        cockpit.explore = deliver is not None
+        self._rehearse()
+
+    def _rehearse(self) -> None:
+        """Run every kernel once, so that none is compiled in the middle of a game."""
+        self.begin_game(setup_record(GameSetup()), 1, seed=0)
+        _take_in(self._senses, self.cockpits, True)
+        _choose(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
+        _truncate(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
+        unseen_death_reward(self.cockpits[0].wiring.reward)
+
+    @property
+    def value(self) -> float:
+        """The critic's estimate at the latest decision, in units of the normalised return."""
+        return float(self.cockpits[0].decision.work.value[0])
+
+    def begin_game(self, setup: Setup, my_id: int, seed: int) -> None:
+        mind, cockpit = self._senses[0].mind, self.cockpits[0]
+        mind.rng.state, cockpit.rng.state = seed_state(seed, 1), seed_state(seed, 2)
+        begin_game(mind, setup, my_id, bool(cockpit.wiring.keeps_statistics))
+
+    def take_tick(self, turn: int, new_round: bool) -> None:
+        experience = self.experience
+        if new_round or experience.open_turn != turn - 1:
+            experience.abandon()
+        reward, decided, applied = _take_in(self._senses, self.cockpits, new_round)
+        if experience.open_turn is not None:
+            if not applied:
+                experience.disown(turn - 1)
+            experience.complete(reward, decided)
+        if experience.is_full:
+            if not decided:
+                _truncate(self._senses, self.cockpits, self.policy, experience.rollout, experience.count - 1)
+            experience.hand_over()
+        if not decided:
+            _choose(self._senses, self.cockpits, self.policy, experience.rollout, experience.count)
+            experience.open_turn = turn
+
+    def end_round(self, turn: int) -> None:
+        """A decision is still open if the bot died with no last tick, or if the round was drawn."""
+        experience = self.experience
+        if experience.open_turn is not None and turn > experience.open_turn:
+            experience.complete(unseen_death_reward(self.cockpits[0].wiring.reward), terminal=True)
+        experience.abandon(TERMINAL)
+        if experience.is_full:
+            experience.hand_over()

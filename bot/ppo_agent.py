@@ -1,0 +1,128 @@
+"""The learned bot as a live agent: a pilot, its weights, and the learner that improves them."""
+
+import logging
+import secrets
+from collections.abc import Mapping
+
+from tankppo.bot.agent import Agent, GameReport
+from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS
+from tankppo.bot.drawing import draw
+from tankppo.bot.learner_process import Begin
+from tankppo.bot.line import Line, WeightSource
+from tankppo.bot.online import OnlineLearner
+from tankppo.bot.pilot import Pilot
+from tankppo.errors import UserError
+from tankppo.game.tick import Setup
+from tankppo.settings import override
+
+log = logging.getLogger(__name__)
+
+_START_SECONDS = 300.0  # Enough for a cold compile on a slow machine.
+_SAVE_SECONDS = 5.0  # Well inside the server's usual 10 s wait for a bot to be ready.
+_EXIT_SECONDS = 30.0
+
+
+class PpoAgent(Agent):
+    """It learns if `source` is a line that it may save. `settings` are the user's changes to online learning."""
+
+    def __init__(self, name: str, source: WeightSource, seed: int = 0, settings: Mapping[str, object] = {}) -> None:
+        super().__init__()
+        self._name, self._source, self._seed, self._settings = name, source, seed, settings
+        self._line = source if isinstance(source, Line) else None
+        self._learner = OnlineLearner() if self._line and self._line.saves else None
+        self._version = self._version_at_start = 0
+        self._news: str | None = None
+        try:
+            self._load()
+        except BaseException:
+            self._release()
+            raise
+
+    def wait_until_ready(self) -> None:
+        if self._learner:
+            self._learner.save(_START_SECONDS)
+
+    def begin_game(self, setup: Setup, my_id: int, report: GameReport) -> None:
+        try:
+            if self._source.change_is_due() and self._save_everything():
+                self._source.change()
+                self._load()
+        except UserError as error:
+            log.warning("%s keeps its weights: %s", self._name, error)
+        report.digest = self._source.weights.snapshot.model.digest()
+        self._version_at_start = self._version
+        self._news = f"{self._describe()}\n"
+        # A frozen bot starts every game from its seed, so that earlier games cannot change how it plays.
+        self._pilot.begin_game(setup, my_id, secrets.randbits(62) if self._learner else self._seed)
+
+    def take_tick(self, turn: int, new_round: bool) -> None:
+        self._take_up_published()
+        self._pilot.take_tick(turn, new_round)
+
+    def skipped(self, turn: int) -> None:
+        self._pilot.experience.disown(turn)
+
+    def end_round(self, turn: int) -> None:
+        self._pilot.end_round(turn)
+
+    def end_game(self, report: GameReport) -> None:
+        self._pilot.experience.abandon()
+        self._save(_SAVE_SECONDS)
+        report.updates = self._version - self._version_at_start
+
+    def close(self) -> None:
+        try:
+            self._save_everything(_EXIT_SECONDS)
+        finally:
+            self._release()
+
+    def news(self) -> str | None:
+        news, self._news = self._news, None
+        return news
+
+    def drawing(self) -> str:
+        return draw(self.senses[0].mind, self._pilot.value)
+
+    def _release(self) -> None:
+        if self._learner:
+            self._learner.close(_EXIT_SECONDS)
+        if self._line:
+            self._line.close()
+
+    def _load(self) -> None:
+        weights, learner = self._source.weights, self._learner
+        stored = {key: value for key, value in weights.snapshot.config.items() if key in INHERITED_ONLINE}
+        config = override(override(ONLINE_DEFAULTS, stored, weights.label), self._settings, "settings")
+        if learner and self._line:
+            learner.begin(Begin(weights.snapshot, config, self._line.path))
+        log.info("%s", self._describe())
+        deliver = learner.submit if learner else None
+        self._pilot = Pilot(self.senses, weights.snapshot, config, config.rollout_steps, deliver)
+        self._version = weights.snapshot.model.updates
+
+    def _describe(self) -> str:
+        weights, line = self._source.weights, self._line
+        playing = f"{self._name} plays {weights.label} (digest {weights.snapshot.model.digest()})"
+        if line and line.saves:
+            return f"{playing}, learning, and saves to {line.path}"
+        return f"{playing}, frozen" + (f" because {line.why_frozen}" if line and line.why_frozen else "")
+
+    def _take_up_published(self) -> None:
+        published = self._learner.published if self._learner else None
+        if published and published.version != self._version:
+            self._pilot.policy, self._version = published.policy, published.version
+
+    def _save(self, timeout: float) -> bool:
+        """Whether the learner is now idle, with all that it has learned on disk."""
+        if not (self._learner and self._line):
+            return True
+        snapshot = self._learner.save(timeout)
+        self._take_up_published()
+        if snapshot and snapshot.model.updates != self._line.weights.snapshot.model.updates:
+            self._line.learned(snapshot)
+        return snapshot is not None or not self._learner.alive
+
+    def _save_everything(self, timeout: float = _SAVE_SECONDS) -> bool:
+        self._pilot.experience.abandon()
+        self._pilot.experience.hand_over()
+        return self._save(timeout)

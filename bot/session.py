@@ -1,0 +1,119 @@
+"""A bot's side of the protocol, with no I/O: frames in, frames out. It hosts any agent."""
+
+import logging
+from collections.abc import Callable
+
+from msgspec import structs
+
+from tankppo.bot.agent import Agent, GameReport
+from tankppo.bot.wire import Wire
+from tankppo.errors import UserError
+from tankppo.game import messages as m
+from tankppo.game.protocol import BEHAVIOR_VERSION, MAJOR_VERSION, ProtocolError, decode, encode
+from tankppo.game.tick import setup_record
+
+log = logging.getLogger(__name__)
+
+
+class BotSession:
+    def __init__(
+        self,
+        agent: Agent,
+        handshake: m.BotHandshake,
+        colours: m.Colours | None = None,
+        on_game_end: Callable[[GameReport], None] = lambda _: None,
+    ) -> None:
+        self.session_id: str | None = None
+        self.games_finished = 0
+        self.skipped_turns = 0
+        self._agent, self._handshake, self._on_game_end = agent, handshake, on_game_end
+        self._colours = structs.asdict(colours) if colours else {}
+        self._wire = Wire(agent.senses)
+        self._replies: list[m.Message] = []
+        self._intent: m.BotIntent | None = None
+        self._report: GameReport | None = None  # Set while a game is on.
+        self._teammates: frozenset[int] = frozenset()
+        self._round = 0
+        self._fighting = False
+        self._painted = False
+        self._has_warned = False
+
+    def receive(self, frame: str | bytes) -> None:
+        try:
+            message = decode(frame)
+        except ProtocolError as error:
+            if not self._has_warned:
+                log.warning("ignoring a message that cannot be read, and any more like it: %s", error)
+            self._has_warned = True
+            return
+        if isinstance(message, m.ServerHandshake):
+            self._greet(message)
+        elif isinstance(message, m.GameStartedEventForBot):
+            self._begin_game(message)
+        elif self._report is not None:
+            self._play(message, self._report)
+
+    def take_replies(self) -> list[str]:
+        """What to send now. Of several ticks received since the last call, only the newest is answered."""
+        replies, self._replies = self._replies, []
+        if self._intent:
+            if not self._painted:  # Colours last for the round.
+                self._intent, self._painted = structs.replace(self._intent, **self._colours), True
+            self._intent.std_out = self._agent.news()
+            replies.append(self._intent)
+        self._intent = None
+        return [encode(reply) for reply in replies]
+
+    def interrupt(self) -> None:
+        """End any game in progress: the connection is gone, or another game has replaced it unannounced."""
+        if self._report is not None:
+            report, self._report, self._intent = self._report, None, None
+            self._agent.end_game(report)
+            self._on_game_end(report)
+
+    def _greet(self, hello: m.ServerHandshake) -> None:
+        if hello.version.partition(".")[0] != MAJOR_VERSION:
+            raise UserError(f"the server is version {hello.version!r}, and tankppo speaks Tank Royale {MAJOR_VERSION}.x")
+        if hello.behavior_version not in (None, BEHAVIOR_VERSION):
+            known = f"tankppo was built for {BEHAVIOR_VERSION}, so it may play worse"
+            log.warning("the server's rules have behaviorVersion %s; %s", hello.behavior_version, known)
+        self.session_id = hello.session_id
+        self._replies.append(structs.replace(self._handshake, session_id=hello.session_id))
+
+    def _begin_game(self, start: m.GameStartedEventForBot) -> None:
+        self.interrupt()
+        self._report, self._teammates = GameReport(), frozenset(start.teammate_ids or ())
+        self._round, self._fighting = 0, False
+        self._agent.begin_game(setup_record(start.game_setup), start.my_id, self._report)
+        self._replies.append(m.BotReady())
+
+    def _play(self, message: m.Message | None, report: GameReport) -> None:
+        if isinstance(message, m.TickEventForBot):
+            self._take_tick(message, report)
+        elif isinstance(message, m.SkippedTurnEvent) and self._fighting:
+            report.skipped_turns += 1
+            self.skipped_turns += 1
+            self._agent.skipped(message.turn_number)
+        elif isinstance(message, m.RoundEndedEventForBot) and message.round_number == self._round:
+            self._fighting = False
+            self._agent.end_round(message.turn_number)
+        elif isinstance(message, m.GameEndedEventForBot):
+            report.score, report.rounds_won = message.results.total_score, message.results.first_places
+            self.games_finished += 1
+            self.interrupt()
+
+    def _take_tick(self, tick: m.TickEventForBot, report: GameReport) -> None:
+        new_round, state = tick.round_number != self._round, tick.bot_state
+        if new_round:
+            self._round, self._fighting, self._painted = tick.round_number, True, False
+        if not self._fighting:
+            return
+        report.turns += 1
+        self._wire.write_tick(tick, self._teammates)
+        self._agent.take_tick(tick.turn_number, new_round)
+        self._fighting = state.energy >= 0.0
+        if self._fighting:
+            # Even the tick that wins a round is answered: the server waits for that before it starts the next.
+            self._intent = self._wire.read_intent() if state.enemy_count else m.BotIntent()
+            if state.is_debugging_enabled:
+                self._intent.debug_graphics = self._agent.drawing()

@@ -1,0 +1,138 @@
+"""The weight store under TANKPPO_HOME: what a name such as `default`, `latest` or `RUN@20M` stands for."""
+
+import re
+import urllib.parse
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+
+from tankppo.bot.perception.features import FEATURES
+from tankppo.controller.mapping import MAPPINGS, OUTPUTS
+from tankppo.errors import UserError
+from tankppo.files import data_folder
+from tankppo.ppo.gaussian import MAX_LOG_STD
+from tankppo.ppo.model import Model
+from tankppo.ppo.snapshot import SUFFIX, Snapshot, read_snapshot, write_snapshot
+
+UNTRAINED = "untrained"
+LATEST = "latest"
+DEFAULT = "default"
+_UNTRAINED_SEED = 0
+_UNTRAINED_STD = 0.6
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Weights:
+    label: str  # As the user asked for them.
+    snapshot: Snapshot
+    path: Path | None  # None for `untrained`.
+
+
+def check_playable(snapshot: Snapshot, source: str) -> None:
+    architecture = snapshot.model.architecture
+    if architecture.outputs != OUTPUTS:
+        raise UserError(f"{source} has {architecture.outputs} outputs, and the controller takes {OUTPUTS}")
+    if unknown := [feature for feature in snapshot.features if feature not in FEATURES]:
+        raise UserError(f"{source} needs features that this tankppo lacks: {', '.join(map(repr, unknown[:8]))}")
+    if snapshot.mapping not in MAPPINGS:
+        raise UserError(f"{source} needs the action mapping {snapshot.mapping[:60]!r}, which this tankppo lacks")
+    log_std = architecture.parts(snapshot.model.parameters).log_std
+    if not (log_std.min() >= -10.0 and log_std.max() <= MAX_LOG_STD):
+        raise UserError(f"{source} is not a valid snapshot: its standard deviations are out of range")
+
+
+def load_playable(path: Path) -> Snapshot:
+    snapshot = read_snapshot(path)
+    check_playable(snapshot, str(path))
+    return snapshot
+
+
+def shipped() -> dict[str, Path]:
+    folder = Path(str(resources.files("tankppo.weights")))
+    return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIX}"))}
+
+
+class Store:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = home or data_folder()
+
+    def bot_folder(self, bot_name: str) -> Path:
+        """A bot's name is any text, so it is escaped."""
+        return self.home / "bots" / urllib.parse.quote(bot_name, safe="").replace(".", "%2E")
+
+    def latest_path(self, bot_name: str) -> Path:
+        return self.bot_folder(bot_name) / f"{LATEST}{SUFFIX}"
+
+    def run_folder(self, run: str) -> Path:
+        return self.home / "runs" / run
+
+    def run_snapshot(self, run: str, milestone: str | None = None) -> Path:
+        folder = self.run_folder(run)
+        return folder / "milestones" / f"{milestone}{SUFFIX}" if milestone else folder / f"snapshot{SUFFIX}"
+
+    def archive_path(self, digest: str) -> Path:
+        return self.home / "archive" / f"{digest}{SUFFIX}"
+
+    def bot_names(self) -> list[str]:
+        """Those that have learned, the one that saved last first."""
+        paths = sorted(self.home.glob(f"bots/*/{LATEST}{SUFFIX}"), key=lambda path: -path.stat().st_mtime_ns)
+        return [urllib.parse.unquote(path.parent.name) for path in paths]
+
+    def catalogue(self) -> dict[str, tuple[str, Path]]:
+        """Every stored snapshot: name -> (kind, path)."""
+        found = {name: ("shipped", path) for name, path in shipped().items()}
+        for bot_name in self.bot_names():
+            found.setdefault(LATEST, ("learned", self.latest_path(bot_name)))
+            found[f"{LATEST}@{bot_name}"] = "learned", self.latest_path(bot_name)
+        for path in sorted(self.home.glob(f"weights/*{SUFFIX}")):
+            found[path.stem] = "saved", path  # A user's name outranks one that a later release ships.
+        for path in sorted(self.home.glob(f"runs/*/snapshot{SUFFIX}")):
+            found[path.parent.name] = "run", path
+            milestones = sorted(path.parent.glob(f"milestones/*{SUFFIX}"), key=lambda file: file.stat().st_mtime_ns)
+            found |= {f"{path.parent.name}@{file.stem}": ("milestone", file) for file in milestones}
+        for path in sorted(self.home.glob(f"archive/*{SUFFIX}"), key=lambda file: file.stat().st_mtime_ns):
+            found.setdefault(path.stem, ("archived", path))
+        return found
+
+    def load(self, name: str) -> Weights:
+        """The weights called `name`, or in the file at that path."""
+        if name == UNTRAINED:
+            default = self.load(DEFAULT).snapshot
+            model = Model.fresh(default.model.architecture, _UNTRAINED_SEED, _UNTRAINED_STD)
+            return Weights(name, replace(default, model=model, parent=None), None)
+        catalogue = self.catalogue()
+        path = catalogue[name][1] if name in catalogue else Path(name).expanduser().absolute()
+        if name not in catalogue and not path.is_file():
+            raise UserError(_not_found(name, list(catalogue)))
+        return Weights(name, load_playable(path), path)
+
+    def check_new_name(self, name: str) -> None:
+        """Saved weights and runs share one set of names."""
+        if not _NAME.fullmatch(name) or name.endswith((".", SUFFIX)):
+            raise UserError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_', '-' and '.'")
+        if name.lower() in (UNTRAINED, LATEST, *shipped()):
+            raise UserError(f"the name {name!r} is reserved; choose another")
+        if name in self.catalogue() or self.run_folder(name).joinpath("run.checkpoint").exists():
+            raise UserError(f"the name {name!r} is taken, and is never overwritten; choose another")
+
+    def save(self, snapshot: Snapshot, name: str) -> Path:
+        self.check_new_name(name)
+        path = self.home / "weights" / f"{name}{SUFFIX}"
+        write_snapshot(path, snapshot)
+        return path
+
+    def archive(self, snapshot: Snapshot) -> str:
+        """Keep a copy for good, under its digest, which is returned."""
+        digest = snapshot.model.digest()
+        write_snapshot(self.archive_path(digest), snapshot)
+        return digest
+
+
+def _not_found(name: str, known: list[str]) -> str:
+    base = name.partition("@")[0]
+    if base == LATEST and LATEST not in known:
+        return "there is no `latest` yet: online learning has saved nothing. `tankppo battle` or `play` will"
+    if related := [other for other in known if other.partition("@")[0] == base]:
+        return f"there are no weights {name!r}; there are: {', '.join(related)}"
+    return f"{name!r} is neither a snapshot file nor a name in the store; see `tankppo weights list`"

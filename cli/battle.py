@@ -1,0 +1,134 @@
+"""battle: start a server and all the bots, play, and print the scores"""
+
+import argparse
+import asyncio
+import contextlib
+import dataclasses
+import os
+import re
+import secrets
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from tankppo.bot.config import DEFAULT_BOT_NAME, ONLINE_DEFAULTS, SPARRING_BOTS
+from tankppo.cli.options import add_bot_arguments, bounded, chosen_settings
+from tankppo.cli.output import announce_compiling, log, print_json, print_table, settle
+from tankppo.errors import UserError, printable
+from tankppo.game import messages as m
+from tankppo.game.protocol import GAME_TYPES
+
+if TYPE_CHECKING:
+    from tankppo.match.battle import BattleReport, Plan
+
+_DEFAULT_OPPONENT = "surfer"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    kinds = f"a sparring bot ({', '.join(SPARRING_BOTS)}), a snapshot or a bot directory ({_DEFAULT_OPPONENT})"
+    add = parser.add_argument
+    add("opponents", nargs="*", metavar="OPPONENT", help=kinds)
+    add("--server", default="mock", metavar="mock|official|URL", help="where to play (mock)")
+    add("--rounds", type=bounded(int, 1, 10**6), metavar="N", help="per game (10)")
+    add("--games", type=bounded(int, 1), default=1, metavar="N", help="scores are added up over them (1)")
+    add("--arena", type=_arena, metavar="WxH", help="(800x600)")
+    add("--game-type", choices=GAME_TYPES, default="classic", help="sets the default arena and rounds (classic)")
+    add("--gun-cooling-rate", type=bounded(float, 0.01, 3), metavar="X", help="(0.1)")
+    add("--turn-timeout", type=bounded(float, 0.1, 10**6), default=30.0, metavar="MS", help="(30)")
+    add("--tps", type=bounded(int, 1, 999), metavar="N", help="turns per second (unlimited)")
+    add("--opponents-learn", action="store_true", help="snapshot opponents learn too, as `rival`, `rival-2`, ...")
+    add("--controller-secret", metavar="S", help="for --server URL")
+    add_bot_arguments(parser)
+
+
+def _arena(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,9}) ?[xX] ?(\d{1,9})", text.strip())
+    if not found or not all(100 <= int(side) <= m.MAX_ARENA_SIDE for side in found.groups()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size like 800x600, with sides from 100 to {m.MAX_ARENA_SIDE}")
+    return int(found[1]), int(found[2])
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = chosen_settings(args, ONLINE_DEFAULTS)
+
+    from tankppo.bot.store import Store
+    from tankppo.match.battle import run_battle
+    from tankppo.match.lineup import Lineup, LineupRequest
+
+    request = LineupRequest(
+        opponents=args.opponents or [_DEFAULT_OPPONENT],
+        name=DEFAULT_BOT_NAME if args.name is None else args.name,
+        weights=args.weights,
+        learn=not args.no_learn,
+        opponents_learn=args.opponents_learn,
+        seed=secrets.randbits(60) if args.seed is None else args.seed,
+        settings=settings,
+    )
+    lineup = Lineup(Store(), request)
+    plan = _plan(args, lineup.tanks, request.seed)
+    announce_compiling("tankppo.bot.pilot", "tankppo.server_mock.simulator" if plan.server == "mock" else "tankppo.bot.pilot")
+    with contextlib.ExitStack() as agents:
+        entrants = lineup.enter(agents)
+        settle()
+        report = asyncio.run(run_battle(plan, entrants, [] if args.json else [_Commentary(plan)]))
+    if args.json:
+        print_json(dataclasses.asdict(report))
+    else:
+        _print_scores(report)
+
+
+def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
+    from tankppo.bot.client import server_url
+    from tankppo.match.battle import MOCK, OFFICIAL, Plan
+    from tankppo.match.official import Venue, java_command, official_jar
+    from tankppo.server_mock.lobby import setup_problem
+
+    preset = GAME_TYPES[args.game_type]
+    width, height = args.arena or (preset.arena_width, preset.arena_height)
+    setup = replace(
+        preset,
+        arena_width=width,
+        arena_height=height,
+        min_number_of_participants=tanks,
+        number_of_rounds=args.rounds or preset.number_of_rounds,
+        gun_cooling_rate=args.gun_cooling_rate or preset.gun_cooling_rate,
+        turn_timeout=round(args.turn_timeout * 1000),
+    )
+    if args.game_type == "1v1" and tanks != 2:
+        raise UserError(f"a 1v1 game takes one opponent, not {tanks - 1}")
+    if problem := setup_problem(setup, tanks):
+        raise UserError(problem)
+    server: str | Venue = args.server
+    if server == OFFICIAL:  # Find out now, before anything is compiled or saved.
+        java_command()
+        official_jar()
+    elif server != MOCK:
+        server = Venue(server_url(args.server), args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret)
+    return Plan(setup, server, args.games, args.tps, seed)
+
+
+class _Commentary:
+    """A line a round, or a line a game when there are several."""
+
+    def __init__(self, plan: "Plan") -> None:
+        self._plan, self._games = plan, 0
+
+    def __call__(self, message: m.Message, _: str) -> None:
+        if isinstance(message, m.RoundEndedEventForObserver) and self._plan.games == 1:
+            self._say(f"round {message.round_number}/{self._plan.setup.number_of_rounds}", message.results)
+        elif isinstance(message, m.GameEndedEventForObserver) and self._plan.games > 1:
+            self._games += 1
+            self._say(f"game {self._games}/{self._plan.games}", message.results)
+
+    @staticmethod
+    def _say(stage: str, results: list[m.Results]) -> None:
+        log.info("%s: %s", stage, ", ".join(f"{printable(row.name or '')} {row.total_score}" for row in results[:6]))
+
+
+def _print_scores(report: "BattleReport") -> None:
+    print(f"\n{report.turns:,} turns in {report.seconds:.1f} s ({report.turns / report.seconds:,.0f} a second)")
+    rows = [
+        (s.name, str(s.score), f"{s.share:.1%}", str(s.rounds_won), "?" if s.skipped_turns is None else str(s.skipped_turns))
+        for s in report.results
+    ]
+    print_table(("bot", "score", "share", "rounds won", "skipped turns"), rows)

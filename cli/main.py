@@ -1,0 +1,60 @@
+"""The entry point. Commands import their machinery only when they run, so that `--help` is quick."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from tankppo import __version__
+from tankppo.cli import battle, play, serve, train, verify, weights
+from tankppo.cli.output import start_logging, warn
+from tankppo.errors import UserError
+
+_COMMANDS = {"battle": battle, "play": play, "train": train, "weights": weights, "serve": serve, "verify": verify}
+_INTERRUPTED = 130
+
+
+def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = argparse.ArgumentParser("tankppo", description="A Robocode Tank Royale bot that learns with PPO.")
+    parser.add_argument("--version", action="version", version=f"tankppo {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        summary = (module.__doc__ or "").partition(": ")[2]
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        module.add_arguments(command)
+        command.set_defaults(handler=module.run)
+    return parser, commands.choices
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser, commands = build_parser()
+    if not arguments:
+        parser.print_help()
+        parser.exit()
+    if arguments[0] in ("battle", "verify"):  # Their lists of names may have flags among them.
+        return commands[arguments[0]].parse_intermixed_args(arguments[1:])
+    return parser.parse_args(arguments)
+
+
+def _treat_termination_as_interrupt() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = _parse(sys.argv[1:] if arguments is None else arguments)
+    start_logging(json_only=getattr(args, "json", False))
+    _treat_termination_as_interrupt()
+    try:
+        return int(args.handler(args) or 0)
+    except UserError as error:
+        warn(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:  # As in `tankppo weights list | head -1`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

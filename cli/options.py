@@ -1,0 +1,84 @@
+"""Flags that several commands share, and flags made from settings."""
+
+import argparse
+import math
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS
+from tankppo.settings import Setting, override, read_toml, settings_of
+
+
+def bounded(kind: Callable[[str], Any], low: float, high: float = math.inf) -> Callable[[str], Any]:
+    """An argparse type for a number in a range."""
+
+    def convert(text: str) -> Any:
+        try:
+            if low <= (value := kind(text)) <= high and math.isfinite(value):
+                return value
+        except (ValueError, OverflowError):
+            pass
+        span = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
+        raise argparse.ArgumentTypeError(f"{text!r} is not a {'whole ' if kind is int else ''}number {span}")
+
+    return convert
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
+
+
+def add_settings(parser: argparse.ArgumentParser, defaults: Any, title: str, unshown: Collection[str] = ()) -> None:
+    """`--config`, and a flag for each field of `defaults`. The defaults of those in `unshown` come from elsewhere."""
+    group = parser.add_argument_group(title, "Each is also a key of the --config file, with _ for -. Flags win.")
+    group.add_argument("--config", type=Path, metavar="F.toml", help="read settings from this file")
+    for setting in settings_of(type(defaults)).values():
+        default = getattr(defaults, setting.name)
+        shown = "the snapshot's" if setting.name in unshown else _spelled(default)
+        flag = "--" + setting.name.replace("_", "-")
+        group.add_argument(flag, default=argparse.SUPPRESS, help=f"{setting.description} ({shown})", **_form(setting))
+
+
+def _spelled(value: object) -> str:
+    return " ".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
+
+
+def _form(setting: Setting) -> dict[str, Any]:
+    if setting.base is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if get_origin(setting.base) is Literal:
+        return {"choices": get_args(setting.base)}
+    if get_origin(setting.base) is tuple:
+        return {"nargs": "*", "metavar": "X"}
+    return {"type": _number, "metavar": "N" if setting.base is int else "X"}
+
+
+def _number(text: str) -> int | float:
+    """1000000, 1_000_000, 1e6 and 1M are all the same."""
+    scale = {"k": 10**3, "M": 10**6}.get(text[-1:], 1)
+    digits = text[:-1] if scale > 1 else text
+    try:
+        return int(digits) * scale if digits.replace("_", "").isdecimal() else float(digits) * scale
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number") from None
+
+
+def chosen_settings(args: argparse.Namespace, defaults: Any) -> dict[str, object]:
+    """The settings that the user gave, checked: the file's, then the flags'."""
+    from_file = read_toml(args.config) if args.config else {}
+    override(defaults, from_file, str(args.config))
+    from_flags = {name: getattr(args, name) for name in settings_of(type(defaults)) if hasattr(args, name)}
+    override(defaults, from_flags, "command line")
+    return from_file | from_flags
+
+
+def add_bot_arguments(parser: argparse.ArgumentParser) -> None:
+    """What `play` and `battle` both say of our bot."""
+    parser.add_argument("--name", help="our bot's name; each name has its own line of learning (tankppo)")
+    parser.add_argument("--weights", metavar="W", help="a path, a name in the store or a run (the bot's current ones)")
+    parser.add_argument("--no-learn", action="store_true", help="play the mean action, and change nothing on disk")
+    parser.add_argument("--secret", metavar="S", help="the server's bot secret ($SERVER_SECRET)")
+    parser.add_argument("--seed", type=bounded(int, 0, 2**62), metavar="N", help="makes frozen play repeat")
+    add_json(parser)
+    add_settings(parser, ONLINE_DEFAULTS, "online learning", INHERITED_ONLINE)

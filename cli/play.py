@@ -1,0 +1,62 @@
+"""play: join a live server, and learn while playing"""
+
+import argparse
+import asyncio
+import dataclasses
+import os
+from typing import TYPE_CHECKING
+
+from tankppo.bot.config import ONLINE_DEFAULTS
+from tankppo.cli.options import add_bot_arguments, bounded, chosen_settings
+from tankppo.cli.output import announce_compiling, log, print_json, settle
+
+if TYPE_CHECKING:
+    from tankppo.bot.agent import GameReport
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--url", metavar="U", help="the server ($SERVER_URL, else ws://localhost:7654)")
+    parser.add_argument("--games", type=bounded(int, 1), metavar="N", help="leave after this many (stay for all)")
+    parser.add_argument("--colours", metavar="PART=#RRGGBB,...", help="body, turret, radar, bullet, scan, tracks, gun")
+    add_bot_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = chosen_settings(args, ONLINE_DEFAULTS)
+
+    from tankppo.bot.client import ConnectionLostError, run_bot, server_url
+    from tankppo.bot.identity import handshake, parse_colours
+    from tankppo.bot.line import Line
+    from tankppo.bot.ppo_agent import PpoAgent
+    from tankppo.bot.session import BotSession
+    from tankppo.bot.store import Store
+
+    url = server_url(args.url or os.environ.get("SERVER_URL") or "localhost")
+    hello = handshake(args.name, args.secret or os.environ.get("SERVER_SECRET"), os.environ)
+    colours, store = parse_colours(args.colours), Store()
+    line = Line(store, hello.name, store.load(args.weights) if args.weights else None, not args.no_learn)
+    announce_compiling("tankppo.bot.pilot")
+    agent = PpoAgent(hello.name, line, args.seed or 0, settings)
+    try:
+        agent.wait_until_ready()
+        settle()
+        log.info("Joining %s", url)
+        session = BotSession(agent, hello, colours, _print_json if args.json else _print_line)
+        asyncio.run(run_bot(session, url, args.games))
+    except ConnectionLostError as error:
+        if args.games is not None:
+            raise
+        log.info("Leaving: %s", error)
+    except KeyboardInterrupt:
+        log.info("Leaving")
+    finally:
+        agent.close()
+
+
+def _print_json(report: "GameReport") -> None:
+    print_json(dataclasses.asdict(report))
+
+
+def _print_line(report: "GameReport") -> None:
+    result = "cut short" if report.score is None else f"score {report.score}, {report.rounds_won} rounds won"
+    log.info("Game over: %s, %d turns, %d skipped, %d updates", result, report.turns, report.skipped_turns, report.updates)

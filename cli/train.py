@@ -1,0 +1,51 @@
+"""train: learn by self-play in the simulator"""
+
+import argparse
+import signal
+import threading
+
+from tankppo.cli.options import add_json, add_settings, bounded, chosen_settings
+from tankppo.cli.output import announce_compiling, command_line, log, print_json
+from tankppo.training.config import DEFAULT_PRESET, PRESETS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--run", metavar="NAME", help="resume this run, or give a new one this name (run-1, run-2, ...)")
+    add("--preset", choices=PRESETS, help=f"the settings to start from ({DEFAULT_PRESET})")
+    add("--from", dest="start_from", metavar="W", help="start a new run from these weights (fresh ones)")
+    add("--minutes", type=bounded(float, 0.001), metavar="M", help="stop after training this long in this call")
+    add_json(parser)
+    add_settings(parser, PRESETS[DEFAULT_PRESET], f"settings (with the values of preset {DEFAULT_PRESET})")
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = chosen_settings(args, PRESETS[DEFAULT_PRESET])
+
+    from tankppo.bot.store import Store
+    from tankppo.cli.progress import progress_display
+    from tankppo.training.run import Request, Run
+
+    job = Run(Store(), Request(args.run, args.preset, args.start_from, args.minutes, settings))
+    where = f"resumes at {job.first_step:,} steps" if job.first_step else "starts"
+    log.info("Run %s (preset %s, %d threads) %s. Ctrl-C saves and stops.", job.name, job.preset, job.threads, where)
+    announce_compiling("tankppo.training.arena")
+    stop = threading.Event()
+
+    def ask_to_stop(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A second Ctrl-C does not wait.
+
+    signal.signal(signal.SIGINT, ask_to_stop)
+    with progress_display(job, to_stderr=args.json) as show:
+        outcome = job.train(show, stop.is_set)
+
+    speed = outcome.new_steps / outcome.seconds
+    log.info("Trained %s steps in %.0f s (%s a second).", f"{outcome.new_steps:,}", outcome.seconds, f"{speed:,.0f}")
+    log.info("Saved %s at %s steps.", outcome.snapshot, f"{outcome.steps:,}")
+    if stop.is_set() or not outcome.new_steps:
+        log.info("To go on:  %s", command_line("train", "--run", job.name, *([] if stop.is_set() else ["--minutes", "5"])))
+    log.info("To play it:  %s", command_line("battle", "--weights", job.name))
+    if args.json:
+        numbers = {"steps": outcome.steps, "seconds": outcome.seconds, "steps_per_second": speed}
+        print_json(numbers | {"snapshot": str(outcome.snapshot), "run": job.name})

@@ -1,0 +1,98 @@
+"""weights: list, show, choose and keep snapshots"""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from tankppo.cli.options import add_json
+from tankppo.cli.output import log, print_json, print_table
+from tankppo.errors import UserError
+
+if TYPE_CHECKING:
+    from tankppo.bot.store import Store, Weights
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    parsers = {}
+    for name, action in (("list", _list), ("show", _show), ("use", _use), ("save", _save), ("rollback", _rollback)):
+        parsers[name] = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
+        parsers[name].set_defaults(action=action)
+        add_json(parsers[name])
+    for name in ("show", "use", "save"):
+        parsers[name].add_argument("weights", metavar="W", help="a path, a name in the store, RUN or RUN@20M")
+    parsers["use"].add_argument("--bot", metavar="NAME", help="only this bot (every bot)")
+    parsers["save"].add_argument("name", metavar="NAME")
+
+
+def run(args: argparse.Namespace) -> None:
+    from tankppo.bot.store import Store
+
+    result = args.action(Store(), args)
+    if args.json:
+        print_json(result)
+
+
+def _summary(weights: "Weights") -> dict[str, Any]:
+    model, path = weights.snapshot.model, weights.path
+    return {"path": path and str(path), "digest": model.digest(), "steps": model.steps, "updates": model.updates}
+
+
+def _list(store: "Store", args: argparse.Namespace) -> object:
+    """every snapshot in the store"""
+    from tankppo.bot.choices import read_choices
+
+    entries, rows = [], []
+    for name, (kind, path) in store.catalogue().items():
+        try:
+            about = _summary(store.load(str(path)))
+            rows.append((name, kind, about["digest"], f"{about['steps']:,}", f"{about['updates']:,}"))
+        except UserError as error:
+            about = {"path": str(path), "error": str(error)}
+            rows.append((name, kind, "unreadable", "", ""))
+        entries.append({"name": name, "kind": kind} | about)
+    if not args.json:
+        print_table(("name", "kind", "digest", "steps", "updates"), rows, text_columns=3)
+        log.info("\nThe store is %s", store.home)
+        for use in read_choices(store).uses[-1:]:
+            log.info("The last `use` gave %s to %s", use.label, use.bot or "every bot")
+    return {"weights": entries}
+
+
+def _show(store: "Store", args: argparse.Namespace) -> object:
+    """what a snapshot holds"""
+    weights = store.load(args.weights)
+    snapshot, architecture = weights.snapshot, weights.snapshot.model.architecture
+    about = _summary(weights) | {"parent": snapshot.parent, "mapping": snapshot.mapping}
+    about |= {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
+    if not args.json:
+        for key, value in (about | {"inputs": architecture.inputs, "parameters": architecture.size}).items():
+            log.info("%-13s %s", key, "-" if value is None else value)
+    return about | {"features": snapshot.features, "config": snapshot.config}
+
+
+def _use(store: "Store", args: argparse.Namespace) -> object:
+    """have bots play these weights from their next game on"""
+    from tankppo.bot.choices import use
+    from tankppo.bot.identity import check_bot_name
+
+    bot = None if args.bot is None else check_bot_name(args.bot)
+    choice = use(store, store.load(args.weights), bot)
+    log.info("%s will play %s (digest %s) from its next game", bot or "Every bot", choice.label, choice.digest)
+    return {"digest": choice.digest, "bot": bot}
+
+
+def _save(store: "Store", args: argparse.Namespace) -> object:
+    """keep a copy under a new name"""
+    store.save(store.load(args.weights).snapshot, args.name)
+    about = _summary(store.load(args.name))
+    log.info("Saved %s as %s (digest %s)", args.weights, args.name, about["digest"])
+    return about
+
+
+def _rollback(store: "Store", args: argparse.Namespace) -> object:
+    """undo the last `use`"""
+    from tankppo.bot.choices import rollback
+
+    undone = rollback(store)
+    log.info("Undid `use %s`: from its next game %s plays what it had before", undone.label, undone.bot or "every bot")
+    return {"undone": undone.digest, "bot": undone.bot}

@@ -1,0 +1,66 @@
+"""Child processes that are always cleaned up, and whose last words can be shown."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from pathlib import Path
+
+from tankppo.errors import UserError, printable
+
+_KEPT_BYTES = 4000
+_GRACE_SECONDS = 10.0  # A learning bot saves when it is told to stop.
+
+
+class Child(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.exited = asyncio.Event()
+        self._tail = b""
+
+    def pipe_data_received(self, fd: int, data: bytes | bytearray) -> None:
+        self._tail = (self._tail + data)[-_KEPT_BYTES:]
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def last_words(self) -> str:
+        """The end of its error output, indented and safe to print."""
+        lines = self._tail.decode(errors="replace").strip().splitlines()[-15:]
+        return "\n".join(f"    {printable(line.expandtabs(4))}" for line in lines)
+
+
+@contextlib.asynccontextmanager
+async def child_process(
+    command: Sequence[str],
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+    stdin: int = subprocess.DEVNULL,
+) -> AsyncIterator[Child]:
+    """Run `command` until the block ends; then end it and everything that it started."""
+    try:
+        transport, child = await asyncio.get_running_loop().subprocess_exec(
+            Child, *command, cwd=folder, env=environment, stdin=stdin, stdout=subprocess.DEVNULL, start_new_session=True
+        )
+    except OSError as error:
+        raise UserError(f"cannot run {command[0]}: {error.strerror}") from error
+    try:
+        yield child
+    finally:
+        try:
+            _stop_tree(transport.get_pid(), force=False)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(child.exited.wait(), _GRACE_SECONDS)
+        finally:
+            _stop_tree(transport.get_pid(), force=True)
+            transport.close()
+
+
+def _stop_tree(pid: int, force: bool) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/PID", str(pid), "/T", "/F"], capture_output=True, check=False)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)

@@ -1,0 +1,92 @@
+"""From the names on the command line to entrants."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tankppo.bot.config import DEFAULT_BOT_NAME, SPARRING_BOTS
+from tankppo.bot.identity import MAX_NAME_CHARS, check_bot_name
+from tankppo.bot.line import FixedWeights, Line
+from tankppo.bot.ppo_agent import PpoAgent
+from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.store import Store, Weights
+from tankppo.errors import UserError
+from tankppo.match.booter import BotDirectory, read_bot_directory
+from tankppo.match.entrants import BootedBot, Entrant, HostedBot
+
+
+@dataclass(frozen=True)
+class LineupRequest:
+    opponents: Sequence[str]
+    name: str = DEFAULT_BOT_NAME
+    weights: str | None = None
+    learn: bool = True
+    opponents_learn: bool = False
+    seed: int = 0
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+class Lineup:
+    """Making one checks every name and file, and starts nothing."""
+
+    def __init__(self, store: Store, request: LineupRequest) -> None:
+        self._store, self._request = store, request
+        check_bot_name(request.name)
+        self._weights = store.load(request.weights) if request.weights else None
+        self._opponents = [self._identify(text, number) for number, text in enumerate(request.opponents, start=1)]
+        if request.opponents_learn and not any(isinstance(opponent, Weights) for opponent in self._opponents):
+            raise UserError("--opponents-learn needs an opponent that is a snapshot, such as `default`")
+        self.tanks = 1 + sum(len(o.launches) if isinstance(o, BotDirectory) else 1 for o in self._opponents)
+
+    def _identify(self, text: str, number: int) -> str | Weights | BotDirectory:
+        if text in SPARRING_BOTS:
+            return text
+        path = Path(text).expanduser()
+        if path.is_dir() and text not in self._store.catalogue():
+            return read_bot_directory(path, team_id=1000 + number)
+        try:
+            return self._store.load(text)
+        except UserError as error:
+            if path.exists() or "@" in text or text in self._store.catalogue():
+                raise
+            kinds = f"a sparring bot ({', '.join(SPARRING_BOTS)}), a snapshot or a bot directory"
+            raise UserError(f"there is no opponent {text!r}; give {kinds}") from error
+
+    def enter(self, stack: contextlib.ExitStack) -> list[Entrant]:
+        """Our bot first. `stack` saves and closes the agents."""
+        request, names = self._request, {self._request.name}
+        learned: list[PpoAgent] = []
+
+        def learned_bot(name: str, source: Line | FixedWeights, ours: bool) -> HostedBot:
+            agent = PpoAgent(name, source, request.seed + len(learned), request.settings)
+            stack.callback(agent.close)
+            learned.append(agent)
+            return HostedBot(name, agent, ours)
+
+        line = Line(self._store, request.name, self._weights, request.learn)
+        entrants: list[Entrant] = [learned_bot(request.name, line, ours=True)]
+        for number, opponent in enumerate(self._opponents, start=1):
+            if isinstance(opponent, BotDirectory):
+                entrants.append(BootedBot(opponent))
+            elif isinstance(opponent, str):
+                agent = SparringAgent(opponent, request.seed + number)
+                entrants.append(HostedBot(_unique(opponent, names), agent, ours=False))
+            elif request.opponents_learn:
+                name = _unique("rival", names)
+                entrants.append(learned_bot(name, Line(self._store, name, opponent, learn=True), ours=False))
+            else:
+                name = _unique(re.split(r"[/\\]", opponent.label)[-1], names)
+                entrants.append(learned_bot(name, FixedWeights(opponent), ours=False))
+        for learner in learned:
+            learner.wait_until_ready()
+        return entrants
+
+
+def _unique(wish: str, taken: set[str]) -> str:
+    names = (wish[:MAX_NAME_CHARS], *(f"{wish[: MAX_NAME_CHARS - 4]}-{n}" for n in range(2, len(taken) + 2)))
+    name = next(itertools.filterfalse(taken.__contains__, names))
+    taken.add(name)
+    return name

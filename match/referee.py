@@ -1,0 +1,106 @@
+"""The controller's connection: who has joined, starting a game, and following it to its results."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+
+from websockets.asyncio.client import ClientConnection
+
+from tankppo import __version__
+from tankppo.bot.client import connection
+from tankppo.errors import UserError
+from tankppo.game import messages as m
+from tankppo.game.protocol import ProtocolError, decode, encode
+from tankppo.match.official import Venue
+
+Spectator = Callable[[m.Message, str], None]
+"""Called with every message that the server sends, and its text."""
+
+_SILENCE_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class GameResult:
+    turns: int
+    by_session: dict[str, m.Results]  # Teammates share a row.
+
+
+class BotLeftError(Exception):
+    def __init__(self, session_id: str) -> None:
+        super().__init__(session_id)
+        self.session_id = session_id
+
+
+class Referee:
+    def __init__(self, socket: ClientConnection, spectators: Sequence[Spectator]) -> None:
+        self.bots: dict[str, m.BotInfo] = {}  # By session id.
+        self._socket, self._spectators = socket, spectators
+
+    async def send(self, message: m.Message) -> None:
+        await self._socket.send(encode(message))
+
+    async def receive(self) -> m.Message | None:
+        frame = await self._socket.recv()
+        try:
+            message = decode(frame)
+        except ProtocolError as error:
+            raise UserError(f"the server sent a message that cannot be read: {error}") from error
+        if isinstance(message, m.BotListUpdate):
+            self.bots = {bot.session_id or "": bot for bot in message.bots}
+        if message is not None and isinstance(frame, str):
+            for spectator in self._spectators:
+                spectator(message, frame)
+        return message
+
+    async def play(self, setup: m.GameSetup, sessions: Sequence[str], debugged: Sequence[str] = ()) -> GameResult:
+        """One game among `sessions`. The bots in `debugged` are asked for their drawings."""
+        self._check_present(sessions)
+        await self.send(m.StartGame(setup, [m.BotAddress(self.bots[s].host, self.bots[s].port) for s in sessions]))
+        start = await self._await_start(setup, sessions)
+        for participant in start.participants:
+            if participant.session_id in debugged:
+                await self.send(m.BotPolicyUpdate(participant.id, debugging_enabled=True))
+        turns = 0
+        while not isinstance(message := await self.receive(), m.GameEndedEventForObserver):
+            turns += isinstance(message, m.TickEventForObserver)
+            self._check_present(sessions)
+            if isinstance(message, m.GameAbortedEvent | m.GameStartedEventForObserver):
+                raise UserError("the game was stopped by the server or by another controller")
+        rows = {(row.id, bool(row.is_team)): row for row in message.results}
+        keys = {p.session_id or "": (p.id, False) if p.team_id is None else (p.team_id, True) for p in start.participants}
+        return GameResult(turns, {session: rows[key] for session, key in keys.items()})
+
+    def _check_present(self, sessions: Sequence[str]) -> None:
+        for session in sessions:
+            if session not in self.bots:
+                raise BotLeftError(session)
+
+    async def _await_start(self, setup: m.GameSetup, sessions: Sequence[str]) -> m.GameStartedEventForObserver:
+        # The official server drops a StartGame that it dislikes without a word.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(setup.ready_timeout / 1e6 + _SILENCE_SECONDS):
+                while not isinstance(message := await self.receive(), m.GameAbortedEvent):
+                    self._check_present(sessions)
+                    if isinstance(message, m.GameStartedEventForObserver):
+                        return message
+        raise UserError("the game did not start: a bot was not ready in time, or the server refused the setup")
+
+
+@contextlib.asynccontextmanager
+async def referee_at(venue: Venue, spectators: Sequence[Spectator] = (), controls: bool = True) -> AsyncIterator[Referee]:
+    """Join as a controller, or only as an observer."""
+    async with connection(venue.url) as socket:
+        referee = Referee(socket, spectators)
+        try:
+            async with asyncio.timeout(_SILENCE_SECONDS):
+                hello = await referee.receive()
+                if not isinstance(hello, m.ServerHandshake):
+                    raise UserError(f"{venue.url} is not a Tank Royale server")
+                role = m.ControllerHandshake if controls else m.ObserverHandshake
+                await referee.send(role("tankppo", __version__, hello.session_id, venue.controller_secret))
+                while not isinstance(await referee.receive(), m.BotListUpdate):
+                    pass
+        except TimeoutError as error:
+            raise UserError(f"{venue.url} does not answer like a Tank Royale server") from error
+        yield referee

@@ -1,0 +1,162 @@
+"""The timing of one game: waiting for bots, timeouts, skipped turns, pauses and the turn rate."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from tankppo.game import messages as m
+from tankppo.game.geometry import absolute_angle, keep_inside
+from tankppo.game.rules import TANK_RADIUS
+from tankppo.server_mock.game import Game
+from tankppo.server_mock.peer import Peer
+from tankppo.server_mock.world import World
+
+
+@dataclass
+class Controls:
+    """Server-wide settings, which outlast a game."""
+
+    tps: int = -1  # -1 is unlimited and 0 paused.
+    debug_mode: bool = False  # Pause after every turn.
+    initial_positions: bool = False
+
+
+class Conductor:
+    """Nothing happens between calls: the owner calls `advance` after every message, and at the time that it returns."""
+
+    def __init__(
+        self, setup: m.GameSetup, bots: list[Peer], controls: Controls, announce: Callable[[m.Message], None], seed: int
+    ) -> None:
+        self.bots = dict(enumerate(sorted(bots, key=lambda peer: peer.session_id), start=1))
+        self.finished = False
+        self._ids = {peer: bot_id for bot_id, peer in self.bots.items()}
+        self._controls, self._announce, self._seed = controls, announce, seed
+        self._game = self._new_game(setup)
+        self._started = False
+        self._awaited = set(self.bots)
+        self._asked_at: float | None = None
+        self._pause_cause: str | None = None
+        for bot_id, peer in self.bots.items():
+            peer.send(m.GameStartedEventForBot(bot_id, setup, self._game.teammates(bot_id)))
+
+    def hear(self, peer: Peer, message: m.BotReady | m.BotIntent) -> None:
+        bot_id = self._ids.get(peer, 0)
+        if bot_id in self.bots and isinstance(message, m.BotIntent) == self._started:
+            self._awaited.discard(bot_id)
+            if isinstance(message, m.BotIntent):
+                self._game.submit(bot_id, message)
+
+    def leave(self, peer: Peer) -> None:
+        """Its tank plays on, repeating its last intent."""
+        bot_id = self._ids.pop(peer, 0)
+        self._awaited.discard(bot_id)
+        if self.bots.pop(bot_id, None) and not self.bots:
+            self.abort()
+
+    def abort(self) -> None:
+        if not self.finished:
+            self.finished = True
+            self._announce(m.GameAbortedEvent())
+
+    def pause(self, cause: str = "pause") -> None:
+        if self._started and self._pause_cause is None:
+            self._pause_cause = cause
+            self._announce(m.GamePausedEventForObserver(cause))
+
+    def resume(self) -> None:
+        if self._pause_cause is not None:
+            self._pause_cause = self._asked_at = None
+            self._announce(m.GameResumedEventForObserver())
+
+    def step(self) -> None:
+        if self._pause_cause is not None:
+            self._play_turn()
+
+    def advance(self, now: float) -> float:
+        """Play a turn if one is due. Returns when to call again if no message comes first."""
+        if self._pause_cause == "breakpoint" and not self._at_breakpoint():
+            self.resume()
+        if self._asked_at is None:
+            self._asked_at = now
+        if now >= self._due():
+            self._asked_at = now
+            if not self._started:
+                self._start()
+            elif self._at_breakpoint():
+                self.pause("breakpoint")
+            else:
+                self._play_turn()
+        return self._due()
+
+    def _due(self) -> float:
+        if self.finished or self._pause_cause is not None or self._asked_at is None:
+            return math.inf
+        setup, tps = self._game.setup, self._controls.tps
+        timeout = (setup.turn_timeout if self._started else setup.ready_timeout) / 1e6 if self._awaited else 0.0
+        return self._asked_at + max(timeout, 1.0 / tps if self._started and tps > 0 else 0.0)
+
+    def _at_breakpoint(self) -> bool:
+        return any(self.bots[bot_id].breakpoints for bot_id in self._awaited)
+
+    def _new_game(self, setup: m.GameSetup) -> Game:
+        return Game(setup, [_participant(bot_id, peer) for bot_id, peer in self.bots.items()], self._seed)
+
+    def _start(self) -> None:
+        setup = self._game.setup
+        if len(self.bots) < len(self._game.players) or self._awaited:
+            self.bots = {bot_id: peer for bot_id, peer in self.bots.items() if bot_id not in self._awaited}
+            if len(self.bots) < max(1, setup.min_number_of_participants):
+                self.abort()
+                return
+            self._game = self._new_game(setup)
+        self._started = True
+        participants = [player.participant for player in self._game.players.values()]
+        self._announce(m.GameStartedEventForObserver(setup, participants))
+        self._play_turn()
+        if self._controls.tps == 0:
+            self.pause()
+
+    def _play_turn(self) -> None:
+        game = self._game
+        for bot_id, peer in self.bots.items():
+            game.players[bot_id].debugging = peer.debugging
+            if bot_id in self._awaited and not game.round_over:
+                peer.skipped_turns += 1
+                peer.send(m.SkippedTurnEvent(game.turn))
+        post = game.begin_round(self._arrange) if game.round_over else game.play_turn()
+        # Replies to a round's last tick are awaited too, or they would be taken for the next round's first.
+        self._awaited = game.alive & self.bots.keys()
+        self.finished = game.over
+        for bot_id, peer in list(self.bots.items()):
+            for message in post.for_bots[bot_id]:
+                peer.send(message)
+        for message in post.for_observers:
+            self._announce(message)
+        if self._controls.debug_mode and not self.finished:
+            self._pause_cause = None
+            self.pause("debug_step")
+
+    def _arrange(self, world: World) -> None:
+        size = world.arena.setup.width, world.arena.setup.height
+        for tank in world.tanks if self._controls.initial_positions else ():
+            peer, state = self.bots.get(tank.id), tank.state
+            if peer and peer.bot and (wish := peer.bot.initial_position):
+                point = state.x if wish.x is None else wish.x, state.y if wish.y is None else wish.y
+                state.x, state.y = keep_inside(point, size, TANK_RADIUS)
+                if wish.direction is not None:
+                    state.direction = state.gun_direction = state.radar_direction = absolute_angle(wish.direction)
+
+
+def profile_of(handshake: m.BotHandshake) -> dict[str, object]:
+    """The fields that a server passes on: no secret, and lists that are never absent."""
+    profile = {name: value for name, value in structs.asdict(handshake).items() if name != "secret"}
+    lists = {name: profile[name] or [] for name in ("authors", "country_codes", "game_types")}
+    return profile | lists | {"is_droid": bool(handshake.is_droid)}
+
+
+def _participant(bot_id: int, peer: Peer) -> m.Participant:
+    assert peer.bot is not None
+    profile = profile_of(peer.bot) | {"initial_position": None, "debugger_attached": None}
+    return m.Participant(id=bot_id, **profile)  # type: ignore[arg-type]

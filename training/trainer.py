@@ -1,0 +1,85 @@
+"""Self-play: play a rollout in every arena, update, repeat. It touches no files."""
+
+import dataclasses
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from tankppo.bot.perception.features import feature_set
+from tankppo.bot.store import check_playable
+from tankppo.controller.mapping import OUTPUTS
+from tankppo.ppo.learner import Learner, Progress, UpdateReport
+from tankppo.ppo.model import Model
+from tankppo.ppo.network import Architecture
+from tankppo.ppo.snapshot import Snapshot, decode_snapshot, encode_snapshot
+from tankppo.threads import Crew
+from tankppo.training.checkpoint import Checkpoint, layout_of, pack_games, unpack_games
+from tankppo.training.config import TrainConfig
+from tankppo.training.gym import Gym, Results
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Iteration:
+    steps: int  # The run's total so far.
+    report: UpdateReport
+    results: dict[str, Results]
+
+
+def fresh_snapshot(config: TrainConfig) -> Snapshot:
+    features = feature_set(config.features)
+    architecture = Architecture(len(features), OUTPUTS, config.hidden, config.shared_trunk)
+    return Snapshot(Model.fresh(architecture, config.seed, config.initial_std), features, f"{config.mapping}.1")
+
+
+class Trainer:
+    def __init__(self, config: TrainConfig, start: Snapshot, crew: Crew) -> None:
+        self.config, self._crew = config, crew
+        self._template = dataclasses.replace(start, config=dataclasses.asdict(config))
+        self._learner = Learner(start.model, config, Progress(config.seed), crew)
+        self._gym = Gym(config, start, crew)
+        self._league = start.model.policy()[np.newaxis]  # Past policies, oldest first.
+
+    @classmethod
+    def resume(cls, config: TrainConfig, checkpoint: Checkpoint, source: str, crew: Crew) -> "Trainer":
+        snapshot = decode_snapshot(checkpoint.snapshot, source)
+        check_playable(snapshot, source)
+        trainer = cls(config, snapshot, crew)
+        trainer._learner.progress = checkpoint.progress
+        trainer._league = np.array([np.frombuffer(policy, "<f4") for policy in checkpoint.league], np.float32)
+        if not unpack_games(checkpoint, trainer._gym.state()):
+            log.info("%s is from another release: all its learning is kept, and its games start afresh", source)
+        return trainer
+
+    @property
+    def steps(self) -> int:
+        return self._learner.progress.steps
+
+    def snapshot(self) -> Snapshot:
+        return dataclasses.replace(self._template, model=self._learner.model)
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel, by training a throwaway copy for one step."""
+        tiny = dataclasses.replace(self.config, arenas=1, rollout_steps=1)
+        Trainer(tiny, self.snapshot(), self._crew).iterate()
+
+    def iterate(self) -> Iteration:
+        before, every = self.steps, self.config.league_every
+        report = self._learner.update(self._gym.play(self._learner.model.policy(), self._league))
+        if self.steps // every > before // every:
+            self._league = np.vstack([self._league, self._learner.model.policy()])[-self.config.league_size :]
+        return Iteration(self.steps, report, self._gym.results())
+
+    def checkpoint(self, preset: str) -> Checkpoint:
+        games = self._gym.state()
+        return Checkpoint(
+            preset=preset,
+            config=self._template.config,
+            snapshot=encode_snapshot(self.snapshot()),
+            progress=self._learner.progress,
+            league=[policy.astype("<f4").tobytes() for policy in self._league],
+            games_layout=layout_of(games),
+            games=pack_games(games),
+        )
