@@ -11,6 +11,8 @@ from tankppo.errors import UserError
 from tankppo.game.messages import BotHandshake, Colours, InitialPosition
 
 MAX_NAME_CHARS = 30
+LANGUAGE = "Python 3 (tankppo)"
+"""The programming language that our bots declare, by which they are known under any name."""
 COLOURS = Colours(
     body_color="#0F766E", turret_color="#14B8A6", radar_color="#F0FDFA", bullet_color="#5EEAD4", scan_color="#5EEAD4"
 )
@@ -56,7 +58,7 @@ def handshake(name: str | None, secret: str | None, environment: Mapping[str, st
         country_codes=items("BOT_COUNTRY_CODES"),
         game_types=items("BOT_GAME_TYPES"),
         platform=text("BOT_PLATFORM") or "Python",
-        programming_lang=text("BOT_PROG_LANG") or "Python 3",
+        programming_lang=text("BOT_PROG_LANG") or LANGUAGE,
         initial_position=_initial_position(text("BOT_INITIAL_POS")),
         team_id=int(team_id) if team_id else None,
         team_name=text("TEAM_NAME"),

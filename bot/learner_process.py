@@ -57,7 +57,7 @@ def serve(commands: "multiprocessing.Queue[Any]", replies: Connection) -> None:
         signal.signal(getattr(signal, name), signal.SIG_IGN)
     parent = multiprocessing.parent_process()
     with Crew(1) as crew:
-        _warm_up(crew)
+        warm_up(crew)
         study = _Study(commands.get(), crew, replies)
         while parent is None or parent.is_alive():
             try:
@@ -77,7 +77,8 @@ def serve(commands: "multiprocessing.Queue[Any]", replies: Connection) -> None:
         study.save()
 
 
-def _warm_up(crew: Crew) -> None:
+def warm_up(crew: Crew) -> None:
+    """Compile or load the update's kernels."""
     rollout = new_rollout(1, 2, 1, 1)
     rollout.endings[:] = TERMINAL
     Learner(Model.fresh(Architecture(1, 1), 0, 1.0), OnlineConfig(), Progress(0), crew).update(rollout)

@@ -73,7 +73,9 @@ class BotSession:
 
     def _greet(self, hello: m.ServerHandshake) -> None:
         if hello.version.partition(".")[0] != MAJOR_VERSION:
-            raise UserError(f"the server is version {hello.version!r}, and tankppo speaks Tank Royale {MAJOR_VERSION}.x")
+            raise UserError(
+                f"the server is version {hello.version!r}, and tankppo speaks Tank Royale {MAJOR_VERSION}.x"
+            )
         if hello.behavior_version not in (None, BEHAVIOR_VERSION):
             known = f"tankppo was built for {BEHAVIOR_VERSION}, so it may play worse"
             log.warning("the server's rules have behaviorVersion %s; %s", hello.behavior_version, known)

@@ -1,4 +1,4 @@
-"""battle: start a server and all the bots, play, and print the scores"""
+"""`tankppo battle`."""
 
 import argparse
 import asyncio
@@ -7,21 +7,29 @@ import dataclasses
 import os
 import re
 import secrets
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from tankppo.bot.config import DEFAULT_BOT_NAME, ONLINE_DEFAULTS, SPARRING_BOTS
-from tankppo.cli.options import add_bot_arguments, bounded, chosen_settings
+from tankppo.cli.options import add_bot_arguments, add_viewer_arguments, bounded, chosen_settings
 from tankppo.cli.output import announce_compiling, log, print_json, print_table, settle
+from tankppo.cli.watch import open_viewer, stay_open
 from tankppo.errors import UserError, printable
 from tankppo.game import messages as m
 from tankppo.game.protocol import GAME_TYPES
 
 if TYPE_CHECKING:
     from tankppo.match.battle import BattleReport, Plan
+    from tankppo.match.lineup import Lineup
+    from tankppo.match.viewer import Viewer
 
 _DEFAULT_OPPONENT = "surfer"
+_WATCHING_TPS = 30
+
+NAME = "battle"
+SUMMARY = "start a server and all the bots, play, and print the scores"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,13 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tps", type=bounded(int, 1, 999), metavar="N", help="turns per second (unlimited)")
     add("--opponents-learn", action="store_true", help="snapshot opponents learn too, as `rival`, `rival-2`, ...")
     add("--controller-secret", metavar="S", help="for --server URL")
+    add("--record", type=Path, metavar="FILE", help="write an official .battle.gz replay; later games get FILE-2, ...")
+    add("--watch", action="store_true", help="show the battle in the browser, at 30 turns a second")
+    add_viewer_arguments(parser)
     add_bot_arguments(parser)
 
 
 def _arena(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"(\d{1,9}) ?[xX] ?(\d{1,9})", text.strip())
     if not found or not all(100 <= int(side) <= m.MAX_ARENA_SIDE for side in found.groups()):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size like 800x600, with sides from 100 to {m.MAX_ARENA_SIDE}")
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a size like 800x600, with sides from 100 to {m.MAX_ARENA_SIDE}"
+        )
     return int(found[1]), int(found[2])
 
 
@@ -52,7 +65,6 @@ def run(args: argparse.Namespace) -> None:
     settings = chosen_settings(args, ONLINE_DEFAULTS)
 
     from tankppo.bot.store import Store
-    from tankppo.match.battle import run_battle
     from tankppo.match.lineup import Lineup, LineupRequest
 
     request = LineupRequest(
@@ -66,15 +78,36 @@ def run(args: argparse.Namespace) -> None:
     )
     lineup = Lineup(Store(), request)
     plan = _plan(args, lineup.tanks, request.seed)
-    announce_compiling("tankppo.bot.pilot", "tankppo.server_mock.simulator" if plan.server == "mock" else "tankppo.bot.pilot")
-    with contextlib.ExitStack() as agents:
-        entrants = lineup.enter(agents)
+    asyncio.run(_hold(args, plan, lineup))
+
+
+async def _hold(args: argparse.Namespace, plan: "Plan", lineup: "Lineup") -> None:
+    async with contextlib.AsyncExitStack() as stack:
+        viewer = await stack.enter_async_context(open_viewer(args, "battle")) if args.watch else None
+        report = await _fight(args, plan, lineup, viewer)
+        if args.json:
+            print_json(dataclasses.asdict(report))
+        else:
+            _print_scores(report)
+        if viewer:
+            await stay_open(viewer)
+
+
+async def _fight(args: argparse.Namespace, plan: "Plan", lineup: "Lineup", viewer: "Viewer | None") -> "BattleReport":
+    from tankppo.match.battle import MOCK, run_battle
+    from tankppo.match.referee import Spectator
+    from tankppo.match.replay_file import ReplayWriter
+
+    spectators: list[Spectator] = [] if args.json else [_Commentary(plan)]
+    with contextlib.ExitStack() as stack:
+        if args.record:
+            spectators.append(stack.enter_context(ReplayWriter(args.record, plan.games)))
+        if viewer:
+            spectators.append(viewer.show)
+        announce_compiling("tankppo.bot.pilot", *["tankppo.server_mock.simulator"] * (plan.server == MOCK))
+        entrants = lineup.enter(stack)
         settle()
-        report = asyncio.run(run_battle(plan, entrants, [] if args.json else [_Commentary(plan)]))
-    if args.json:
-        print_json(dataclasses.asdict(report))
-    else:
-        _print_scores(report)
+        return await run_battle(plan, entrants, spectators, viewer.take_control if viewer else None)
 
 
 def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
@@ -104,7 +137,14 @@ def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
         official_jar()
     elif server != MOCK:
         server = Venue(server_url(args.server), args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret)
-    return Plan(setup, server, args.games, args.tps, seed)
+    return Plan(
+        setup,
+        server,
+        args.games,
+        args.tps or (_WATCHING_TPS if args.watch else None),
+        seed,
+        bool(args.watch or args.record),
+    )
 
 
 class _Commentary:
@@ -128,7 +168,13 @@ class _Commentary:
 def _print_scores(report: "BattleReport") -> None:
     print(f"\n{report.turns:,} turns in {report.seconds:.1f} s ({report.turns / report.seconds:,.0f} a second)")
     rows = [
-        (s.name, str(s.score), f"{s.share:.1%}", str(s.rounds_won), "?" if s.skipped_turns is None else str(s.skipped_turns))
+        (
+            s.name,
+            str(s.score),
+            f"{s.share:.1%}",
+            str(s.rounds_won),
+            "?" if s.skipped_turns is None else str(s.skipped_turns),
+        )
         for s in report.results
     ]
     print_table(("bot", "score", "share", "rounds won", "skipped turns"), rows)

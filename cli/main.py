@@ -7,11 +7,11 @@ import sys
 from collections.abc import Sequence
 
 from tankppo import __version__
-from tankppo.cli import battle, play, serve, train, verify, weights
+from tankppo.cli import battle, bot_dir, play, serve, train, verify, watch, weights
 from tankppo.cli.output import start_logging, warn
 from tankppo.errors import UserError
 
-_COMMANDS = {"battle": battle, "play": play, "train": train, "weights": weights, "serve": serve, "verify": verify}
+_COMMANDS = (battle, play, train, weights, watch, bot_dir, serve, verify)
 _INTERRUPTED = 130
 
 
@@ -19,8 +19,8 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     parser = argparse.ArgumentParser("tankppo", description="A Robocode Tank Royale bot that learns with PPO.")
     parser.add_argument("--version", action="version", version=f"tankppo {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
-        summary = (module.__doc__ or "").partition(": ")[2]
+    for module in _COMMANDS:
+        name, summary = module.NAME, module.SUMMARY
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         module.add_arguments(command)
         command.set_defaults(handler=module.run)

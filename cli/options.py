@@ -82,3 +82,14 @@ def add_bot_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=bounded(int, 0, 2**62), metavar="N", help="makes frozen play repeat")
     add_json(parser)
     add_settings(parser, ONLINE_DEFAULTS, "online learning", INHERITED_ONLINE)
+
+
+def add_viewer_arguments(parser: argparse.ArgumentParser) -> None:
+    port = bounded(int, 0, 65535)
+    parser.add_argument("--port", type=port, default=0, metavar="P", help="the viewer's port on loopback (a free one)")
+    parser.add_argument("--no-browser", action="store_true", help="print the viewer's address without opening it")
+
+
+def add_colours(parser: argparse.ArgumentParser) -> None:
+    parts = "body, turret, radar, bullet, scan, tracks or gun"
+    parser.add_argument("--colours", "--colors", metavar="PART=#RRGGBB,...", help=f"PART is {parts}")

@@ -1,4 +1,4 @@
-"""play: join a live server, and learn while playing"""
+"""`tankppo play`."""
 
 import argparse
 import asyncio
@@ -7,17 +7,20 @@ import os
 from typing import TYPE_CHECKING
 
 from tankppo.bot.config import ONLINE_DEFAULTS
-from tankppo.cli.options import add_bot_arguments, bounded, chosen_settings
+from tankppo.cli.options import add_bot_arguments, add_colours, bounded, chosen_settings
 from tankppo.cli.output import announce_compiling, log, print_json, settle
 
 if TYPE_CHECKING:
     from tankppo.bot.agent import GameReport
 
+NAME = "play"
+SUMMARY = "join a live server, and learn while playing"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--url", metavar="U", help="the server ($SERVER_URL, else ws://localhost:7654)")
     parser.add_argument("--games", type=bounded(int, 1), metavar="N", help="leave after this many (stay for all)")
-    parser.add_argument("--colours", metavar="PART=#RRGGBB,...", help="body, turret, radar, bullet, scan, tracks, gun")
+    add_colours(parser)
     add_bot_arguments(parser)
 
 
@@ -59,4 +62,6 @@ def _print_json(report: "GameReport") -> None:
 
 def _print_line(report: "GameReport") -> None:
     result = "cut short" if report.score is None else f"score {report.score}, {report.rounds_won} rounds won"
-    log.info("Game over: %s, %d turns, %d skipped, %d updates", result, report.turns, report.skipped_turns, report.updates)
+    log.info(
+        "Game over: %s, %d turns, %d skipped, %d updates", result, report.turns, report.skipped_turns, report.updates
+    )

@@ -69,7 +69,9 @@ class Gauge:
         table.columns[1].justify = "right"
         for name, share in self.shares().items():
             table.add_row(name, _percent(share), ProgressBar(1.0, share or 0.0, width=40, complete_style="cyan"))
-        return Group(self.headline(), ProgressBar(1.0, self.fraction_done(), width=64), "", self.diagnostics(), "", table)
+        return Group(
+            self.headline(), ProgressBar(1.0, self.fraction_done(), width=64), "", self.diagnostics(), "", table
+        )
 
 
 def _percent(share: float | None) -> str:

@@ -1,4 +1,4 @@
-"""serve: run the mock server alone"""
+"""`tankppo serve`."""
 
 import argparse
 import asyncio
@@ -7,6 +7,9 @@ import contextlib
 from tankppo.cli.options import bounded
 from tankppo.cli.output import announce_compiling, log, settle
 from tankppo.game.protocol import DEFAULT_PORT
+
+NAME = "serve"
+SUMMARY = "run the mock server alone"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +37,9 @@ async def _serve(args: argparse.Namespace) -> None:
     from tankppo.server_mock.server import mock_server
 
     announce_compiling("tankppo.server_mock.simulator")
-    options = ServerOptions(args.bot_secrets, args.controller_secrets, args.tps, args.enable_initial_position, args.seed)
+    options = ServerOptions(
+        args.bot_secrets, args.controller_secrets, args.tps, args.enable_initial_position, args.seed
+    )
     async with mock_server(options, args.host, args.port) as server:
         settle()
         log.info("Serving on %s", server.url)

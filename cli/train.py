@@ -1,4 +1,4 @@
-"""train: learn by self-play in the simulator"""
+"""`tankppo train`."""
 
 import argparse
 import signal
@@ -7,6 +7,9 @@ import threading
 from tankppo.cli.options import add_json, add_settings, bounded, chosen_settings
 from tankppo.cli.output import announce_compiling, command_line, log, print_json
 from tankppo.training.config import DEFAULT_PRESET, PRESETS
+
+NAME = "train"
+SUMMARY = "learn by self-play in the simulator"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +47,9 @@ def run(args: argparse.Namespace) -> None:
     log.info("Trained %s steps in %.0f s (%s a second).", f"{outcome.new_steps:,}", outcome.seconds, f"{speed:,.0f}")
     log.info("Saved %s at %s steps.", outcome.snapshot, f"{outcome.steps:,}")
     if stop.is_set() or not outcome.new_steps:
-        log.info("To go on:  %s", command_line("train", "--run", job.name, *([] if stop.is_set() else ["--minutes", "5"])))
+        log.info(
+            "To go on:  %s", command_line("train", "--run", job.name, *([] if stop.is_set() else ["--minutes", "5"]))
+        )
     log.info("To play it:  %s", command_line("battle", "--weights", job.name))
     if args.json:
         numbers = {"steps": outcome.steps, "seconds": outcome.seconds, "steps_per_second": speed}

@@ -1,10 +1,13 @@
-"""verify: replay recordings of the official server through the simulator"""
+"""`tankppo verify`."""
 
 import argparse
 from pathlib import Path
 
 from tankppo.cli.options import add_json
 from tankppo.cli.output import announce_compiling, log, print_json
+
+NAME = "verify"
+SUMMARY = "replay recordings of the official server through the simulator"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,9 +25,13 @@ def run(args: argparse.Namespace) -> int:
         turns += verdict.turns
         if verdict.difference:
             differences.append({"file": str(path), "difference": verdict.difference})
-        log.info("%s: %s", path, f"DIFFERS at {verdict.difference}" if verdict.difference else f"{verdict.turns} turns match")
+        log.info(
+            "%s: %s", path, f"DIFFERS at {verdict.difference}" if verdict.difference else f"{verdict.turns} turns match"
+        )
     if args.json:
-        print_json({"files": len(args.files), "turns": turns, "mismatches": len(differences), "differences": differences})
+        print_json(
+            {"files": len(args.files), "turns": turns, "mismatches": len(differences), "differences": differences}
+        )
     else:
         print(f"{len(args.files) - len(differences)} of {len(args.files)} files match ({turns:,} turns)")
     return 1 if differences else 0

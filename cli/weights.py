@@ -1,4 +1,4 @@
-"""weights: list, show, choose and keep snapshots"""
+"""`tankppo weights`."""
 
 import argparse
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,9 @@ from tankppo.errors import UserError
 
 if TYPE_CHECKING:
     from tankppo.bot.store import Store, Weights
+
+NAME = "weights"
+SUMMARY = "list, show, choose and keep snapshots"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

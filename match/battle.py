@@ -83,9 +83,9 @@ async def _open_venue(plan: Plan, stack: contextlib.AsyncExitStack) -> tuple[Ven
 
 async def _play(referee: Referee, plan: Plan, entrants: Sequence[Entrant]) -> GameResult:
     owners = {session: entrant for entrant in entrants for session in entrant.sessions}
-    debugged = [session for session, entrant in owners.items() if entrant.ours and plan.drawings]
+    referee.wants_drawings = lambda bot: plan.drawings and bot.session_id in owners and owners[bot.session_id].ours
     try:
-        return await referee.play(plan.setup, list(owners), debugged)
+        return await referee.play(plan.setup, list(owners))
     except BotLeftError as left:
         raise await owners[left.session_id].why_gone(left.session_id) from None
 

@@ -51,7 +51,9 @@ class Launch:
     variables: dict[str, str]
 
     def environment(self, venue: Venue) -> dict[str, str]:
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("BOT_", "TEAM_", "SERVER_"))}
+        inherited = {
+            key: value for key, value in os.environ.items() if not key.startswith(("BOT_", "TEAM_", "SERVER_"))
+        }
         secret = {"SERVER_SECRET": venue.bot_secret} if venue.bot_secret else {}
         return inherited | {"PATH": _search_path(), "SERVER_URL": venue.url} | secret | self.variables
 
@@ -104,7 +106,9 @@ def _launch(folder: Path, about: BotJson, team: dict[str, str]) -> Launch:
         "BOT_INITIAL_POS": about.initial_position,
     }
     command = _script_command(folder) or _template_command(folder, about)
-    return Launch(about.name, folder, command, {key: value.replace("\0", "") for key, value in (values | team).items() if value})
+    return Launch(
+        about.name, folder, command, {key: value.replace("\0", "") for key, value in (values | team).items() if value}
+    )
 
 
 def _script_command(folder: Path) -> list[str] | None:

@@ -89,7 +89,9 @@ class BootedBot(Entrant):
             process = child_process(launch.command, launch.folder, launch.environment(venue))
             child = await stack.enter_async_context(process)
             deadline = asyncio.get_running_loop().time() + JOIN_SECONDS
-            while not (new := [s for s, b in referee.bots.items() if s not in before and (private or b.name == launch.name)]):
+            while not (
+                new := [s for s, b in referee.bots.items() if s not in before and (private or b.name == launch.name)]
+            ):
                 if child.exited.is_set():
                     raise await _failure(launch, child, "stopped before it joined the server")
                 if asyncio.get_running_loop().time() > deadline:
@@ -106,4 +108,6 @@ async def _failure(launch: Launch, child: Child, what: str) -> UserError:
     await asyncio.sleep(0.3)  # Its last words may still be in the pipe.
     words = child.last_words()
     output = f"Its error output ends:\n{words}" if words else "It wrote no error output."
-    return UserError(f"the bot {printable(launch.name)} ({launch.folder}) {what}. {output}\n{launch.advice(words)}".rstrip())
+    return UserError(
+        f"the bot {printable(launch.name)} ({launch.folder}) {what}. {output}\n{launch.advice(words)}".rstrip()
+    )

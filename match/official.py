@@ -57,7 +57,13 @@ def _fetch_runner(folder: Path) -> Path:
     log.info("Fetching the official server through Maven (once)")
     for version in RUNNER_VERSIONS:
         with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(subprocess.TimeoutExpired):
-            arguments = ["-q", "-B", "dependency:copy", f"-Dartifact={RUNNER_ARTIFACT}:{version}", "-DoutputDirectory=."]
+            arguments = [
+                "-q",
+                "-B",
+                "dependency:copy",
+                f"-Dartifact={RUNNER_ARTIFACT}:{version}",
+                "-DoutputDirectory=.",
+            ]
             subprocess.run([maven, *arguments], cwd=scratch, capture_output=True, timeout=_MAVEN_SECONDS, check=False)
             for fetched in Path(scratch).rglob("*.jar"):
                 write_atomically(folder / f"runner-{version}.jar", fetched.read_bytes())

@@ -35,7 +35,9 @@ class BotLeftError(Exception):
 class Referee:
     def __init__(self, socket: ClientConnection, spectators: Sequence[Spectator]) -> None:
         self.bots: dict[str, m.BotInfo] = {}  # By session id.
+        self.wants_drawings: Callable[[m.BotInfo], bool] = lambda _: False  # Whose graphical debugging to turn on.
         self._socket, self._spectators = socket, spectators
+        self._asked_to_draw: set[str | None] = set()
 
     async def send(self, message: m.Message) -> None:
         await self._socket.send(encode(message))
@@ -48,19 +50,27 @@ class Referee:
             raise UserError(f"the server sent a message that cannot be read: {error}") from error
         if isinstance(message, m.BotListUpdate):
             self.bots = {bot.session_id or "": bot for bot in message.bots}
+        elif isinstance(message, m.GameStartedEventForObserver):
+            self._asked_to_draw.clear()
+        elif isinstance(message, m.TickEventForObserver):
+            await self._ask_for_drawings(message)
         if message is not None and isinstance(frame, str):
             for spectator in self._spectators:
                 spectator(message, frame)
         return message
 
-    async def play(self, setup: m.GameSetup, sessions: Sequence[str], debugged: Sequence[str] = ()) -> GameResult:
-        """One game among `sessions`. The bots in `debugged` are asked for their drawings."""
+    async def _ask_for_drawings(self, tick: m.TickEventForObserver) -> None:
+        """Only once a game, so that someone at the official GUI can turn them off again."""
+        for state in tick.bot_states:
+            if state.session_id not in self._asked_to_draw and (bot := self.bots.get(state.session_id or "")):
+                self._asked_to_draw.add(state.session_id)
+                if self.wants_drawings(bot):
+                    await self.send(m.BotPolicyUpdate(state.id or 0, debugging_enabled=True))
+
+    async def play(self, setup: m.GameSetup, sessions: Sequence[str]) -> GameResult:
         self._check_present(sessions)
         await self.send(m.StartGame(setup, [m.BotAddress(self.bots[s].host, self.bots[s].port) for s in sessions]))
         start = await self._await_start(setup, sessions)
-        for participant in start.participants:
-            if participant.session_id in debugged:
-                await self.send(m.BotPolicyUpdate(participant.id, debugging_enabled=True))
         turns = 0
         while not isinstance(message := await self.receive(), m.GameEndedEventForObserver):
             turns += isinstance(message, m.TickEventForObserver)
@@ -68,7 +78,9 @@ class Referee:
             if isinstance(message, m.GameAbortedEvent | m.GameStartedEventForObserver):
                 raise UserError("the game was stopped by the server or by another controller")
         rows = {(row.id, bool(row.is_team)): row for row in message.results}
-        keys = {p.session_id or "": (p.id, False) if p.team_id is None else (p.team_id, True) for p in start.participants}
+        keys = {
+            p.session_id or "": (p.id, False) if p.team_id is None else (p.team_id, True) for p in start.participants
+        }
         return GameResult(turns, {session: rows[key] for session, key in keys.items()})
 
     def _check_present(self, sessions: Sequence[str]) -> None:
@@ -88,8 +100,7 @@ class Referee:
 
 
 @contextlib.asynccontextmanager
-async def referee_at(venue: Venue, spectators: Sequence[Spectator] = (), controls: bool = True) -> AsyncIterator[Referee]:
-    """Join as a controller, or only as an observer."""
+async def referee_at(venue: Venue, spectators: Sequence[Spectator] = ()) -> AsyncIterator[Referee]:
     async with connection(venue.url) as socket:
         referee = Referee(socket, spectators)
         try:
@@ -97,8 +108,9 @@ async def referee_at(venue: Venue, spectators: Sequence[Spectator] = (), control
                 hello = await referee.receive()
                 if not isinstance(hello, m.ServerHandshake):
                     raise UserError(f"{venue.url} is not a Tank Royale server")
-                role = m.ControllerHandshake if controls else m.ObserverHandshake
-                await referee.send(role("tankppo", __version__, hello.session_id, venue.controller_secret))
+                await referee.send(
+                    m.ControllerHandshake("tankppo", __version__, hello.session_id, venue.controller_secret)
+                )
                 while not isinstance(await referee.receive(), m.BotListUpdate):
                     pass
         except TimeoutError as error:

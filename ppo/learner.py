@@ -72,7 +72,13 @@ class Learner:
         self.model, self.progress = model, progress
         spread = entropy(model.architecture.parts(model.parameters).log_std)
         return UpdateReport(
-            rate, mean["policy_loss"], mean["value_loss"], spread, mean["approx_kl"], mean["clipped"], explained_variance
+            rate,
+            mean["policy_loss"],
+            mean["value_loss"],
+            spread,
+            mean["approx_kl"],
+            mean["clipped"],
+            explained_variance,
         )
 
     def _still_adapting(self, samples_seen: float) -> bool:

@@ -1,7 +1,7 @@
 """PPO's loss on a minibatch, and its gradient by hand-written backpropagation.
 
-    loss = mean(-min(ratio * A, clip(ratio, 1 - c, 1 + c) * A)) + value_coef * mean((V - target)^2) / 2
-           - entropy_coef * mean(entropy of the counted outputs)
+loss = mean(-min(ratio * A, clip(ratio, 1 - c, 1 + c) * A)) + value_coef * mean((V - target)^2) / 2
+       - entropy_coef * mean(entropy of the counted outputs)
 """
 
 import math
@@ -118,7 +118,9 @@ def _head_backward(head: Dense, gradient: Dense, activations: list[Floats], erro
         error += np.dot(activations[-1], head.weights.T)
 
 
-def _trunk_backward(tower: list[Dense], gradients: list[Dense], activations: list[Floats], errors: list[Floats]) -> None:
+def _trunk_backward(
+    tower: list[Dense], gradients: list[Dense], activations: list[Floats], errors: list[Floats]
+) -> None:
     for index in reversed(range(len(errors))):
         backpropagate(errors[index], activations[index + 1], gradients[index].biases)
         gradients[index].weights[:] += np.dot(activations[index].T, errors[index])

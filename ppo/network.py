@@ -75,7 +75,8 @@ class Architecture:
     def parts(self, vector: Floats) -> Parts:
         layout = self.layout
         actor, critic = (
-            [_view(vector, tower[index]) for index in range(layout.depth + 1)] for tower in (layout.actor, layout.critic)
+            [_view(vector, tower[index]) for index in range(layout.depth + 1)]
+            for tower in (layout.actor, layout.critic)
         )
         return Parts(actor, critic, vector[layout.log_std_start : layout.parameter_count])
 

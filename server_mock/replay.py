@@ -149,7 +149,9 @@ class _Replay:
         scans = [(e.x or 0.0, e.y or 0.0) for e in events if e.scanned_by_bot_id == bullet.owner_id]
         for tank in world.tanks if len(scans) > 1 else ():
             if tank.id == bullet.owner_id:
-                errors = [abs(relative_angle(angle_of(x - bullet.x, y - bullet.y) - bullet.direction)) for x, y in scans]
+                errors = [
+                    abs(relative_angle(angle_of(x - bullet.x, y - bullet.y) - bullet.direction)) for x, y in scans
+                ]
                 tank.scan_x, tank.scan_y = scans[errors.index(min(errors))]
 
     def _expect(self, post: Post, place: str) -> None:

@@ -55,5 +55,7 @@ class Standings:
 
 
 def _results(rank: int, row: NDArray[np.float64]) -> Results:
-    rounded = [int(value) if column == _BULLET_KILL_BONUS else math.floor(value + 0.5) for column, value in enumerate(row)]
+    rounded = [
+        int(value) if column == _BULLET_KILL_BONUS else math.floor(value + 0.5) for column, value in enumerate(row)
+    ]
     return Results(rank, *rounded)  # type: ignore[arg-type]

@@ -14,7 +14,7 @@ import platformdirs
 from tankppo.errors import UserError
 
 MAX_LINE_BYTES = 2**24
-MAX_LINES_BYTES = 2**31
+MAX_LINES_BYTES = 2**29
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -52,7 +52,7 @@ def read_lines(path: Path, kind: str) -> Iterator[bytes]:
             while line := file.readline(MAX_LINE_BYTES + 1):
                 total += len(line)
                 if len(line) > MAX_LINE_BYTES or total > MAX_LINES_BYTES:
-                    limits = f"{MAX_LINE_BYTES // 2**20} MiB a line and {MAX_LINES_BYTES // 2**30} GiB unpacked"
+                    limits = f"{MAX_LINE_BYTES // 2**20} MiB a line and {MAX_LINES_BYTES // 2**20} MiB unpacked"
                     raise UserError(f"{path} is too large: the limits for a {kind} are {limits}")
                 if line := line.removeprefix(codecs.BOM_UTF8).strip():
                     yield line

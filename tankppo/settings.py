@@ -38,14 +38,16 @@ def override(config: C, changes: Mapping[str, object], source: str) -> C:
     for key, value in changes.items():
         if key not in known:
             nearest = difflib.get_close_matches(key, known, n=1)
-            raise UserError(f"{source}: unknown setting {key!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
-        if isinstance(value, float) and not math.isfinite(value):
-            raise UserError(f"{source}: {key} must be a finite number, not {value}")
+            raise UserError(
+                f"{source}: unknown setting {key!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")
+            )
         try:
             # Lax, so that 1e6 is a fine integer and a flag's text is read as its type.
             checked[key] = msgspec.convert(value, known[key].hint, strict=False)
         except msgspec.ValidationError as error:
             raise UserError(f"{source}: {key} = {value!r} is not valid: {error}") from error
+        if isinstance(checked[key], float) and not math.isfinite(checked[key]):
+            raise UserError(f"{source}: {key} must be a finite number, not {value}")
     return dataclasses.replace(config, **checked)  # type: ignore[type-var]
 
 

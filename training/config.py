@@ -18,7 +18,9 @@ _Width = Annotated[int, Meta(ge=1, le=MAX_WIDTH)]
 class TrainConfig(RewardConfig, PpoConfig):
     """The defaults are the preset `baseline`."""
 
-    steps: Annotated[int, Meta(description="the run's total; with --minutes alone there is no limit", ge=1)] = 50_000_000
+    steps: Annotated[int, Meta(description="the run's total; with --minutes alone there is no limit", ge=1)] = (
+        50_000_000
+    )
     seed: Annotated[int, Meta(description="decides the first weights and every game", ge=0, le=2**62)] = 0
     threads: Annotated[int, Meta(description="0 means one per core, up to 8", ge=0, le=256)] = 0
     features: Annotated[Literal["plain", "relative"], Meta(description="the set of inputs")] = "plain"
@@ -74,9 +76,13 @@ _FAST = TrainConfig(
     learning_rate=1.5e-3,
     lr_schedule="anneal",
     min_learning_rate=1e-4,
-    min_std=0.15,
-    self_play=0.125,
+    anneal_steps=50_000_000,
+    gamma=0.995,
+    gae_lambda=0.9,
+    min_std=0.2,
+    self_play=0.0625,
     past_play=0.125,
+    sparring=(*SPARRING_BOTS, "crazy", "surfer", "surfer"),
     reward_energy_lead=0.02,
     reward_damage_dealt=0.01,
     reward_damage_taken=-0.04,
@@ -85,6 +91,7 @@ _FAST = TrainConfig(
 PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
-    "best": replace(_FAST, steps=200_000_000, anneal_steps=200_000_000),
+    # The thread count is part of the recipe, because it sets the order in which gradients are summed.
+    "best": replace(_FAST, steps=150_000_000, anneal_steps=150_000_000, league_every=5_000_000, threads=2),
 }
 DEFAULT_PRESET = "fast"

@@ -68,7 +68,9 @@ class Features(Record):
     enemy_advancing: Annotated[Float32, _both("the enemy's speed towards us")]
     enemy_power: Annotated[Float32, _both("power of the enemy's last shot")]
     enemy_shot_age: Annotated[Float32, _plain("turns since that shot")]
-    noise: Annotated[Floats, NOISE_INPUTS, _both("seeded noise, redrawn per enemy shot and about every 10 and 40 turns")]
+    noise: Annotated[
+        Floats, NOISE_INPUTS, _both("seeded noise, redrawn per enemy shot and about every 10 and 40 turns")
+    ]
 
     low_energy: Annotated[Float32, _relative("own energy, up to 16")]
     enemy_low_energy: Annotated[Float32, _relative("the enemy's energy, up to 16")]

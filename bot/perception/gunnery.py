@@ -147,5 +147,7 @@ def shot_prospects(mind: Mind) -> tuple[float, float]:
             miss = dy * shot.heading_x - dx * shot.heading_y + drift * max(turns, 0.0)
             spread = rules.TANK_RADIUS + 2.0 * max(turns, 0.0)
             in_flight += rules.bullet_damage(shot.power)
-            on_target += rules.bullet_damage(shot.power) * rules.TANK_RADIUS / spread * math.exp(-((miss / spread) ** 2))
+            on_target += (
+                rules.bullet_damage(shot.power) * rules.TANK_RADIUS / spread * math.exp(-((miss / spread) ** 2))
+            )
     return in_flight, on_target

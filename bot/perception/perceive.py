@@ -114,11 +114,11 @@ def _change_enemy_energy(mind: Mind, enemy_id: int, change: float) -> None:
 
 @kernel
 def _note_ram(mind: Mind, event: Event) -> None:
-    """A bot is told only whether it was ramming itself. If not, the other was; if so, the other may have been too."""
+    """A bot is told only whether it was ramming itself, so it assumes the worst of the other."""
     _change_enemy_energy(mind, event.other_id, -rules.RAM_DAMAGE)
     score = rules.RAM_SCORE_FACTOR * rules.RAM_DAMAGE
     mind.ledger.damage_dealt += score if event.rammed else 0.0
-    mind.ledger.damage_taken += score if not event.rammed or mind.enemy.course.advancing > 0.0 else 0.0
+    mind.ledger.damage_taken += score
 
 
 @kernel

@@ -58,7 +58,7 @@ def _explain_energy(mind: Mind, scan: Event, turns: int) -> None:
     drop = enemy.energy - scan.energy
     mind.ledger.enemy_energy_change -= drop
     if scan.speed == 0.0 and _touches_wall((scan.x, scan.y), (mind.setup.width, mind.setup.height)):
-        stopped_short = 0.0 < length(scan.x - pose.x, scan.y - pose.y)
+        stopped_short = length(scan.x - pose.x, scan.y - pose.y) > 0.0
         impact = min(abs(pose.speed) + max(enemy.course.acceleration, 0.0), rules.MAX_SPEED)
         drop -= rules.wall_damage(impact) if stopped_short or drop > rules.MAX_POWER + _ROUNDING else 0.0
     could_fire = enemy.gun_heat <= mind.setup.gun_cooling_rate * turns

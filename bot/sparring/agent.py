@@ -3,6 +3,7 @@
 from tankppo.bot.agent import Agent, GameReport, Senses
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.perception.perceive import begin_game, perceive
+from tankppo.bot.reward import is_decided
 from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_script
 from tankppo.game.messages import GameSetup
@@ -15,7 +16,8 @@ from tankppo.rng import seed_state
 @kernel
 def _take_tick(script: int, senses: Table[Senses], habits: Table[Habits], new_round: bool) -> None:
     perceive(senses[0].mind, senses[0].tick, new_round)
-    run_script(script, senses[0].mind, habits[0], senses[0].intent)
+    if not is_decided(senses[0].mind):
+        run_script(script, senses[0].mind, habits[0], senses[0].intent)
 
 
 class SparringAgent(Agent):

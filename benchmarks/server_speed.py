@@ -1,0 +1,80 @@
+"""Turns per second of the mock and of the official server, with the same two trivial bots and the same referee.
+
+Each server has a process of its own; the bots and the referee share this one.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import json
+import statistics
+import sys
+import time
+from collections.abc import AsyncIterator
+
+from tankppo.bot.client import connection
+from tankppo.game.messages import GameSetup
+from tankppo.match.official import Venue, official_server
+from tankppo.match.referee import referee_at
+
+INTENT = json.dumps({"type": "BotIntent", "targetSpeed": 5, "turnRate": 5, "gunTurnRate": 9, "firepower": 0.5})
+
+
+async def trivial_bot(url: str) -> None:
+    async with connection(url) as socket:
+        hello = {"type": "BotHandshake", "name": "trivial", "version": "1", "authors": ["benchmark"]}
+        await socket.send(json.dumps(hello | {"sessionId": json.loads(await socket.recv())["sessionId"]}))
+        async for frame in socket:
+            if "TickEventForBot" in frame:
+                await socket.send(INTENT)
+            elif "GameStartedEventForBot" in frame:
+                await socket.send('{"type": "BotReady"}')
+
+
+@contextlib.asynccontextmanager
+async def mock_process() -> AsyncIterator[Venue]:
+    command = sys.executable, "-m", "tankppo", "serve", "--port", "0"
+    process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
+    try:
+        while b"ws://" not in (line := await process.stdout.readline()):
+            if not line:
+                sys.exit("the mock server did not start")
+        yield Venue(line.split()[-1].decode())
+    finally:
+        process.terminate()
+        await process.wait()
+
+
+async def measure(venue: Venue, games: int, rounds: int) -> list[float]:
+    """The first game warms the server up, and is not counted."""
+    rates = []
+    async with referee_at(venue) as referee:
+        bots = [asyncio.create_task(trivial_bot(venue.url)) for _ in range(2)]
+        while len(referee.bots) < len(bots):
+            await referee.receive()
+        for _ in range(games + 1):
+            began = time.perf_counter()
+            result = await referee.play(GameSetup(number_of_rounds=rounds), list(referee.bots))
+            rates.append(result.turns / (time.perf_counter() - began))
+            await asyncio.sleep(1.1)
+        for bot in bots:
+            bot.cancel()
+    return rates[1:]
+
+
+async def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=10)
+    args = parser.parse_args()
+    medians = {}
+    for name, server in (("mock", mock_process), ("official", official_server)):
+        async with server() as venue:
+            rates = await measure(venue, args.games, args.rounds)
+        medians[name] = statistics.median(rates)
+        print(f"{name:9} {medians[name]:7,.0f} turns/s (from {min(rates):,.0f} to {max(rates):,.0f})")
+    print(f"ratio     {medians['mock'] / medians['official']:7.1f}")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

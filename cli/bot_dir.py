@@ -1,0 +1,40 @@
+"""`tankppo bot-dir`."""
+
+import argparse
+from pathlib import Path
+
+from tankppo import __version__
+from tankppo.bot.config import DEFAULT_BOT_NAME
+from tankppo.cli.options import add_colours
+from tankppo.cli.output import announce_compiling, log
+
+NAME = "bot-dir"
+SUMMARY = "write a folder from which the official GUI starts our bot"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("root", type=Path, metavar="DIR", help="a bot root folder; the bot goes in DIR/NAME")
+    add("--name", default=DEFAULT_BOT_NAME, help=f"({DEFAULT_BOT_NAME})")
+    add("--version", default=__version__, help=f"({__version__})")
+    add("--authors", default="tankppo", metavar="A,B", help="comma-separated (tankppo)")
+    add_colours(parser)
+    add("--weights", metavar="W", help="the weights that it starts from (that name's current ones)")
+    add("--no-learn", action="store_true", help="play frozen")
+
+
+def run(args: argparse.Namespace) -> None:
+    from tankppo.bot.store import Store
+    from tankppo.match.launcher import Launcher, warm_cache, write_bot_directory
+
+    store = Store()
+    authors = [author.strip() for author in args.authors.split(",") if author.strip()]
+    weights = store.load(args.weights) if args.weights else None
+    launcher = Launcher(args.name, args.version, authors, args.colours, weights, not args.no_learn)
+    script = write_bot_directory(args.root, launcher, store)
+    announce_compiling("tankppo.bot.pilot", "tankppo.ppo.loss")
+    warm_cache(store)
+    log.info("Wrote %s", script.parent)
+    if script.name == args.name:
+        log.info("Its script has no .sh suffix, because the booter cannot run a .sh whose path has spaces or symbols.")
+    log.info("In the official GUI, add %s under Config > Bot Root Directories.", script.parent.parent)

@@ -1,0 +1,85 @@
+"""`tankppo watch`."""
+
+import argparse
+import asyncio
+import contextlib
+import os
+import re
+import sys
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tankppo.cli.options import add_viewer_arguments
+from tankppo.cli.output import log
+
+if TYPE_CHECKING:
+    from tankppo.match.viewer import Viewer
+
+NAME = "watch"
+SUMMARY = "show a live server's games, or a replay, in the browser"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="URL|FILE", help="a server such as localhost:7654, or a .battle.gz replay")
+    parser.add_argument("--secret", metavar="S", help="the server's controller secret")
+    add_viewer_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    path = Path(args.source).expanduser()
+    is_address = not path.exists() and re.fullmatch(r".*://.*|localhost/?|[\d.]+/?|[^/\\]+:\d+/?", args.source)
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(_watch_server(args) if is_address else _watch_replay(args, path))
+
+
+@contextlib.asynccontextmanager
+async def open_viewer(args: argparse.Namespace, mode: str, title: str = "") -> AsyncIterator["Viewer"]:
+    from tankppo.match.viewer import viewer_server
+
+    async with viewer_server(mode, title, args.port) as viewer:
+        log.info("The viewer is at %s", viewer.url)
+        # With no display, `webbrowser` would start a text browser in this terminal.
+        has_display = sys.platform in ("win32", "darwin") or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)
+        if has_display and not args.no_browser:
+            threading.Thread(target=webbrowser.open, args=(viewer.url,), daemon=True).start()
+        yield viewer
+
+
+async def stay_open(viewer: "Viewer") -> None:
+    log.info("The viewer stays open at %s until you press Ctrl-C.", viewer.url)
+    with contextlib.suppress(asyncio.CancelledError):
+        await asyncio.Event().wait()
+
+
+async def _watch_replay(args: argparse.Namespace, path: Path) -> None:
+    from tankppo.match.replay_file import read_replay
+
+    frames = read_replay(path)
+    async with open_viewer(args, "replay", path.name) as viewer:
+        for frame in frames:
+            viewer.add(frame)
+        await stay_open(viewer)
+
+
+async def _watch_server(args: argparse.Namespace) -> None:
+    from tankppo.bot.client import ConnectionLostError, server_url
+    from tankppo.bot.identity import LANGUAGE
+    from tankppo.match.official import Venue
+    from tankppo.match.referee import referee_at
+
+    venue = Venue(server_url(args.source), controller_secret=args.secret)
+    async with referee_at(venue):  # A wrong address or secret should not open a browser.
+        pass
+    async with open_viewer(args, "live", venue.url) as viewer:
+        try:
+            async with referee_at(venue, [viewer.show]) as referee:
+                referee.wants_drawings = lambda bot: bot.programming_lang == LANGUAGE
+                log.info("Watching %s", venue.url)
+                while True:
+                    await referee.receive()
+        except ConnectionLostError:
+            log.info("The server has gone.")
+        await stay_open(viewer)

@@ -1,0 +1,135 @@
+"""Ways to set the product up for a test."""
+
+import contextlib
+import json
+import subprocess
+import sys
+from collections import deque
+from dataclasses import replace
+from pathlib import Path
+
+from tankppo.bot.identity import handshake
+from tankppo.bot.session import BotSession
+from tankppo.game import messages as m
+from tankppo.game.protocol import decode, encode
+from tankppo.game.tick import setup_record
+from tankppo.server_mock.lobby import Lobby, ServerOptions
+from tankppo.server_mock.peer import Peer
+from tankppo.server_mock.simulator import play_turn, start_round
+from tankppo.server_mock.world import new_worlds
+from tankppo.training.config import PRESETS
+from tankppo.training.trainer import fresh_snapshot
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+TANKPPO = [sys.executable, "-P", "-m", "tankppo"]
+TINY_RUN = ["--arenas", "16", "--rollout-steps", "64", "--minibatch-size", "256", "--threads", "2"]
+
+
+def cli(*arguments, code=0, **options):
+    done = subprocess.run([*TANKPPO, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def cli_json(*arguments, **options):
+    return json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+@contextlib.contextmanager
+def running(*arguments, command=TANKPPO, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, *map(str, arguments)], **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def line_with(process, text):
+    for line in process.stdout:
+        if text in line:
+            return line
+    raise AssertionError(f"it never printed {text!r}: {process.stderr.read()}")
+
+
+def random_snapshot(seed, preset="fast", **settings):
+    return fresh_snapshot(replace(PRESETS[preset], seed=seed, **settings))
+
+
+def new_world(tanks=2, seed=0, **setup):
+    """After tick 1."""
+    world = new_worlds(1, tanks, setup_record(m.GameSetup(**setup))).at(0)
+    world.arena.rng.state = seed
+    start_round(world)
+    play_turn(world)
+    return world
+
+
+class Client:
+    """A connection to a `Table`, which keeps what it is sent."""
+
+    def __init__(self, table):
+        self.table, self.frames, self.closed = table, deque(), None
+        self.peer = Peer("127.0.0.1", 1000 + len(table.clients), self.frames.append, self._close)
+        table.clients.append(self)
+        table.lobby.connect(self.peer)
+
+    def _close(self, code, reason):
+        self.closed = code, reason
+
+    def send(self, message):
+        self.table.lobby.receive(self.peer, message if isinstance(message, str | bytes) else encode(message))
+        self.table.lobby.advance()
+
+    def take(self, kind=m.Message):
+        messages = [decode(frame) for frame in self.frames]
+        self.frames.clear()
+        return [message for message in messages if isinstance(message, kind)]
+
+
+class Table:
+    """The mock server and its clients, wired together in memory, with a clock that the test moves."""
+
+    def __init__(self, **options):
+        self.now, self.clients, self.sessions = 0.0, [], {}
+        self.lobby = Lobby(ServerOptions(**{"seed": 0} | options), lambda: self.now)
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.lobby.advance()
+
+    def controller(self, role=m.ControllerHandshake, secret=None):
+        client = Client(self)
+        client.send(role("test", "1", client.peer.session_id, secret))
+        return client
+
+    def bot(self, name="bot", **profile):
+        client = Client(self)
+        client.send(m.BotHandshake(session_id=client.peer.session_id, name=name, version="1", **profile))
+        return client
+
+    def host(self, agent, name="bot", **options):
+        client = Client(self)
+        self.sessions[client] = BotSession(agent, handshake(name, None), **options)
+        self.pump(client)
+        return client
+
+    def pump(self, client, answer=True):
+        """Let a hosted agent read its frames, and return whether there were any."""
+        had_frames, session = bool(client.frames), self.sessions[client]
+        while client.frames:
+            session.receive(client.frames.popleft())
+        for reply in session.take_replies() if answer else ():
+            client.send(reply)
+        return had_frames
+
+    def start(self, controller, bots, **setup):
+        controller.send(m.StartGame(m.GameSetup(**setup), [m.BotAddress(b.peer.host, b.peer.port) for b in bots]))
+
+    def play(self, passes=10**6):
+        """Until the hosted agents fall silent, or for about `passes` turns."""
+        for _ in range(passes):
+            if not any([self.pump(client) for client in self.sessions]):  # noqa: C419
+                return
