@@ -22,18 +22,13 @@ def sample(mean: Floats, log_std: Floats, rng: Rng, action: Floats) -> None:
 
 
 @kernel
-def log_density(z: float, log_std: float) -> float:
-    """Of one output, at `z` standard deviations from its mean."""
-    return -0.5 * z * z - log_std - LOG_SQRT_TWO_PI
-
-
-@kernel
 def log_probability(action: Floats, mean: Floats, log_std: Floats, counted: Floats) -> float:
     """The joint log-density of the outputs whose `counted` is 1. The others had no effect, and are left out."""
     total = 0.0
     for output in range(len(action)):
         if counted[output]:
-            total += log_density((action[output] - mean[output]) * math.exp(-log_std[output]), log_std[output])
+            z = (action[output] - mean[output]) * math.exp(-log_std[output])
+            total -= 0.5 * z * z + log_std[output] + LOG_SQRT_TWO_PI
     return total
 
 

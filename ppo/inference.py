@@ -1,18 +1,20 @@
-"""The actor-critic on one observation, in plain loops, which beat BLAS at this size. Live play and training share it.
+"""The actor-critic on one observation, for live play and training alike.
 
-A policy is one float32 vector, so that it can be copied whole: the parameters, then the input scaling.
+A policy is one float32 vector, so that it can be copied whole: see `Model.policy`.
 """
 
 from typing import Annotated
 
-import numpy as np
-
-from tankppo.jit import kernel, vector_kernel
+from tankppo.jit import kernel
 from tankppo.ppo.activation import tanh
 from tankppo.ppo.config import MAX_WIDTH
 from tankppo.ppo.network import Layer, Layout
 from tankppo.ppo.normaliser import normalise
+from tankppo.ppo.simd import load, repeat, store, zeros
 from tankppo.records import Floats, Record, Table
+
+_WIDE = 64
+_NARROW = 8
 
 
 class Workspace(Record):
@@ -21,7 +23,7 @@ class Workspace(Record):
     inputs: Annotated[Floats, MAX_WIDTH]
     hidden: Annotated[Floats, 2, MAX_WIDTH]
     means: Annotated[Floats, 32]
-    value: Annotated[Floats, 2]
+    value: Annotated[Floats, _NARROW]
 
 
 @kernel
@@ -32,7 +34,7 @@ def load_observation(layout: Layout, policy: Floats, observation: Floats, work: 
 @kernel
 def run_actor(layout: Layout, policy: Floats, work: Workspace) -> None:
     _run_trunk(layout.actor, layout.depth, policy, work)
-    _head(layout.actor[layout.depth], policy, work.hidden[(layout.depth - 1) % 2], work.means[:])
+    _dense(layout.actor[layout.depth], policy, work.hidden[(layout.depth - 1) % 2], work.means[:])
 
 
 @kernel
@@ -40,7 +42,7 @@ def run_critic(layout: Layout, policy: Floats, work: Workspace, after_actor: boo
     """The value of the loaded observation. Straight after `run_actor`, a shared trunk is not run again."""
     if not (after_actor and layout.shared):
         _run_trunk(layout.critic, layout.depth, policy, work)
-    _head(layout.critic[layout.depth], policy, work.hidden[(layout.depth - 1) % 2], work.value[:])
+    _dense(layout.critic[layout.depth], policy, work.hidden[(layout.depth - 1) % 2], work.value[:])
     return float(work.value[0])
 
 
@@ -48,38 +50,26 @@ def run_critic(layout: Layout, policy: Floats, work: Workspace, after_actor: boo
 def _run_trunk(tower: Table[Layer], depth: int, policy: Floats, work: Workspace) -> None:
     for index in range(depth):
         below = work.inputs[:] if index == 0 else work.hidden[(index - 1) % 2]
-        _hidden_layer(tower[index], policy, below, work.hidden[index % 2])
+        out = work.hidden[index % 2]
+        _dense(tower[index], policy, below, out)
+        for unit in range(0, tower[index].outputs, _NARROW):
+            store(out, unit, tanh(load(out, unit, _NARROW)))
 
 
-@vector_kernel
-def _hidden_layer(layer: Layer, policy: Floats, x: Floats, out: Floats) -> None:
-    # Unsigned indices spare the loops numba's check for negative ones, which would stop them vectorising.
-    width, row = np.uint64(layer.outputs), np.uint64(layer.start)
-    biases = policy[layer.start + layer.inputs * layer.outputs :]
-    for unit in range(width):
-        out[unit] = biases[unit]
-    whole = layer.inputs - layer.inputs % 4
-    for i in range(0, whole, 4):  # Four rows at a time, so that `out` is loaded and stored a quarter as often.
-        x0, x1, x2, x3 = x[i], x[i + 1], x[i + 2], x[i + 3]
-        for unit in range(width):
-            at = row + np.uint64(unit)
-            near = x0 * policy[at] + x1 * policy[at + width]
-            out[unit] += near + x2 * policy[at + width + width] + x3 * policy[at + width + width + width]
-        row += np.uint64(4) * width
-    for i in range(whole, layer.inputs):
-        for unit in range(width):
-            out[unit] += x[i] * policy[row + np.uint64(unit)]
-        row += width
-    for unit in range(width):
-        out[unit] = tanh(out[unit])
-
-
-@vector_kernel
-def _head(layer: Layer, policy: Floats, x: Floats, out: Floats) -> None:
-    width = np.uint64(layer.outputs)
-    for output in range(layer.outputs):
-        column = policy[layer.start + output :]
-        total = column[layer.inputs * layer.outputs]
-        for i in range(layer.inputs):
-            total += x[i] * column[np.uint64(i) * width]
-        out[output] = total
+@kernel
+def _dense(layer: Layer, policy: Floats, x: Floats, out: Floats) -> None:
+    """out = x @ weights + biases. Lanes past the layer's width hold rubbish that nothing reads."""
+    inputs, width = layer.inputs, layer.outputs
+    whole = width - width % _WIDE
+    for unit in range(0, whole, _WIDE):
+        at = layer.start + unit
+        sums = load(policy, at + inputs * width, _WIDE)
+        for i in range(inputs):
+            sums = sums + repeat(x, i, _WIDE) * load(policy, at + i * width, _WIDE)
+        store(out, unit, sums)
+    for unit in range(whole, width, _NARROW):
+        at = layer.start + unit
+        one, other = load(policy, at + inputs * width, _NARROW), zeros(_NARROW)
+        for i in range(inputs):  # Two sums in turn, so that each need not wait for the last.
+            one, other = other + repeat(x, i, _NARROW) * load(policy, at + i * width, _NARROW), one
+        store(out, unit, one + other)

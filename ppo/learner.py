@@ -8,8 +8,9 @@ import numpy as np
 
 from tankppo.ppo.config import PpoConfig
 from tankppo.ppo.gae import accumulate_returns, estimate_advantages
-from tankppo.ppo.gaussian import MAX_LOG_STD, entropy
-from tankppo.ppo.loss import Batch, GradientWorker, LossSums
+from tankppo.ppo.gaussian import entropy
+from tankppo.ppo.batch import new_batch, pack
+from tankppo.ppo.epochs import Epochs
 from tankppo.ppo.model import Model
 from tankppo.ppo.rollout import Rollout
 from tankppo.records import Floats
@@ -50,19 +51,18 @@ class Learner:
         self.progress = progress
         self._config = config
         self._crew = crew
+        self._batch = new_batch(model.architecture, 0)
+        self._epochs = Epochs(model.architecture, config, crew)
 
     def update(self, rollout: Rollout) -> UpdateReport:
         """Learn from `rollout`. `self.model` is replaced, never changed in place."""
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
         rate = self._learning_rate()
         with np.errstate(all="ignore"):
-            batch, explained_variance = self._prepare(model, progress, rollout)
-            sums = self._optimise(model, batch, rate)
-            # Only now, so that the ratios above were taken on the inputs that the acting policy saw.
-            if self._config.normalise_observations and self._still_adapting(model.observation_moments.count):
-                model.observation_moments.update(batch.observations)
-        rows = len(batch.targets)
-        mean = {name: total / (rows * self._config.epochs) for name, total in sums.items()}
+            advantages, explained_variance = self._advantages(model, progress, rollout)
+            batch = self._pack(model, rollout, advantages)
+            mean = self._epochs.run(model, batch, rate, np.random.default_rng([progress.seed, model.updates]))
+        rows = len(batch)
         if not (model.is_finite() and all(map(math.isfinite, mean.values()))):
             raise DivergedError(f"update {model.updates + 1} was not finite and has been discarded")
         model.steps += rows
@@ -109,41 +109,32 @@ class Learner:
             model.return_moments.update(returns.reshape(-1, 1))
         return 1.0 / max(math.sqrt(model.return_moments.variance[0]), 1e-2)
 
-    def _prepare(self, model: Model, progress: Progress, rollout: Rollout) -> tuple[Batch, float]:
-        config = self._config
+    def _advantages(self, model: Model, progress: Progress, rollout: Rollout) -> tuple[Floats, float]:
+        """And the fraction of the targets' variance that the critic explained."""
         advantages = np.empty_like(rollout.rewards)
         scale = self._reward_scale(model, progress, rollout)
-        estimate_advantages(rollout, scale, config.gamma, config.gae_lambda, advantages)
-        targets = advantages + rollout.values
-        spread = float(targets.var())
-        explained_variance = 1.0 - float(advantages.var()) / spread if spread > 0.0 else 0.0
-        if config.normalise_advantages:
-            advantages = (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-6))
+        estimate_advantages(rollout, scale, self._config.gamma, self._config.gae_lambda, advantages)
+        spread = float((advantages + rollout.values).var())
+        return advantages, 1.0 - float(advantages.var()) / spread if spread > 0.0 else 0.0
 
-        def flat(array: Floats) -> Floats:
-            return array.reshape(advantages.size, *array.shape[2:])
+    def _pack(self, model: Model, rollout: Rollout, advantages: Floats) -> Floats:
+        """Inputs are scaled as the acting policy saw them, and only then does the normaliser take them in."""
+        config, moments, (lanes, steps) = self._config, model.observation_moments, advantages.shape
+        if len(self._batch) < advantages.size:
+            self._batch = new_batch(model.architecture, advantages.size)
+        standard = (float(advantages.mean()), float(advantages.std()) + 1e-6) if config.normalise_advantages else (0.0, 1.0)
+        adapting = config.normalise_observations and self._still_adapting(moments.count)
+        scaling, threads = moments.input_scaling(), self._crew.size
+        deviations = np.zeros((threads, 2, model.architecture.inputs))
 
-        columns = map(flat, (rollout.actions, rollout.counted, rollout.log_probs, advantages, targets))
-        batch = Batch(flat(rollout.observations), model.observation_moments.input_scaling(), *columns)
-        return batch, explained_variance
+        def pack_share(thread: int) -> None:
+            share = slice(lanes * thread // threads, lanes * (thread + 1) // threads)
+            part = Rollout(*(array[share] for array in rollout))
+            pack(part, scaling, advantages[share], standard, self._batch[share.start * steps :])
+            if adapting:
+                deviations[thread] = moments.deviations(part.observations.reshape(-1, model.architecture.inputs))
 
-    def _optimise(self, model: Model, batch: Batch, rate: float) -> dict[str, float]:
-        config, rows = self._config, len(batch.targets)
-        workers = [GradientWorker(model.architecture, model.parameters, config) for _ in range(self._crew.size)]
-        log_std = model.architecture.parts(model.parameters).log_std
-        rng = np.random.default_rng([self.progress.seed, model.updates])
-        for _ in range(config.epochs):
-            # Even parts, so that a rollout just over a multiple of the size leaves no minibatch of one.
-            for minibatch in np.array_split(rng.permutation(rows), max(1, round(rows / config.minibatch_size))):
-                shares = np.array_split(np.sort(minibatch), len(workers))
-                self._crew.run(
-                    GradientWorker.compute,
-                    [(worker, batch, share, len(minibatch)) for worker, share in zip(workers, shares, strict=True)],
-                )
-                gradient = workers[0].gradient
-                for worker in workers[1:]:
-                    gradient += worker.gradient
-                model.adam.step(model.parameters, gradient, rate, config.max_grad_norm)
-                np.clip(log_std, math.log(config.min_std), MAX_LOG_STD, out=log_std)
-        names = LossSums.dtype.names or ()
-        return {name: sum(float(getattr(worker.sums, name)) for worker in workers) for name in names}
+        self._crew.run(pack_share, [(thread,) for thread in range(threads)])
+        if adapting:
+            moments.merge(advantages.size, deviations.sum(axis=0))
+        return self._batch[: advantages.size]

@@ -1,170 +1,124 @@
-"""PPO's loss on a minibatch, and its gradient by hand-written backpropagation.
+"""PPO's loss on some rows of a minibatch, and its gradient by hand-written backpropagation.
 
 loss = mean(-min(ratio * A, clip(ratio, 1 - c, 1 + c) * A)) + value_coef * mean((V - target)^2) / 2
        - entropy_coef * mean(entropy of the counted outputs)
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated
 
-import numpy as np
+from tankppo.jit import kernel, vector_kernel
+from tankppo.ppo.dense import CHUNK_ROWS, LANES, PITCH, add_gradient, backward, forward
+from tankppo.ppo.gaussian import LOG_SQRT_TWO_PI
+from tankppo.ppo.network import Layer, Layout
+from tankppo.ppo.batch import Chunk, gather
+from tankppo.ppo.simd import load, store
+from tankppo.records import Floats, Ints, Record, Table
 
-from tankppo.jit import kernel
-from tankppo.ppo.activation import activate, backpropagate
-from tankppo.ppo.config import PpoConfig
-from tankppo.ppo.gaussian import LOG_SQRT_TWO_PI, log_density
-from tankppo.ppo.network import Architecture, Dense, Parts
-from tankppo.ppo.normaliser import normalise
-from tankppo.records import Floats, Ints, Record
-
-_CHUNK_ROWS = 512  # Few enough for a chunk's activations to stay in the processor's cache.
 _MAX_LOG_RATIO = 20.0  # Keeps exp finite on transitions from weights that are long out of date.
 
 
-class Batch(NamedTuple):
-    """A rollout as flat rows, ready to learn from."""
+class Objective(Record):
+    """The loss's coefficients, and its running sums over rows."""
 
-    observations: Floats
-    scaling: Floats
-    actions: Floats
-    counted: Floats
-    log_probs: Floats
-    advantages: Floats
-    targets: Floats
-
-
-class LossSums(Record):
-    """Sums over rows, not means."""
-
+    clip_coef: float
+    value_coef: float
+    entropy_coef: float
+    weight: float  # Of one row: 1 / the minibatch's size.
     policy_loss: float
     value_loss: float
-    entropy: float
     approx_kl: float
     clipped: float
+    per_row: Annotated[Floats, CHUNK_ROWS]  # The log-ratio, and then the loss's slope in it.
 
 
-class _Heads(NamedTuple):
-    """The network's outputs, which `_loss_at_heads` replaces with the loss's gradient with respect to them."""
+@kernel
+def add_loss_gradient(
+    layout: Layout, parameters: Floats, batch: Floats, rows: Ints, chunk: Chunk, objective: Objective, gradient: Floats
+) -> None:
+    depth = layout.depth
+    top, actor_head, critic_head = chunk.hidden[depth - 1], layout.actor[depth], layout.critic[depth]
+    for start in range(0, len(rows), CHUNK_ROWS):
+        count = min(CHUNK_ROWS, len(rows) - start)
+        padded = (count + LANES - 1) // LANES * LANES
+        gather(batch, rows[start : start + count], chunk, padded)
 
-    means: Floats
-    values: Floats
-    log_std: Floats
-    precision: Floats  # 1 / std
-    log_std_gradient: Floats
+        _trunk_forward(layout.actor, depth, parameters, chunk, padded)
+        forward(actor_head, parameters, top, chunk.means, padded, False)
+        _policy_errors(chunk, count, parameters[layout.log_std_start :], objective, gradient[layout.log_std_start :])
+        add_gradient(actor_head, top, chunk.means, gradient, padded)
+        backward(actor_head, parameters, chunk.means, top, chunk.spare if layout.shared else top, padded)
+        if not layout.shared:
+            _trunk_backward(layout.actor, depth, parameters, chunk, gradient, padded)
+            _trunk_forward(layout.critic, depth, parameters, chunk, padded)
 
-
-class GradientWorker:
-    """One thread's buffers. After `compute`, `gradient` and `sums` hold its rows' part of a minibatch."""
-
-    def __init__(self, architecture: Architecture, parameters: Floats, config: PpoConfig) -> None:
-        def buffer(width: int) -> Floats:
-            return np.zeros((_CHUNK_ROWS, width), parameters.dtype)
-
-        self.gradient = np.zeros_like(parameters)
-        self.sums = LossSums.new()
-        self._config = config
-        self._shared = architecture.shared_trunk
-        self._parameters: Parts = architecture.parts(parameters)
-        self._gradients: Parts = architecture.parts(self.gradient)
-        self._inputs = buffer(architecture.inputs)
-        self._actor = [buffer(width) for width in (*architecture.hidden, architecture.outputs)]
-        self._critic = [buffer(width) for width in (*architecture.hidden, 1)]
-        self._errors = [buffer(width) for width in architecture.hidden]
-
-    def compute(self, batch: Batch, rows: Ints, minibatch_size: int) -> None:
-        self.gradient[:] = 0.0
-        for start in range(0, len(rows), _CHUNK_ROWS):
-            self._add_chunk(batch, rows[start : start + _CHUNK_ROWS], 1.0 / minibatch_size)
-
-    def _add_chunk(self, batch: Batch, rows: Ints, weight: float) -> None:
-        parameters, gradients, config = self._parameters, self._gradients, self._config
-        inputs = self._inputs[: len(rows)]
-        _gather(batch.observations, batch.scaling, rows, inputs)
-        actor = [inputs, *(buffer[: len(rows)] for buffer in self._actor)]
-        critic = [inputs, *(buffer[: len(rows)] for buffer in self._critic)]
-        if self._shared:
-            critic[:-1] = actor[:-1]
-        _forward(parameters.actor, actor, first=0)
-        _forward(parameters.critic, critic, first=len(self._errors) if self._shared else 0)
-
-        heads = _Heads(actor[-1], critic[-1], parameters.log_std, np.exp(-parameters.log_std), gradients.log_std)
-        coefficients = (config.clip_coef, config.value_coef, config.entropy_coef, weight)
-        _loss_at_heads(batch, rows, heads, coefficients, self.sums)
-
-        errors = [buffer[: len(rows)] for buffer in self._errors]
-        _head_backward(parameters.actor[-1], gradients.actor[-1], actor, errors[-1], overwrite=True)
-        if not self._shared:
-            _trunk_backward(parameters.actor, gradients.actor, actor, errors)
-        _head_backward(parameters.critic[-1], gradients.critic[-1], critic, errors[-1], overwrite=not self._shared)
-        _trunk_backward(parameters.critic, gradients.critic, critic, errors)
+        forward(critic_head, parameters, top, chunk.values, padded, False)
+        _value_errors(chunk, count, objective)
+        add_gradient(critic_head, top, chunk.values, gradient, padded)
+        backward(critic_head, parameters, chunk.values, top, top, padded)
+        for at in range(0, critic_head.inputs * PITCH if layout.shared else 0, LANES):
+            store(top, at, load(top, at, LANES) + load(chunk.spare, at, LANES))
+        _trunk_backward(layout.critic, depth, parameters, chunk, gradient, padded)
 
 
-def _forward(tower: list[Dense], activations: list[Floats], first: int) -> None:
-    for index in range(first, len(tower)):
-        out = np.dot(activations[index], tower[index].weights, out=activations[index + 1])
-        if index < len(tower) - 1:
-            activate(out, tower[index].biases)
-        else:
-            out += tower[index].biases
+@kernel
+def _trunk_forward(tower: Table[Layer], depth: int, parameters: Floats, chunk: Chunk, rows: int) -> None:
+    for index in range(depth):
+        below = chunk.hidden[index - 1] if index else chunk.inputs
+        forward(tower[index], parameters, below, chunk.hidden[index], rows, True)
 
 
-def _head_backward(head: Dense, gradient: Dense, activations: list[Floats], error: Floats, overwrite: bool) -> None:
-    """Add the head's gradient, and write (or add) the gradient at the last hidden layer to `error`."""
-    gradient.weights[:] += np.dot(activations[-2].T, activations[-1])
-    _add_column_sums(activations[-1], gradient.biases)
-    if overwrite:
-        np.dot(activations[-1], head.weights.T, out=error)
-    else:
-        error += np.dot(activations[-1], head.weights.T)
-
-
+@kernel
 def _trunk_backward(
-    tower: list[Dense], gradients: list[Dense], activations: list[Floats], errors: list[Floats]
+    tower: Table[Layer], depth: int, parameters: Floats, chunk: Chunk, gradient: Floats, rows: int
 ) -> None:
-    for index in reversed(range(len(errors))):
-        backpropagate(errors[index], activations[index + 1], gradients[index].biases)
-        gradients[index].weights[:] += np.dot(activations[index].T, errors[index])
-        if index > 0:
-            np.dot(errors[index], tower[index].weights.T, out=errors[index - 1])
+    for index in range(depth - 1, -1, -1):
+        below = chunk.hidden[index - 1] if index else chunk.inputs
+        add_gradient(tower[index], below, chunk.hidden[index], gradient, rows)
+        if index:
+            backward(tower[index], parameters, chunk.hidden[index], below, below, rows)
+
+
+@vector_kernel
+def _policy_errors(chunk: Chunk, count: int, log_std: Floats, objective: Objective, log_std_gradient: Floats) -> None:
+    per_row, outputs = objective.per_row, len(chunk.means) // PITCH
+    for row in range(count):
+        per_row[row] = -chunk.log_probs[row]
+    for k in range(outputs):
+        means, actions, counted = chunk.means[k * PITCH :], chunk.actions[k * PITCH :], chunk.counted[k * PITCH :]
+        precision, offset = math.exp(-log_std[k]), log_std[k] + LOG_SQRT_TWO_PI
+        for row in range(count):
+            means[row] = (actions[row] - means[row]) * precision  # Now z.
+            per_row[row] -= counted[row] * (0.5 * means[row] * means[row] + offset)
+    _surrogate_slopes(chunk.advantages, count, objective)
+    for k in range(outputs):
+        z, counted = chunk.means[k * PITCH :], chunk.counted[k * PITCH :]
+        precision, bonus, by_log_std = math.exp(-log_std[k]), objective.weight * objective.entropy_coef, 0.0
+        for row in range(count):
+            by_log_std += counted[row] * (per_row[row] * (z[row] * z[row] - 1.0) - bonus)
+            z[row] *= counted[row] * per_row[row] * precision
+        z[count:PITCH] = 0.0
+        log_std_gradient[k] += by_log_std
 
 
 @kernel
-def _gather(observations: Floats, scaling: Floats, rows: Ints, out: Floats) -> None:
-    for index in range(len(rows)):
-        normalise(observations[rows[index]], scaling, out[index])
-
-
-@kernel
-def _add_column_sums(values: Floats, sums: Floats) -> None:
-    for row in range(values.shape[0]):
-        for column in range(values.shape[1]):
-            sums[column] += values[row, column]
-
-
-@kernel
-def _loss_at_heads(
-    batch: Batch, rows: Ints, heads: _Heads, coefficients: tuple[float, float, float, float], sums: LossSums
-) -> None:
-    clip_coef, value_coef, entropy_coef, weight = coefficients
-    for index in range(len(rows)):
-        row, mean = rows[index], heads.means[index]
-        action, counted, advantage = batch.actions[row], batch.counted[row], batch.advantages[row]
-        log_ratio = -float(batch.log_probs[row])
-        for k in range(len(mean)):
-            log_ratio += counted[k] * log_density((action[k] - mean[k]) * heads.precision[k], heads.log_std[k])
-            sums.entropy += counted[k] * (heads.log_std[k] + 0.5 + LOG_SQRT_TWO_PI)
+def _surrogate_slopes(advantages: Floats, count: int, objective: Objective) -> None:
+    for row in range(count):
+        log_ratio, advantage = float(objective.per_row[row]), advantages[row]
         ratio = math.exp(min(log_ratio, _MAX_LOG_RATIO))
-        clipped_ratio = min(max(ratio, 1.0 - clip_coef), 1.0 + clip_coef)
-        sums.policy_loss -= min(ratio * advantage, clipped_ratio * advantage)
-        sums.approx_kl += ratio - 1.0 - log_ratio
-        sums.clipped += ratio != clipped_ratio
+        clipped = min(max(ratio, 1.0 - objective.clip_coef), 1.0 + objective.clip_coef)
+        objective.policy_loss -= min(ratio * advantage, clipped * advantage)
+        objective.approx_kl += ratio - 1.0 - log_ratio
+        objective.clipped += ratio != clipped
+        objective.per_row[row] = -objective.weight * ratio * advantage * (ratio * advantage <= clipped * advantage)
 
-        by_log_prob = -weight * ratio * advantage if ratio * advantage <= clipped_ratio * advantage else 0.0
-        for k in range(len(mean)):
-            z = (action[k] - mean[k]) * heads.precision[k]
-            mean[k] = counted[k] * by_log_prob * z * heads.precision[k]
-            heads.log_std_gradient[k] += counted[k] * (by_log_prob * (z * z - 1.0) - weight * entropy_coef)
 
-        error = heads.values[index, 0] - batch.targets[row]
-        sums.value_loss += 0.5 * error * error
-        heads.values[index, 0] = weight * value_coef * error
+@vector_kernel
+def _value_errors(chunk: Chunk, count: int, objective: Objective) -> None:
+    scale, squares = objective.weight * objective.value_coef, 0.0
+    for row in range(count):
+        error = chunk.values[row] - chunk.targets[row]
+        squares += error * error
+        chunk.values[row] = scale * error
+    chunk.values[count:] = 0.0
+    objective.value_loss += 0.5 * squares

@@ -9,7 +9,9 @@ import numpy as np
 from tankppo.ppo.adam import Adam
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.normaliser import RunningMoments
-from tankppo.records import Floats
+from tankppo.records import Floats, aligned_floats
+
+POLICY_PADDING = 16
 
 
 @dataclass
@@ -29,8 +31,11 @@ class Model:
         return cls(architecture, parameters, *moments, Adam.fresh(architecture.size))
 
     def policy(self) -> Floats:
-        """A copy of what inference needs: the parameters, then the input scaling."""
-        return np.concatenate([self.parameters, self.observation_moments.input_scaling()])
+        """A copy of what inference needs: the parameters, the input scaling, and padding that it may read into."""
+        content = np.concatenate([self.parameters, self.observation_moments.input_scaling()])
+        policy = aligned_floats(len(content) + POLICY_PADDING)
+        policy[: len(content)] = content
+        return policy
 
     def digest(self) -> str:
         """A fingerprint of the parameters and normalisers alone."""

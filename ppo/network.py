@@ -52,19 +52,18 @@ class Architecture:
 
     @functools.cached_property
     def layout(self) -> Layout:
-        """The order is the actor's layers, the critic's own layers, then log_std."""
+        """The order is the actor's hidden layers, the critic's if it has its own, the two heads, then log_std."""
         layout = Layout.new()
         layout.depth, layout.shared = len(self.hidden), self.shared_trunk
-        cursor = 0
-        for is_critic, (tower, outputs) in enumerate([(layout.actor, self.outputs), (layout.critic, 1)]):
-            widths = (self.inputs, *self.hidden, outputs)
-            for index in range(layout.depth + 1):
-                if is_critic and self.shared_trunk and index < layout.depth:
-                    tower[index] = layout.actor[index]
-                    continue
-                layer = tower[index]
-                layer.start, layer.inputs, layer.outputs = cursor, widths[index], widths[index + 1]
-                cursor += (widths[index] + 1) * widths[index + 1]
+        widths, cursor = (self.inputs, *self.hidden), 0
+        towers = [layout.actor] if self.shared_trunk else [layout.actor, layout.critic]
+        layers = [(tower[i], widths[i], widths[i + 1]) for tower in towers for i in range(layout.depth)]
+        layers += [(layout.actor[layout.depth], widths[-1], self.outputs), (layout.critic[layout.depth], widths[-1], 1)]
+        for layer, inputs, outputs in layers:
+            layer.start, layer.inputs, layer.outputs = cursor, inputs, outputs
+            cursor += (inputs + 1) * outputs
+        for index in range(layout.depth if self.shared_trunk else 0):
+            layout.critic[index] = layout.actor[index]
         layout.log_std_start, layout.parameter_count = cursor, cursor + self.outputs
         return layout
 
@@ -100,5 +99,5 @@ def _view(vector: Floats, layer: Layer) -> Dense:
 
 def _orthogonal(rng: np.random.Generator, rows: int, columns: int) -> Floats:
     q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
-    q = q * np.sign(np.diag(r))
-    return q if rows >= columns else q.T
+    signed: Floats = q * np.sign(np.diag(r))
+    return signed if rows >= columns else signed.T

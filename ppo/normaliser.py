@@ -1,7 +1,7 @@
 """Running statistics that bring observations and returns to unit scale."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tankppo.jit import vector_kernel
 from tankppo.records import Floats
 
-INPUT_CLIP = np.float32(5.0)
+_INPUT_CLIP = np.float32(5.0)
 # Inputs are declared at roughly unit scale. Without this floor, one that was constant in training (the arena's size,
 # say) would be blown up as soon as it changed.
 _INPUT_VARIANCE_FLOOR = 0.01
@@ -25,16 +25,22 @@ class RunningMoments:
     def empty(cls, size: int) -> Self:
         return cls(0.0, np.zeros(size), np.ones(size))
 
-    def update(self, samples: NDArray[Any]) -> None:
-        """Take in `samples` [count, size], by Chan's formula for merging two sets of moments."""
-        sums, squares = np.zeros_like(self.mean), np.zeros_like(self.mean)
-        _accumulate(samples, self.mean, sums, squares)
-        count, total = len(samples), self.count + len(samples)
-        shift = sums / count
-        spread = np.maximum(squares - count * shift**2, 0.0) + shift**2 * self.count * count / total
+    def deviations(self, samples: Floats) -> NDArray[np.float64]:
+        """The sums of `samples` [count, size] less the mean, and of their squares, as `merge` takes them."""
+        sums = np.zeros((2, len(self.mean)))
+        _accumulate(samples, self.mean, sums[0], sums[1])
+        return sums
+
+    def merge(self, count: int, deviations: NDArray[np.float64]) -> None:
+        """Take in `count` samples, by Chan's formula for two sets of moments."""
+        total, shift = self.count + count, deviations[0] / count
+        spread = np.maximum(deviations[1] - count * shift**2, 0.0) + shift**2 * self.count * count / total
         self.variance = (self.variance * self.count + spread) / total
         self.mean = self.mean + shift * count / total
         self.count = total
+
+    def update(self, samples: Floats) -> None:
+        self.merge(len(samples), self.deviations(samples))
 
     def input_scaling(self) -> Floats:
         """The means followed by the factors, as `normalise` takes them."""
@@ -56,5 +62,5 @@ def normalise(observation: Floats, scaling: Floats, out: Floats) -> None:
     factors = scaling[count:]
     for index in range(count):
         value = (observation[index] - scaling[index]) * factors[index]
-        value = INPUT_CLIP if value > INPUT_CLIP else value
-        out[index] = -INPUT_CLIP if value < -INPUT_CLIP else value
+        value = _INPUT_CLIP if value > _INPUT_CLIP else value
+        out[index] = -_INPUT_CLIP if value < -_INPUT_CLIP else value

@@ -13,7 +13,7 @@ from tankppo.rng import seed_state
 from tankppo.server_mock.events import TurnEvents
 from tankppo.server_mock.simulator import play_turn, start_round
 from tankppo.server_mock.standings import Standings
-from tankppo.server_mock.world import World, new_worlds
+from tankppo.server_mock.world import World, new_world
 
 MAX_TEAM_MESSAGES = 5
 MAX_TEAM_MESSAGE_CHARS = 4096
@@ -47,7 +47,7 @@ class Game:
         self.setup = setup
         self.players = {participant.id: Player(participant) for participant in participants}
         self.round_number = 0
-        self.world = new_worlds(1, len(participants), setup_record(setup)).at(0)
+        self.world = new_world(len(participants), setup_record(setup))
         self.world.arena.rng.state = seed_state(seed)
         for tank, participant in zip(self.world.tanks, participants, strict=True):
             tank.id, tank.is_droid = participant.id, bool(participant.is_droid)

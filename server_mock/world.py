@@ -88,8 +88,9 @@ class Worlds(NamedTuple):
     events: Any
     harm: Any
 
-    def at(self, index: int) -> World:
-        return World(*(array[index] for array in self))
+
+def new_world(tanks: int, setup: Setup) -> World:
+    return World(*(array[0] for array in new_worlds(1, tanks, setup)))
 
 
 def new_worlds(count: int, tanks: int, setup: Setup) -> Worlds:

@@ -1,4 +1,4 @@
-"""The project's two numba decorators, with a disk cache that notices edits in other files.
+"""The project's numba decorators, with a disk cache that notices edits in other files.
 
 Kernels are compiled without numba's runtime: they cannot allocate or return arrays, and passing an array costs no
 reference counting. A Python caller allocates and the kernel fills in.
@@ -34,13 +34,23 @@ def vector_kernel(function: F) -> F:
     return _compile(function, fastmath=_REORDERING)
 
 
-def _compile(function: F, fastmath: bool | set[str]) -> F:
+def inlined_kernel(function: F) -> F:
+    """As `kernel`, for a piece of an inner loop whose values must stay in registers."""
+    return _compile(function, fastmath=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation for kernels that emits its own LLVM instructions; see numba's guide to extending it."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(prefer_literal=True)(function))
+
+
+def _compile(function: F, **choices: object) -> F:
     folder = _module_cache(function.__module__)
     # numba reads CACHE_DIR once, while it decorates.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
     try:
         options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        return cast(F, numba.njit(cache=folder is not None, fastmath=fastmath, **options)(function))
+        return cast(F, numba.njit(cache=folder is not None, **choices, **options)(function))
     finally:
         numba.config.CACHE_DIR = previous
 

@@ -60,6 +60,12 @@ class Record:
         return cls.zeros(1)[0]
 
 
+def aligned_floats(size: int) -> Floats:
+    """Zeros that begin on a cache line, so that no vector straddles two."""
+    memory = np.zeros(size + 16, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][:size]
+
+
 def as_array(records: object) -> Any:
     """A record or table as the numpy object that it is, for whole-array operations."""
     return records

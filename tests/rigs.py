@@ -16,7 +16,7 @@ from tankppo.game.tick import setup_record
 from tankppo.server_mock.lobby import Lobby, ServerOptions
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.simulator import play_turn, start_round
-from tankppo.server_mock.world import new_worlds
+from tankppo.server_mock import world as simulator_state
 from tankppo.training.config import PRESETS
 from tankppo.training.trainer import fresh_snapshot
 
@@ -60,7 +60,7 @@ def random_snapshot(seed, preset="fast", **settings):
 
 def new_world(tanks=2, seed=0, **setup):
     """After tick 1."""
-    world = new_worlds(1, tanks, setup_record(m.GameSetup(**setup))).at(0)
+    world = simulator_state.new_world(tanks, setup_record(m.GameSetup(**setup)))
     world.arena.rng.state = seed
     start_round(world)
     play_turn(world)

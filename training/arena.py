@@ -15,14 +15,17 @@ from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_scri
 from tankppo.game.tick import Tick
 from tankppo.jit import kernel
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, Rollout
-from tankppo.records import Floats, Record, Table
+from tankppo.records import Floats, Ints, Record, Table
 from tankppo.rng import Rng, below
 from tankppo.server_mock.simulator import play_turn, start_round, tell
 from tankppo.server_mock.world import World, Worlds
+from tankppo.threads import claim
 
 # Opponents. Zero and up are the sparring bots.
 SELF = -1
 PAST = -2
+
+_DUELS_PER_CLAIM = 4  # Neighbours share cache lines, so two threads should seldom be on neighbours at once.
 
 
 class Seat(Record):
@@ -67,28 +70,39 @@ class Policies(NamedTuple):
 
 @kernel
 def play_rollout(
-    worlds: Worlds, duels: Table[Duel], desks: Table[Desk], policies: Policies, rollout: Rollout, thread: int
+    worlds: Worlds,
+    duels: Table[Duel],
+    desks: Table[Desk],
+    policies: Policies,
+    rollout: Rollout,
+    thread: int,
+    claimed: Ints,
 ) -> None:
-    """Fill the lanes of this thread's share of the duels. The PAST duels must come first."""
-    desk = desks[thread]
-    for index in range(thread, len(duels), len(desks)):
-        world = World(
-            worlds.arenas[index], worlds.tanks[index], worlds.bullets[index], worlds.events[index], worlds.harm[index]
-        )
-        duel = duels[index]
-        rival = policies.drawn[index] if duel.opponent == PAST else policies.current
-        duel.tally.rounds = duel.tally.wins = 0
-        duel.tally.score = duel.tally.opponent_score = 0.0
-        for step in range(rollout.rewards.shape[1]):
-            if duel.rounds_left == 0 or world.arena.round_over:
-                _next_round(world, duel, desk, policies.league, rival)
-            _choose_intents(world, duel, desk, (policies.current, rival), rollout, step)
-            play_turn(world)
-            _take_in_turn(world, duel, desk, policies.current, rollout, step)
+    """Play duels that no other thread has claimed, until there are none. The PAST duels must come first."""
+    first = claim(claimed, 0, _DUELS_PER_CLAIM)
+    while first < len(duels):
+        for index in range(first, min(first + _DUELS_PER_CLAIM, len(duels))):
+            rival = policies.drawn[index] if duels[index].opponent == PAST else policies.current
+            arena, tanks, bullets = worlds.arenas[index], worlds.tanks[index], worlds.bullets[index]
+            world = World(arena, tanks, bullets, worlds.events[index], worlds.harm[index])
+            _play_duel(world, duels[index], desks[thread], policies, rival, rollout)
+        first = claim(claimed, 0, _DUELS_PER_CLAIM)
 
 
 @kernel
-def _next_round(world: World, duel: Duel, desk: Desk, league: Any, rival: Floats) -> None:
+def _play_duel(world: World, duel: Duel, desk: Desk, policies: Policies, rival: Floats, rollout: Rollout) -> None:
+    duel.tally.rounds = duel.tally.wins = 0
+    duel.tally.score = duel.tally.opponent_score = 0.0
+    for step in range(rollout.rewards.shape[1]):
+        if duel.rounds_left == 0 or world.arena.round_over:
+            next_round(world, duel, desk, policies.league, rival)
+        _choose_intents(world, duel, desk, (policies.current, rival), rollout, step)
+        play_turn(world)
+        _take_in_turn(world, duel, desk, policies.current, rollout, step)
+
+
+@kernel
+def next_round(world: World, duel: Duel, desk: Desk, league: Any, rival: Floats) -> None:
     duel.rounds_left = max(0, duel.rounds_left - 1)
     if duel.rounds_left == 0:
         _next_game(world, duel, desk, league, rival)

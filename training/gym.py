@@ -18,7 +18,7 @@ from tankppo.ppo.snapshot import Snapshot
 from tankppo.records import Floats, as_array
 from tankppo.rng import seed_state
 from tankppo.server_mock.world import new_worlds
-from tankppo.threads import Crew
+from tankppo.threads import Crew, new_counters
 from tankppo.training.arena import PAST, SELF, Desk, Duel, Policies, play_rollout
 from tankppo.training.config import TrainConfig
 
@@ -64,7 +64,10 @@ class Gym:
     def play(self, policy: Floats, league: Floats) -> Rollout:
         """Play one rollout in every arena. The buffer is reused by the next call."""
         policies = Policies(policy, league, self._drawn)
-        calls = [(self.worlds, self.duels, self._desks, policies, self.rollout, n) for n in range(self._crew.size)]
+        claimed = new_counters(1)
+        calls = [
+            (self.worlds, self.duels, self._desks, policies, self.rollout, n, claimed) for n in range(self._crew.size)
+        ]
         self._crew.run(play_rollout, calls)
         return self.rollout
 
