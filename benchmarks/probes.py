@@ -20,11 +20,11 @@ from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_cr
 from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.network import Layout
 from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
-from tankppo.records import Floats, Record, Table, as_array
+from tankppo.records import Floats, Ints, Record, Table, as_array
 from tankppo.rng import Rng, between
 from tankppo.server_mock.simulator import play_turn, start_round
 from tankppo.server_mock.world import World, new_world
-from tankppo.threads import Crew
+from tankppo.threads import Crew, claim, new_counters
 from tankppo.training.config import PRESETS
 from tankppo.training.gym import Gym
 from tankppo.training.trainer import fresh_snapshot
@@ -61,15 +61,17 @@ def _infer(actors: Table[Actor], index: int, policy: Floats, observation: Floats
 
 
 @kernel
-def _act_for_free(actors: Table[Actor], policy: Floats, rollout: Rollout, thread: int) -> None:
+def _act_for_free(actors: Table[Actor], policy: Floats, rollout: Rollout, thread: int, claimed: Ints) -> None:
     lanes, steps = rollout.rewards.shape
     means, log_std = actors[thread].work.means[:], policy[actors[thread].layout.log_std_start :]
-    for lane in range(lanes * thread // len(actors), lanes * (thread + 1) // len(actors)):
+    lane = claim(claimed, 0, 1)
+    while lane < lanes:
         for step in range(steps):
             action = rollout.actions[lane, step]
             rollout.values[lane, step] = _infer(actors, thread, policy, rollout.observations[lane, step], action)
             rollout.log_probs[lane, step] = log_probability(action, means, log_std, rollout.counted[lane, step])
             rollout.rewards[lane, step] = -(action[0] ** 2)
+        lane = claim(claimed, 0, 1)
 
 
 def _baseline(threads: int) -> tuple[Any, Any]:
@@ -88,8 +90,8 @@ def learner_alone(seconds: float) -> float:
         learner = Learner(model, config, Progress(0), crew)
 
         def iterate() -> float:
-            policy = learner.model.policy()
-            crew.run(_act_for_free, [(actors, policy, rollout, thread) for thread in range(crew.size)])
+            policy, claimed = learner.model.policy(), new_counters(1)
+            crew.run(_act_for_free, [(actors, policy, rollout, thread, claimed) for thread in range(crew.size)])
             learner.update(rollout)
             return rollout.rewards.size
 

@@ -12,10 +12,8 @@ from typing import Any
 
 from tankppo.bot.config import OnlineConfig
 from tankppo.errors import UserError
-from tankppo.ppo.learner import DivergedError, Learner, Progress
-from tankppo.ppo.model import Model
-from tankppo.ppo.network import Architecture
-from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
+from tankppo.ppo.learner import DivergedError, Learner, Progress, warm_up
+from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot, write_snapshot
 from tankppo.records import Floats
 from tankppo.threads import Crew
@@ -56,8 +54,8 @@ def serve(commands: "multiprocessing.Queue[Any]", replies: Connection) -> None:
     for name in ("SIGINT", "SIGTERM"):  # They reach the whole process group, and the bot must get its last save.
         signal.signal(getattr(signal, name), signal.SIG_IGN)
     parent = multiprocessing.parent_process()
+    warm_up()
     with Crew(1) as crew:
-        warm_up(crew)
         study = _Study(commands.get(), crew, replies)
         while parent is None or parent.is_alive():
             try:
@@ -75,13 +73,6 @@ def serve(commands: "multiprocessing.Queue[Any]", replies: Connection) -> None:
             else:
                 study.learn(command)
         study.save()
-
-
-def warm_up(crew: Crew) -> None:
-    """Compile or load the update's kernels."""
-    rollout = new_rollout(1, 2, 1, 1)
-    rollout.endings[:] = TERMINAL
-    Learner(Model.fresh(Architecture(1, 1), 0, 1.0), OnlineConfig(), Progress(0), crew).update(rollout)
 
 
 class _Study:

@@ -3,7 +3,8 @@
 import math
 
 from tankppo.game import rules
-from tankppo.game.geometry import Point, angle_of, keep_inside, length, relative_angle, room_along, unit
+from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along
+from tankppo.game.quick_trig import angle_of, unit
 from tankppo.game.tick import TankState
 from tankppo.jit import kernel
 

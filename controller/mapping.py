@@ -7,7 +7,8 @@ import math
 
 from tankppo.controller.orders import Orders
 from tankppo.game import rules
-from tankppo.game.geometry import Point, unit
+from tankppo.game.geometry import Point
+from tankppo.game.quick_trig import unit
 from tankppo.jit import kernel
 from tankppo.records import Floats, Record
 
@@ -40,8 +41,14 @@ class References(Record):
 
 
 @kernel
+def _tanh(x: float) -> float:
+    """The C library's exp is much quicker than its tanh."""
+    return 1.0 - 2.0 / (math.exp(2.0 * x) + 1.0)
+
+
+@kernel
 def chosen_power(outputs: Floats) -> float:
-    return rules.MIN_POWER + (rules.MAX_POWER - rules.MIN_POWER) * (math.tanh(outputs[POWER]) + 1.0) / 2.0
+    return rules.MIN_POWER + (rules.MAX_POWER - rules.MIN_POWER) * (_tanh(outputs[POWER]) + 1.0) / 2.0
 
 
 @kernel
@@ -52,20 +59,20 @@ def wants_to_fire(outputs: Floats) -> bool:
 @kernel
 def map_to_arena(outputs: Floats, size: Point, orders: Orders) -> None:
     """goto and aimTo are points of the arena, with -1 and 1 at its walls."""
-    orders.goto_x = size[0] * (math.tanh(outputs[0]) + 1.0) / 2.0
-    orders.goto_y = size[1] * (math.tanh(outputs[1]) + 1.0) / 2.0
-    orders.aim_x = size[0] * (math.tanh(outputs[2]) + 1.0) / 2.0
-    orders.aim_y = size[1] * (math.tanh(outputs[3]) + 1.0) / 2.0
+    orders.goto_x = size[0] * (_tanh(outputs[0]) + 1.0) / 2.0
+    orders.goto_y = size[1] * (_tanh(outputs[1]) + 1.0) / 2.0
+    orders.aim_x = size[0] * (_tanh(outputs[2]) + 1.0) / 2.0
+    orders.aim_y = size[1] * (_tanh(outputs[3]) + 1.0) / 2.0
 
 
 @kernel
 def map_relative(outputs: Floats, references: References, orders: Orders) -> None:
     """goto is (onwards round the enemy, towards it); aimTo is (offset, predictor: statistical if positive)."""
     r = references
-    onwards, towards = GOTO_REACH * math.tanh(outputs[0]) * r.orbit, GOTO_REACH * math.tanh(outputs[1])
+    onwards, towards = GOTO_REACH * _tanh(outputs[0]) * r.orbit, GOTO_REACH * _tanh(outputs[1])
     orders.goto_x = r.x + towards * r.towards_x + onwards * r.towards_y
     orders.goto_y = r.y + towards * r.towards_y - onwards * r.towards_x
 
     predicted = r.statistical_angle if outputs[3] > 0.0 else r.circular_angle
-    cos, sin = unit(predicted + AIM_OFFSET * math.tanh(outputs[2]) * r.escape_angle)
+    cos, sin = unit(predicted + AIM_OFFSET * _tanh(outputs[2]) * r.escape_angle)
     orders.aim_x, orders.aim_y = r.x + r.distance * cos, r.y + r.distance * sin

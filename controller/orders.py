@@ -3,7 +3,8 @@
 from tankppo.controller.driving import drive_to
 from tankppo.controller.turret import safe_firepower, turn_towards
 from tankppo.game import rules
-from tankppo.game.geometry import Point, unit
+from tankppo.game.geometry import Point
+from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent, Setup, TankState
 from tankppo.jit import kernel
 from tankppo.records import Record

@@ -3,7 +3,8 @@
 import math
 
 from tankppo.game import rules
-from tankppo.game.geometry import Point, angle_of, length, relative_angle
+from tankppo.game.geometry import Point, length, relative_angle
+from tankppo.game.quick_trig import angle_of
 from tankppo.game.tick import TankState
 from tankppo.jit import kernel
 

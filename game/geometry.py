@@ -7,15 +7,21 @@ import math
 
 import numpy as np
 
+from tankppo.game import quick_trig
 from tankppo.game.rules import RADAR_RANGE, TANK_RADIUS
 from tankppo.jit import kernel
 
 Point = tuple[float, float]
 
+_CLOSE_CALL = 0.01
+
 
 @kernel
 def _wrap(degrees: float) -> float:
-    return degrees if -360.0 < degrees < 360.0 else float(np.fmod(degrees, 360.0))
+    """fmod(degrees, 360), which is slow, and exactly a subtraction within two turns."""
+    if abs(degrees) >= 720.0:
+        return float(np.fmod(degrees, 360.0))
+    return degrees if abs(degrees) < 360.0 else degrees - math.copysign(360.0, degrees)
 
 
 @kernel
@@ -97,6 +103,9 @@ def _lies_between(value: float, one_end: float, other_end: float) -> bool:
 
 @kernel
 def segment_hits_tank(a: Point, b: Point, centre: Point) -> bool:
+    for axis in range(2):  # Most segments are nowhere near.
+        if abs(a[axis] + b[axis] - 2.0 * centre[axis]) > abs(a[axis] - b[axis]) + 2.0 * (TANK_RADIUS + _CLOSE_CALL):
+            return False
     if _inside_tank(a, centre) or _inside_tank(b, centre):
         return True
     dx, dy = b[0] - a[0], b[1] - a[1]
@@ -125,14 +134,27 @@ def segments_cross(a1: Point, a2: Point, b1: Point, b2: Point) -> bool:
 
 
 @kernel
+def _depth_in_arc(dx: float, dy: float, low: float, high: float) -> float:
+    """The distance inside the nearer of the two lines that bound an arc; negative outside."""
+    (low_x, low_y), (high_x, high_y) = quick_trig.unit(low), quick_trig.unit(high)
+    return min(low_x * dy - low_y * dx, high_y * dx - high_x * dy)
+
+
+@kernel
 def radar_sees(scanner: Point, radar_direction: float, sweep: float, target: Point) -> bool:
     """Whether the arc that ends at `radar_direction`, after turning by `sweep`, touches the tank at `target`."""
+    dx, dy = target[0] - scanner[0], target[1] - scanner[1]
+    if 1e-3 < abs(sweep) < 90.0:  # All but close calls can be settled without exact trigonometry.
+        inside = _depth_in_arc(dx, dy, radar_direction - max(sweep, 0.0), radar_direction - min(sweep, 0.0))
+        if inside < -TANK_RADIUS - _CLOSE_CALL:
+            return False
+        if inside > _CLOSE_CALL and dx * dx + dy * dy < RADAR_RANGE**2:
+            return True
     began = absolute_angle(radar_direction - sweep)
     low, high = (began, radar_direction) if sweep >= 0.0 else (radar_direction, began)
     cos, sin = unit(low)
     low_x, low_y = RADAR_RANGE * cos, RADAR_RANGE * sin
     if low != high:
-        dx, dy = target[0] - scanner[0], target[1] - scanner[1]
         if dx * dx + dy * dy > (RADAR_RANGE + TANK_RADIUS) ** 2:
             return False
         cos, sin = unit(high)

@@ -13,14 +13,13 @@ from tankppo.bot.agent import Senses
 from tankppo.bot.choices import use
 from tankppo.bot.config import RewardConfig
 from tankppo.bot.identity import LANGUAGE, check_bot_name, parse_colours
-from tankppo.bot.learner_process import warm_up
 from tankppo.bot.pilot import Pilot
 from tankppo.bot.store import DEFAULT, Store, Weights
 from tankppo.errors import UserError
 from tankppo.files import cache_folder, write_atomically
 from tankppo.match.booter import BotJson
+from tankppo.ppo.learner import warm_up
 from tankppo.ppo.snapshot import SUFFIX, write_snapshot
-from tankppo.threads import Crew
 
 _MAX_VERSION_CHARS = 20
 _MISSING = "tankppo: this bot's Python is missing; run tankppo bot-dir again. It was"
@@ -89,8 +88,7 @@ def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
 def warm_cache(store: Store) -> None:
     """The GUI waits only 30 s for a bot, which a cold compile can exceed."""
     Pilot(Senses.zeros(1), store.load(DEFAULT).snapshot, RewardConfig())
-    with Crew(1) as crew:
-        warm_up(crew)
+    warm_up()
 
 
 def _unix_script(name: str, pinned: dict[str, str], arguments: list[str]) -> str:

@@ -12,7 +12,7 @@ from tankppo.ppo.simd import Vector, load, repeat, store, total, zeros
 from tankppo.records import Floats
 
 LANES = 16
-CHUNK_ROWS = 512
+CHUNK_ROWS = 256
 """Few enough for a tower's activations to stay in the processor's second-level cache."""
 PITCH = CHUNK_ROWS + LANES
 """Not a power of two, or every line would fall in the same few sets of the cache."""
@@ -27,7 +27,11 @@ _Three = tuple[Vector, Vector, Vector]
 def _places(first: int, count: int, start: int, stride: int) -> tuple[int, int, int]:
     """start + stride * (first .. first + 2). Past `count` the last is repeated, and the caller drops its result."""
     last = count - 1
-    return start + stride * min(first, last), start + stride * min(first + 1, last), start + stride * min(first + 2, last)
+    return (
+        start + stride * min(first, last),
+        start + stride * min(first + 1, last),
+        start + stride * min(first + 2, last),
+    )
 
 
 @inlined_kernel
@@ -68,7 +72,7 @@ def forward(layer: Layer, parameters: Floats, below: Floats, out: Floats, rows: 
                 if unit + k < outputs:
                     bias = repeat(parameters, start + inputs * outputs + unit + k, LANES)
                     store(out, (unit + k) * PITCH + row, sums[k] + bias)
-        for at in range(row, outputs * PITCH if is_hidden else 0, PITCH):
+        for at in range(row, row + outputs * PITCH if is_hidden else 0, PITCH):
             store(out, at, tanh(load(out, at, LANES)))
 
 

@@ -1,8 +1,8 @@
 """An update's epochs of minibatch steps, run by all threads inside one compiled call.
 
-Each minibatch has three phases, with a barrier after each: every thread takes the gradient of its share of the rows;
-sums its share of the parameters over all threads; and takes Adam's step on that share. Shares are fixed, so the same
-number of threads always gives the same weights.
+A minibatch is cut into pieces and goes through three phases, with a barrier after each: take each piece's gradient;
+sum those gradients, slice by slice; take Adam's step on each slice. Threads claim pieces as they come free, so a slow
+core holds up little. Every sum runs in the order of the pieces, so the weights do not depend on the threads at all.
 """
 
 import math
@@ -12,115 +12,120 @@ import numpy as np
 
 from tankppo.jit import kernel, vector_kernel
 from tankppo.ppo.adam import adam_step
+from tankppo.ppo.batch import Chunk, new_chunk
 from tankppo.ppo.config import PpoConfig
+from tankppo.ppo.dense import CHUNK_ROWS
 from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.loss import Objective, add_loss_gradient
-from tankppo.ppo.batch import Chunk, new_chunk
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture, Layout
 from tankppo.records import Floats, Ints, Record, Table, aligned_floats, as_array
-from tankppo.threads import Crew, all_reached, new_counters, publish
+from tankppo.threads import Crew, all_reached, claim, new_counters, publish, share_of
 
 _PHASES = 3
+_MAX_PIECES = 64
 SUMS = ("policy_loss", "value_loss", "approx_kl", "clipped")
 
 
-class Worker(Record):
+class Plan(Record):
     layout: Layout
     minibatches: int  # In each epoch.
     adam_steps: int  # Before this update.
     rate: float
     max_grad_norm: float
     min_log_std: float
-    squared_norm: float  # Of its share of the summed gradient.
+
+
+class Piece(Record):
+    squared_norm: float  # Of its slice of the summed gradient.
     objective: Objective
 
 
 class _Shared(NamedTuple):
-    workers: Table[Worker]
-    phases_done: Any
+    plans: Table[Plan]  # One.
+    pieces: Table[Piece]
+    phases_done: Any  # A counter for each thread.
+    claimed: Any  # Two counters, for even and odd minibatches.
     order: Ints  # [epoch, row]
     parameters: Floats
-    first_moment: Floats
-    second_moment: Floats
-    gradients: Floats  # [thread, parameter], and a last row for their sum.
+    moments: tuple[Floats, Floats]
+    gradients: Floats  # [piece, parameter]. The first row ends up holding their sum.
 
 
 class Epochs:
     """The buffers of an update, allocated once."""
 
     def __init__(self, architecture: Architecture, config: PpoConfig, crew: Crew) -> None:
+        pieces = min(math.ceil(config.minibatch_size / CHUNK_ROWS), _MAX_PIECES)
         self._config, self._crew = config, crew
         self._chunks = [new_chunk(architecture) for _ in range(crew.size)]
-        self._gradients = aligned_floats((crew.size + 1) * architecture.size).reshape(crew.size + 1, -1)
-        self._workers = Worker.zeros(crew.size)
-        for worker in self._workers:
-            worker.layout, worker.max_grad_norm = architecture.layout, config.max_grad_norm
-            worker.min_log_std, objective = math.log(config.min_std), worker.objective
-            objective.clip_coef, objective.value_coef = config.clip_coef, config.value_coef
-            objective.entropy_coef = config.entropy_coef
+        self._gradients = aligned_floats(pieces * architecture.size).reshape(pieces, -1)
+        self._plans, self._pieces = Plan.zeros(1), Piece.zeros(pieces)
+        plan = self._plans[0]
+        plan.layout, plan.max_grad_norm = architecture.layout, config.max_grad_norm
+        plan.min_log_std = math.log(config.min_std)
+        for name in ("clip_coef", "value_coef", "entropy_coef"):
+            as_array(self._pieces)["objective"][name] = getattr(config, name)
 
     def run(self, model: Model, batch: Floats, rate: float, rng: np.random.Generator) -> dict[str, float]:
         """Change `model` in place, and return the mean of each of `SUMS`."""
-        rows, workers = len(batch), as_array(self._workers)
-        order = np.array([rng.permutation(rows) for _ in range(self._config.epochs)])
+        plan, objectives, adam = self._plans[0], as_array(self._pieces)["objective"], model.adam
+        order = np.array([rng.permutation(len(batch)) for _ in range(self._config.epochs)])
         # Even parts, so that a rollout just over a multiple of the size leaves no minibatch of one.
-        minibatches = max(1, round(rows / self._config.minibatch_size))
-        workers["minibatches"], workers["adam_steps"], workers["rate"] = minibatches, model.adam.steps, rate
+        minibatches = max(1, round(len(batch) / self._config.minibatch_size))
+        plan.minibatches, plan.adam_steps, plan.rate = minibatches, adam.steps, rate
         for name in SUMS:
-            workers["objective"][name] = 0.0
-        moments = model.adam.first_moment, model.adam.second_moment
-        shared = _Shared(
-            self._workers, new_counters(self._crew.size), order, model.parameters, *moments, self._gradients
-        )
+            objectives[name] = 0.0
+        counters, moments = (new_counters(self._crew.size), new_counters(2)), (adam.first_moment, adam.second_moment)
+        shared = _Shared(self._plans, self._pieces, *counters, order, model.parameters, moments, self._gradients)
         self._crew.run_in_step(_work, [(shared, batch, chunk, thread) for thread, chunk in enumerate(self._chunks)])
-        model.adam.steps += minibatches * len(order)
-        return {name: float(workers["objective"][name].sum()) / order.size for name in SUMS}
+        adam.steps += minibatches * len(order)
+        return {name: float(objectives[name].sum()) / order.size for name in SUMS}
 
 
 @kernel
 def _work(shared: _Shared, batch: Floats, chunk: Chunk, thread: int) -> bool:
     """Go on from this thread's last finished phase. False means that it tired of waiting for another thread."""
-    worker = shared.workers[thread]
-    for phase in range(shared.phases_done[thread, 0], _PHASES * worker.minibatches * len(shared.order)):
+    pieces, threads = len(shared.pieces), len(shared.phases_done)
+    for phase in range(shared.phases_done[thread, 0], _PHASES * shared.plans[0].minibatches * len(shared.order)):
         if not all_reached(shared.phases_done, phase):
             return False
         step = phase // _PHASES
         if phase % _PHASES == 0:
-            _take_gradient(shared, batch, chunk, thread, step)
-        elif phase % _PHASES == 1:
-            worker.squared_norm = _sum_gradients(
-                shared.gradients, _share(len(shared.parameters), thread, len(shared.workers))
-            )
+            publish(shared.claimed, (step + 1) % 2, 0)
+            piece = claim(shared.claimed, step % 2, 1)
+            while piece < pieces:
+                _take_gradient(shared, batch, chunk, piece, step)
+                piece = claim(shared.claimed, step % 2, 1)
         else:
-            _descend(shared, thread, step)
+            first, last = share_of(pieces, thread, threads)
+            for piece in range(first, last):
+                start, stop = share_of(len(shared.parameters), piece, pieces)
+                if phase % _PHASES == 1:
+                    shared.pieces[piece].squared_norm = _sum_gradients(shared.gradients, start, stop)
+                else:
+                    _descend(shared, start, stop, step)
         publish(shared.phases_done, thread, phase + 1)
     return True
 
 
 @kernel
-def _share(count: int, part: int, parts: int) -> tuple[int, int]:
-    return count * part // parts, count * (part + 1) // parts
-
-
-@kernel
-def _take_gradient(shared: _Shared, batch: Floats, chunk: Chunk, thread: int, step: int) -> None:
-    worker, gradient = shared.workers[thread], shared.gradients[thread]
-    start, stop = _share(shared.order.shape[1], step % worker.minibatches, worker.minibatches)
-    first, last = _share(stop - start, thread, len(shared.workers))
-    rows = shared.order[step // worker.minibatches][start + first : start + last]
-    worker.objective.weight = 1.0 / (stop - start)
+def _take_gradient(shared: _Shared, batch: Floats, chunk: Chunk, piece: int, step: int) -> None:
+    plan, objective, gradient = shared.plans[0], shared.pieces[piece].objective, shared.gradients[piece]
+    start, stop = share_of(shared.order.shape[1], step % plan.minibatches, plan.minibatches)
+    first, last = share_of(stop - start, piece, len(shared.pieces))
+    rows = shared.order[step // plan.minibatches][start + first : start + last]
+    objective.weight = 1.0 / (stop - start)
     gradient[:] = 0.0
-    add_loss_gradient(worker.layout, shared.parameters, batch, rows, chunk, worker.objective, gradient)
+    add_loss_gradient(plan.layout, shared.parameters, batch, rows, chunk, objective, gradient)
 
 
 @vector_kernel
-def _sum_gradients(gradients: Floats, share: tuple[int, int]) -> float:
-    """Into the last row. Returns the sum of squares."""
-    summed, squares = gradients[-1][share[0] : share[1]], 0.0
-    summed[:] = 0.0
-    for thread in range(len(gradients) - 1):
-        part = gradients[thread][share[0] :]
+def _sum_gradients(gradients: Floats, start: int, stop: int) -> float:
+    """Into the first row. Returns the sum of squares."""
+    summed, squares = gradients[0][start:stop], 0.0
+    for piece in range(1, len(gradients)):
+        part = gradients[piece][start:]
         for index in range(len(summed)):
             summed[index] += part[index]
     for index in range(len(summed)):
@@ -129,16 +134,13 @@ def _sum_gradients(gradients: Floats, share: tuple[int, int]) -> float:
 
 
 @kernel
-def _descend(shared: _Shared, thread: int, step: int) -> None:
-    worker, parameters, squares = shared.workers[thread], shared.parameters, 0.0
-    for other in range(len(shared.workers)):
-        squares += shared.workers[other].squared_norm
+def _descend(shared: _Shared, start: int, stop: int, step: int) -> None:
+    plan, parameters, squares = shared.plans[0], shared.parameters, 0.0
+    for piece in range(len(shared.pieces)):
+        squares += shared.pieces[piece].squared_norm
     norm = math.sqrt(squares)
-    scale = worker.max_grad_norm / norm if norm > worker.max_grad_norm else 1.0
-    start, stop = _share(len(parameters), thread, len(shared.workers))
-    moments = shared.first_moment[start:], shared.second_moment[start:]
-    adam_step(
-        parameters[start:stop], shared.gradients[-1][start:], moments, worker.adam_steps + step + 1, scale, worker.rate
-    )
-    for index in range(max(start, worker.layout.log_std_start), stop):
-        parameters[index] = min(max(parameters[index], worker.min_log_std), MAX_LOG_STD)
+    scale = plan.max_grad_norm / norm if norm > plan.max_grad_norm else 1.0
+    moments = shared.moments[0][start:], shared.moments[1][start:]
+    adam_step(parameters[start:stop], shared.gradients[0][start:], moments, plan.adam_steps + step + 1, scale, plan.rate)
+    for index in range(max(start, plan.layout.log_std_start), stop):
+        parameters[index] = min(max(parameters[index], plan.min_log_std), MAX_LOG_STD)

@@ -6,18 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tankppo.ppo.batch import new_batch, pack
 from tankppo.ppo.config import PpoConfig
+from tankppo.ppo.epochs import Epochs
 from tankppo.ppo.gae import accumulate_returns, estimate_advantages
 from tankppo.ppo.gaussian import entropy
-from tankppo.ppo.batch import new_batch, pack
-from tankppo.ppo.epochs import Epochs
 from tankppo.ppo.model import Model
-from tankppo.ppo.rollout import Rollout
+from tankppo.ppo.network import Architecture
+from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
 from tankppo.records import Floats
 from tankppo.threads import Crew
 
 _KL_RATE_FACTOR = 1.5
 _MAX_KL_RATE = 1e-2
+_PACKING_PARTS = 16  # Fixed, so that the normaliser's rounding does not depend on the number of threads.
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Learner:
         progress.steps += rows
         progress.adapted_rate = self._adapt(rate, mean["approx_kl"])
         self.model, self.progress = model, progress
-        spread = entropy(model.architecture.parts(model.parameters).log_std)
+        spread = entropy(model.parameters[-model.architecture.outputs :])
         return UpdateReport(
             rate,
             mean["policy_loss"],
@@ -122,19 +124,27 @@ class Learner:
         config, moments, (lanes, steps) = self._config, model.observation_moments, advantages.shape
         if len(self._batch) < advantages.size:
             self._batch = new_batch(model.architecture, advantages.size)
-        standard = (float(advantages.mean()), float(advantages.std()) + 1e-6) if config.normalise_advantages else (0.0, 1.0)
+        standard = (
+            (float(advantages.mean()), float(advantages.std()) + 1e-6) if config.normalise_advantages else (0.0, 1.0)
+        )
         adapting = config.normalise_observations and self._still_adapting(moments.count)
-        scaling, threads = moments.input_scaling(), self._crew.size
-        deviations = np.zeros((threads, 2, model.architecture.inputs))
+        scaling, deviations = moments.input_scaling(), np.zeros((_PACKING_PARTS, 2, model.architecture.inputs))
 
-        def pack_share(thread: int) -> None:
-            share = slice(lanes * thread // threads, lanes * (thread + 1) // threads)
+        def pack_part(index: int) -> None:
+            share = slice(lanes * index // _PACKING_PARTS, lanes * (index + 1) // _PACKING_PARTS)
             part = Rollout(*(array[share] for array in rollout))
             pack(part, scaling, advantages[share], standard, self._batch[share.start * steps :])
             if adapting:
-                deviations[thread] = moments.deviations(part.observations.reshape(-1, model.architecture.inputs))
+                deviations[index] = moments.deviations(part.observations.reshape(-1, model.architecture.inputs))
 
-        self._crew.run(pack_share, [(thread,) for thread in range(threads)])
+        self._crew.for_each(pack_part, _PACKING_PARTS)
         if adapting:
             moments.merge(advantages.size, deviations.sum(axis=0))
         return self._batch[: advantages.size]
+
+
+def warm_up() -> None:
+    """Compile or load the update's kernels."""
+    rollout = new_rollout(1, 2, 1, 1)
+    rollout.endings[:] = TERMINAL
+    Learner(Model.fresh(Architecture(1, 1), 0, 1.0), PpoConfig(), Progress(0), Crew(1)).update(rollout)

@@ -8,10 +8,10 @@ import math
 from typing import Annotated
 
 from tankppo.jit import kernel, vector_kernel
+from tankppo.ppo.batch import Chunk, gather
 from tankppo.ppo.dense import CHUNK_ROWS, LANES, PITCH, add_gradient, backward, forward
 from tankppo.ppo.gaussian import LOG_SQRT_TWO_PI
 from tankppo.ppo.network import Layer, Layout
-from tankppo.ppo.batch import Chunk, gather
 from tankppo.ppo.simd import load, store
 from tankppo.records import Floats, Ints, Record, Table
 

@@ -9,6 +9,7 @@ import hashlib
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -22,6 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 # Everything in fastmath except the assumption that NaN and infinity never occur.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+_CONFIG_LOCK = threading.Lock()
 
 
 def kernel(function: F) -> F:
@@ -36,7 +38,7 @@ def vector_kernel(function: F) -> F:
 
 def inlined_kernel(function: F) -> F:
     """As `kernel`, for a piece of an inner loop whose values must stay in registers."""
-    return _compile(function, fastmath=False, forceinline=True, no_cpython_wrapper=True)
+    return _compile(function, fastmath=False, forceinline=True)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,18 +47,33 @@ def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _compile(function: F, **choices: object) -> F:
-    folder = _module_cache(function.__module__)
-    # numba reads CACHE_DIR once, while it decorates.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
-    try:
-        options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-        return cast(F, numba.njit(cache=folder is not None, **choices, **options)(function))
-    finally:
-        numba.config.CACHE_DIR = previous
+    """A kernel is compiled one way for other kernels and another for Python, each when it is first needed.
+
+    Plain `njit` would give every helper a wrapper for Python and a copy for each constant argument, which doubles the
+    time of a cold start. Only the form that Python calls is cached, and it holds all that it calls.
+    """
+    options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, **choices}
+
+    @functools.cache
+    def entry_point() -> Any:
+        folder = _module_cache(function.__module__)
+        with _CONFIG_LOCK:  # numba reads CACHE_DIR once, while it decorates.
+            previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+            try:
+                return numba.njit(cache=folder is not None, **options)(function)
+            finally:
+                numba.config.CACHE_DIR = previous
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return entry_point()(*arguments)
+
+    numba.extending.overload(call, jit_options=options, strict=False)(lambda *_: function)
+    return cast(F, call)
 
 
 def is_cached(module: str) -> bool:
-    """Whether some kernel of an imported module has been compiled before, from today's sources."""
+    """Whether Python has called some kernel of an imported module before, from today's sources."""
     folder = _module_cache(module)
     return folder is not None and any(Path(folder).glob("*/*.nbi"))
 
@@ -79,13 +96,13 @@ def _module_cache(module: str) -> str | None:
 
 
 def _import_closure(module: str) -> set[str]:
-    """`module` and the modules of its own top-level package that it reaches through `from ... import` lines."""
-    package = module.partition(".")[0]
+    """`module` and the modules of tankppo, or of its own package, that it reaches through `from ... import` lines."""
+    packages = "tankppo", module.partition(".")[0]
     found: set[str] = set()
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name in found or name not in sys.modules or name.partition(".")[0] != package:
+        if name in found or name not in sys.modules or name.partition(".")[0] not in packages:
             continue
         found.add(name)
         for parent, members in _IMPORT.findall(_source(name)):

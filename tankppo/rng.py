@@ -29,7 +29,7 @@ def uniform(rng: Rng) -> float:
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
     bits ^= bits >> np.uint64(31)
-    return float(bits >> np.uint64(11)) * 2.0**-53
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
 
 
 @kernel
@@ -45,7 +45,10 @@ def below(rng: Rng, count: int) -> int:
 
 @kernel
 def normal_pair(rng: Rng) -> tuple[float, float]:
-    """Two independent standard normal values (Box-Muller)."""
-    radius = math.sqrt(-2.0 * math.log(1.0 - uniform(rng)))
-    angle = 2.0 * math.pi * uniform(rng)
-    return radius * math.cos(angle), radius * math.sin(angle)
+    """Two independent standard normal values (Marsaglia's polar method)."""
+    x = y = square = 0.0
+    while not 0.0 < square < 1.0:
+        x, y = between(rng, -1.0, 1.0), between(rng, -1.0, 1.0)
+        square = x * x + y * y
+    scale = math.sqrt(-2.0 * math.log(square) / square)
+    return x * scale, y * scale

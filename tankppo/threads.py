@@ -1,5 +1,6 @@
 """A fixed team of threads for kernels that release the GIL, and the counters by which those kernels cooperate."""
 
+import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,7 +15,7 @@ from tankppo.jit import intrinsic, kernel
 from tankppo.records import Ints
 
 _COUNTER_SPACING = 16  # Each counter has cache lines of its own.
-_PATIENCE = 400_000  # Looks at a counter, a few tenths of a millisecond, before a waiting kernel gives up its core.
+_PATIENCE = 1_000_000  # Looks at a counter, under a millisecond, before a waiting kernel gives up its core.
 _NAP_SECONDS = 5e-5
 
 
@@ -41,6 +42,18 @@ class Crew:
         for future in others:
             future.result()
 
+    def for_each(self, function: Callable[[int], None], count: int) -> None:
+        """function(0) .. function(count - 1), each on whichever thread is free."""
+        waiting = queue.SimpleQueue[int | None]()
+        for index in (*range(count), *[None] * self.size):
+            waiting.put(index)
+
+        def drain() -> None:
+            while (index := waiting.get()) is not None:
+                function(index)
+
+        self.run(drain, [()] * self.size)
+
     def run_in_step(self, function: Callable[..., bool], calls: Sequence[tuple[Any, ...]]) -> None:
         """As `run`, for a kernel that waits for the others and returns False to be called again after a nap.
 
@@ -57,6 +70,12 @@ class Crew:
                 raise
 
         self.run(persist, calls)
+
+
+@kernel
+def share_of(count: int, part: int, parts: int) -> tuple[int, int]:
+    """The start and stop of one of `parts` even parts of range(count)."""
+    return count * part // parts, count * (part + 1) // parts
 
 
 def new_counters(count: int) -> Ints:

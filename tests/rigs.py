@@ -13,10 +13,10 @@ from tankppo.bot.session import BotSession
 from tankppo.game import messages as m
 from tankppo.game.protocol import decode, encode
 from tankppo.game.tick import setup_record
+from tankppo.server_mock import world as simulator_state
 from tankppo.server_mock.lobby import Lobby, ServerOptions
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.simulator import play_turn, start_round
-from tankppo.server_mock import world as simulator_state
 from tankppo.training.config import PRESETS
 from tankppo.training.trainer import fresh_snapshot
 

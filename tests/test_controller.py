@@ -69,7 +69,7 @@ def test_aim_is_exact_while_the_tank_drives_and_turns(goal, direction):
     for turn in range(20):
         driver.turn(goal, target)
         error = relative_angle(angle_of(target[0] - driver.me.x, target[1] - driver.me.y) - driver.me.gun_direction)
-        assert turn < 10 or abs(error) < 1e-9
+        assert turn < 10 or abs(error) < 1e-6
 
 
 @given(st.floats(0.001, 12), st.floats(-1, 5))

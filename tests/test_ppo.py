@@ -1,16 +1,20 @@
+from collections import namedtuple
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from tankppo.ppo.activation import activate
-from tankppo.ppo.adam import Adam
+from tankppo.ppo.adam import Adam, adam_step
+from tankppo.ppo.batch import new_batch, new_chunk
 from tankppo.ppo.config import PpoConfig
+from tankppo.ppo.dense import LANES, PITCH
+from tankppo.ppo.dense import forward as dense_forward
+from tankppo.ppo.epochs import Epochs
 from tankppo.ppo.gae import estimate_advantages
 from tankppo.ppo.gaussian import MAX_LOG_STD, log_probability, sample
 from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic
 from tankppo.ppo.learner import DivergedError, Learner, Progress
-from tankppo.ppo.loss import Batch, GradientWorker
+from tankppo.ppo.loss import Objective, add_loss_gradient
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.normaliser import RunningMoments
@@ -18,7 +22,9 @@ from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED, new_rollout
 from tankppo.rng import Rng
 from tankppo.threads import Crew
 
+Batch = namedtuple("Batch", "observations actions counted log_probs advantages targets")
 SHAPES = [
+    Architecture(9, 6, (72,)),
     Architecture(5, 3, (7, 6)),
     Architecture(5, 3, (7, 6), True),
     Architecture(4, 2, (5,)),
@@ -55,27 +61,48 @@ def crew():
         yield crew
 
 
-@pytest.mark.parametrize("architecture", SHAPES, ids=str)
-def test_gradients_agree_with_finite_differences(architecture):
-    rng, rows, config = np.random.default_rng(0), 700, PpoConfig(entropy_coef=0.05)
-    parameters = rng.normal(0, 0.4, architecture.size)
+def random_problem(architecture, rows=700):
+    """Parameters, and a batch both as float64 arrays and packed. About half its ratios are clipped."""
+    rng = np.random.default_rng(0)
+    parameters = rng.normal(0, 0.3, architecture.size).astype(np.float32)
     observations = rng.uniform(-2, 2, (rows, architecture.inputs))
     means, _, log_std = naive_forward(architecture, parameters, observations)
     actions = means + np.exp(log_std) * rng.normal(size=means.shape)
     counted = (rng.random(means.shape) < 0.7).astype(float)
     old_log_probs = (counted * naive_log_density(actions, means, log_std)).sum(1) + rng.normal(0, 0.3, rows)
-    scaling = np.repeat([0.0, 1.0], architecture.inputs)
-    batch = Batch(observations, scaling, actions, counted, old_log_probs, rng.normal(size=rows), rng.normal(size=rows))
+    batch = Batch(observations, actions, counted, old_log_probs, rng.normal(size=rows), rng.normal(size=rows))
+    packed, columns = new_batch(architecture, rows), np.column_stack(batch)
+    packed[:, : columns.shape[1]] = columns
+    return parameters, batch, packed
 
-    worker = GradientWorker(architecture, parameters, config)
-    worker.compute(batch, np.arange(rows), rows)
 
+def finite_differences(architecture, parameters, batch, config):
     def loss(shift):
-        return naive_loss(architecture, parameters + shift, batch, config)
+        return naive_loss(architecture, parameters.astype(float) + shift, batch, config)
 
-    numeric = [(loss(step) - loss(-step)) / 2e-7 for step in 1e-7 * np.eye(architecture.size)]
-    assert 0.2 * rows < worker.sums.clipped < 0.8 * rows
-    np.testing.assert_allclose(worker.gradient, numeric, atol=2e-6)
+    return np.array([(loss(step) - loss(-step)) / 2e-7 for step in 1e-7 * np.eye(architecture.size)])
+
+
+@pytest.mark.parametrize("architecture", SHAPES, ids=str)
+def test_gradients_agree_with_finite_differences(architecture):
+    config, (parameters, batch, packed) = PpoConfig(entropy_coef=0.05), random_problem(architecture)
+    objective, gradient, rows = Objective.new(), np.zeros_like(parameters), np.arange(len(packed))
+    objective.clip_coef, objective.value_coef, objective.entropy_coef = 0.2, 0.5, 0.05
+    objective.weight = 1 / len(rows)
+    add_loss_gradient(architecture.layout, parameters, packed, rows, new_chunk(architecture), objective, gradient)
+    assert 0.2 * len(rows) < objective.clipped < 0.8 * len(rows)
+    np.testing.assert_allclose(gradient, finite_differences(architecture, parameters, batch, config), atol=2e-5)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_any_number_of_threads_takes_the_same_clipped_step(threads):
+    architecture, config = SHAPES[1], PpoConfig(epochs=1, minibatch_size=10**6, max_grad_norm=0.01)
+    model = Model.fresh(architecture, 0, 1.0)
+    model.parameters[:], batch, packed = random_problem(architecture)
+    gradient = finite_differences(architecture, model.parameters, batch, config)
+    with Crew(threads) as crew:
+        Epochs(architecture, config, crew).run(model, packed, 1e-3, np.random.default_rng(0))
+    np.testing.assert_allclose(model.adam.first_moment, 0.1 * 0.01 * gradient / np.linalg.norm(gradient), atol=1e-7)
 
 
 @pytest.mark.parametrize("architecture", SHAPES, ids=str)
@@ -96,9 +123,10 @@ def test_compiled_inference_agrees_with_numpy(architecture):
 
 
 def test_the_rational_tanh_is_close_to_the_true_one_and_never_beyond_1():
-    x = np.linspace(-20, 20, 100_001, dtype=np.float32).reshape(1, -1)
-    y = x.copy()
-    activate(y, np.zeros(x.size, np.float32))
+    identity, x = Architecture(1, 1, (1,)).layout.actor[0], np.linspace(-20, 20, 200 * 32 * LANES, dtype=np.float32)
+    y = np.zeros(len(x) + PITCH, np.float32)
+    dense_forward(identity, np.array([1, 0], np.float32), x, y, len(x), True)
+    y = y[: len(x)]
     assert np.abs(y - np.tanh(x)).max() < 1e-5
     assert np.abs(y).max() <= 1 + 1e-6
 
@@ -140,11 +168,12 @@ def test_running_moments_equal_those_of_all_the_samples():
     np.testing.assert_allclose(moments.variance, samples.var(0, dtype=float))
 
 
-def test_adam_clips_the_gradient_and_then_follows_its_definition():
+def test_adam_follows_its_definition():
     adam, parameters = Adam.fresh(2), np.zeros(2, np.float32)
-    adam.step(parameters, np.array([30, -40], np.float32), 0.1, max_norm=5)
+    moments = adam.first_moment, adam.second_moment
+    adam_step(parameters, np.array([30, -40], np.float32), moments, 1, 0.1, 0.1)
     np.testing.assert_allclose(parameters, [-0.1, 0.1], rtol=1e-6)
-    adam.step(parameters, np.array([1, 0], np.float32), 0.1, max_norm=5)
+    adam_step(parameters, np.array([1, 0], np.float32), moments, 2, 1.0, 0.1)
     first, second = np.array([0.37, -0.36]) / 0.19, np.array([0.009991, 0.015984]) / 0.001999
     np.testing.assert_allclose(parameters, [-0.1, 0.1] - 0.1 * first / np.sqrt(second), rtol=1e-5)
 

@@ -21,7 +21,7 @@ from tankppo.training.run import Request, Run
 TINY = {
     "arenas": 16,
     "rollout_steps": 64,
-    "minibatch_size": 256,
+    "minibatch_size": 512,
     "threads": 2,
     "league_every": 2000,
     "max_game_rounds": 2,
@@ -39,11 +39,11 @@ def metrics(store, name):
 
 
 @pytest.mark.parametrize("schedule", ["anneal", "kl"])
-def test_stopping_and_resuming_gives_the_same_weights_as_never_stopping(schedule, store):
+def test_resuming_on_other_threads_gives_the_same_weights_as_never_stopping(schedule, store):
     settings = {"lr_schedule": schedule, "anneal_steps": 30_000, "past_play": 0.5}
     whole = train(store, "whole", 24_000, **settings)
     assert train(store, "parts", 11_000, **settings).model.digest() != whole.model.digest()
-    assert train(store, "parts", 24_000).model.digest() == whole.model.digest()
+    assert train(store, "parts", 24_000, threads=3).model.digest() == whole.model.digest()
     assert metrics(store, "parts") == metrics(store, "whole")
     assert train(store, "other", 24_000, seed=1, **settings).model.digest() != whole.model.digest()
 

@@ -91,7 +91,6 @@ _FAST = TrainConfig(
 PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
-    # The thread count is part of the recipe, because it sets the order in which gradients are summed.
-    "best": replace(_FAST, steps=150_000_000, anneal_steps=150_000_000, league_every=5_000_000, threads=2),
+    "best": replace(_FAST, steps=100_000_000, anneal_steps=100_000_000, league_every=4_000_000, entropy_coef=0.001),
 }
 DEFAULT_PRESET = "fast"

@@ -1,7 +1,10 @@
 """Self-play: play a rollout in every arena, update, repeat. It touches no files."""
 
+import contextlib
 import dataclasses
 import logging
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +12,8 @@ import numpy as np
 from tankppo.bot.perception.features import feature_set
 from tankppo.bot.store import check_playable
 from tankppo.controller.mapping import OUTPUTS
-from tankppo.ppo.learner import Learner, Progress, UpdateReport
+from tankppo.jit import is_cached
+from tankppo.ppo.learner import Learner, Progress, UpdateReport, warm_up
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.snapshot import Snapshot, decode_snapshot, encode_snapshot
@@ -61,9 +65,15 @@ class Trainer:
         return dataclasses.replace(self._template, model=self._learner.model)
 
     def warm_up(self) -> None:
-        """Compile or load every kernel, by training a throwaway copy for one step."""
-        tiny = dataclasses.replace(self.config, arenas=1, rollout_steps=1)
-        Trainer(tiny, self.snapshot(), self._crew).iterate()
+        """Compile or load every kernel. numba compiles on one core, so another process caches the update's."""
+        helper = None
+        if not is_cached("tankppo.ppo.epochs"):
+            command = [sys.executable, "-P", "-c", "import tankppo.ppo.learner as learner; learner.warm_up()"]
+            helper = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        with helper or contextlib.nullcontext():
+            tiny = dataclasses.replace(self.config, arenas=1, rollout_steps=1)
+            Gym(tiny, self.snapshot(), self._crew).play(self._learner.model.policy(), self._league)
+        warm_up()
 
     def iterate(self) -> Iteration:
         before, every = self.steps, self.config.league_every

@@ -14,7 +14,8 @@ from tankppo.bot.perception.waves import (
     start_wave,
 )
 from tankppo.game import rules
-from tankppo.game.geometry import Point, angle_of, length, relative_angle, unit
+from tankppo.game.geometry import Point, length, relative_angle
+from tankppo.game.quick_trig import angle_of, unit
 from tankppo.game.tick import BulletState
 from tankppo.jit import kernel
 

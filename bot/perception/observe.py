@@ -8,7 +8,8 @@ from tankppo.bot.perception.mind import NOISE_INPUTS, REACH_POINTS, THREATS, Min
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.controller.turret import bearing_from
 from tankppo.game import rules
-from tankppo.game.geometry import room_along, unit
+from tankppo.game.geometry import room_along
+from tankppo.game.quick_trig import unit
 from tankppo.jit import kernel
 
 _FAR = 400.0  # The unit of distance.

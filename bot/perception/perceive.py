@@ -5,7 +5,7 @@ from tankppo.bot.perception.gunnery import add_shot, end_shot, forget_enemy_move
 from tankppo.bot.perception.mind import ENEMY_WAVES, SHOTS, Course, Mind
 from tankppo.bot.perception.tracking import choose_scan, follow, relate
 from tankppo.game import rules
-from tankppo.game.geometry import unit
+from tankppo.game.quick_trig import unit
 from tankppo.game.tick import (
     BOT_HIT_BOT,
     BULLET_FIRED,

@@ -3,7 +3,8 @@
 from tankppo.bot.perception.dodging import add_enemy_wave
 from tankppo.bot.perception.mind import GUN_WAVES, Course, Mind, Pose
 from tankppo.game import rules
-from tankppo.game.geometry import Point, angle_of, length, relative_angle, room_along, unit
+from tankppo.game.geometry import Point, length, relative_angle, room_along
+from tankppo.game.quick_trig import angle_of, unit
 from tankppo.game.tick import SCANNED_BOT, Event, Tick
 from tankppo.jit import kernel
 

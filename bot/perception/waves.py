@@ -4,7 +4,8 @@ import math
 
 from tankppo.bot.perception.mind import BINS, SPEED_SEGMENTS, Pose, Wave
 from tankppo.game import rules
-from tankppo.game.geometry import Point, angle_of, keep_inside, relative_angle, unit
+from tankppo.game.geometry import Point, keep_inside, relative_angle
+from tankppo.game.quick_trig import angle_of, unit
 from tankppo.jit import kernel, vector_kernel
 from tankppo.records import Floats
 

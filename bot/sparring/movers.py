@@ -5,7 +5,8 @@ import math
 from tankppo.bot.perception.mind import REACH_POINTS, Mind
 from tankppo.controller.driving import WALL_MARGIN, drive_to
 from tankppo.game import rules
-from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along, unit
+from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along
+from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent
 from tankppo.jit import kernel
 from tankppo.records import Record

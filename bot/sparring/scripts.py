@@ -10,7 +10,7 @@ from tankppo.bot.sparring.movers import Habits
 from tankppo.controller.orders import work_gun
 from tankppo.controller.turret import bearing_from
 from tankppo.game import rules
-from tankppo.game.geometry import unit
+from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent
 from tankppo.jit import kernel
 from tankppo.rng import between, uniform
