@@ -66,7 +66,7 @@ class Wiretap:
 async def record(path: Path, names: list[str], rounds: int) -> None:
     bots = [HostedBot(name, SparringAgent(name, seed), ours=False) for seed, name in enumerate(names)]
     async with contextlib.AsyncExitStack() as stack:
-        file = stack.enter_context(gzip.open(path, "wt", encoding="utf-8"))
+        file = stack.enter_context(gzip.open(path, "wt", encoding="utf-8"))  # noqa: SIM115
         venue = await stack.enter_async_context(official_server())
         tap = Wiretap(venue.url, file.write)
         proxy = await stack.enter_async_context(serve(tap.relay, "127.0.0.1", 0))

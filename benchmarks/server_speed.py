@@ -3,11 +3,9 @@
 Each server has a process of its own; the bots and the referee share this one.
 """
 
-import argparse
 import asyncio
 import contextlib
 import json
-import statistics
 import sys
 import time
 from collections.abc import AsyncIterator
@@ -62,19 +60,13 @@ async def measure(venue: Venue, games: int, rounds: int) -> list[float]:
     return rates[1:]
 
 
-async def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", type=int, default=3)
-    parser.add_argument("--rounds", type=int, default=10)
-    args = parser.parse_args()
-    medians = {}
+async def _compare(games: int, rounds: int) -> dict[str, list[float]]:
+    rates = {}
     for name, server in (("mock", mock_process), ("official", official_server)):
         async with server() as venue:
-            rates = await measure(venue, args.games, args.rounds)
-        medians[name] = statistics.median(rates)
-        print(f"{name:9} {medians[name]:7,.0f} turns/s (from {min(rates):,.0f} to {max(rates):,.0f})")
-    print(f"ratio     {medians['mock'] / medians['official']:7.1f}")
+            rates[name] = await measure(venue, games, rounds)
+    return rates
 
 
-if __name__ == "__main__":
-    asyncio.run(main())
+def compare(games: int, rounds: int) -> dict[str, list[float]]:
+    return asyncio.run(_compare(games, rounds))

@@ -15,12 +15,13 @@ from tankppo.match.official import Venue
 
 MAX_BOT_JSON_BYTES = 2**20
 
+_JAVA_FIX = "It needs the official Java bot API: put robocode-tankroyale-bot-api.jar in {lib}"
 _API_FIXES = {
     "No module named 'robocode_tank_royale'": (
         "It needs the official Python bot API: {python} -m pip install robocode-tank-royale"
     ),
-    "package dev.robocode.tankroyale": "It needs the official Java bot API: put robocode-tankroyale-bot-api.jar in {lib}",
-    "dev/robocode/tankroyale/botapi": "It needs the official Java bot API: put robocode-tankroyale-bot-api.jar in {lib}",
+    "package dev.robocode.tankroyale": _JAVA_FIX,
+    "dev/robocode/tankroyale/botapi": _JAVA_FIX,
 }
 
 

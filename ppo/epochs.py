@@ -141,6 +141,8 @@ def _descend(shared: _Shared, start: int, stop: int, step: int) -> None:
     norm = math.sqrt(squares)
     scale = plan.max_grad_norm / norm if norm > plan.max_grad_norm else 1.0
     moments = shared.moments[0][start:], shared.moments[1][start:]
-    adam_step(parameters[start:stop], shared.gradients[0][start:], moments, plan.adam_steps + step + 1, scale, plan.rate)
+    adam_step(
+        parameters[start:stop], shared.gradients[0][start:], moments, plan.adam_steps + step + 1, scale, plan.rate
+    )
     for index in range(max(start, plan.layout.log_std_start), stop):
         parameters[index] = min(max(parameters[index], plan.min_log_std), MAX_LOG_STD)

@@ -1,4 +1,4 @@
-"""The snapshot file: a model, with the names of its inputs and of its action mapping. docs/formats.md lists the fields."""
+"""The snapshot file: a model, with the names of its inputs and action mapping. docs/formats.md lists the fields."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -2,11 +2,14 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
+
+import pytest
 
 from tankppo.bot.identity import handshake
 from tankppo.bot.session import BotSession
@@ -133,3 +136,9 @@ class Table:
         for _ in range(passes):
             if not any([self.pump(client) for client in self.sessions]):  # noqa: C419
                 return
+
+
+def needs(found, what):
+    """Skip without an outside program, except in CI, which must have installed it."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")

@@ -77,20 +77,21 @@ _FAST = TrainConfig(
     lr_schedule="anneal",
     min_learning_rate=1e-4,
     anneal_steps=50_000_000,
-    gamma=0.995,
+    gamma=0.997,
     gae_lambda=0.9,
-    min_std=0.2,
+    min_std=0.25,
     self_play=0.0625,
     past_play=0.125,
     sparring=(*SPARRING_BOTS, "crazy", "surfer", "surfer"),
     reward_energy_lead=0.02,
-    reward_damage_dealt=0.01,
-    reward_damage_taken=-0.04,
+    reward_damage_dealt=0.025,
+    reward_damage_taken=-0.03,
+    reward_outcome=2.0,
 )
 
 PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
-    "best": replace(_FAST, steps=100_000_000, anneal_steps=100_000_000, league_every=4_000_000, entropy_coef=0.001),
+    "best": replace(_FAST, steps=80_000_000, anneal_steps=80_000_000, league_every=4_000_000),
 }
 DEFAULT_PRESET = "fast"

@@ -1,0 +1,123 @@
+"""Every speed and memory figure, side by side in one run, on Linux. docs/performance.md says how to install the peers.
+
+Each measurement has a fresh process, pinned to one core or two. Rivals take turns, and medians are reported, because
+a shared machine's speed drifts.
+"""
+
+import argparse
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness import empty_store, tankppo
+from probes import FLOPS_PER_STEP
+
+CORES = sorted(os.sched_getaffinity(0))[:2]
+
+
+def probe(name: str, *arguments: object, cores: int = 2) -> Any:
+    command = [sys.executable, str(Path(__file__).with_name("probes.py")), name, *map(json.dumps, arguments)]
+    pinned = ["taskset", "-c", ",".join(map(str, CORES[:cores])), *command]
+    return json.loads(subprocess.run(pinned, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+
+
+def train_speed(threads: int, seconds: float) -> float:
+    with empty_store():
+        return tankppo("train", "--preset", "baseline", "--threads", threads, "--minutes", seconds / 60)[
+            "steps_per_second"
+        ]
+
+
+def wall_seconds(*arguments: object, **variables: str) -> float:
+    command, began = [sys.executable, "-m", "tankppo", *map(str, arguments)], time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, env=os.environ | variables, check=True)
+    return time.perf_counter() - began
+
+
+def in_turns(measures: dict[str, Callable[[], float]], repeats: int) -> dict[str, float]:
+    rounds = [{name: measure() for name, measure in measures.items()} for _ in range(repeats)]
+    medians = {}
+    for name in measures:
+        values = [figures[name] for figures in rounds]
+        medians[name] = statistics.median(values)
+        print(f"{name:46} {medians[name]:12,.1f}   ({min(values):,.1f} to {max(values):,.1f})", flush=True)
+    return medians
+
+
+def throughput(seconds: float, repeats: int) -> None:
+    measures = {"matrix product, GFLOP/s on one core": lambda: probe("probes.matrix_gflops", 1, 2048, 64, cores=1)}
+    peers = {"JAX": ("jax", "jax_ppo"), "SB3": ("stable_baselines3", "sb3_ppo")}
+    rivals = {
+        name: f"peers.{file}.steps_per_second"
+        for name, (needs, file) in peers.items()
+        if importlib.util.find_spec(needs)
+    }
+    for cores in (1, 2):
+        for name, function in {"learner": "probes.learner_alone", **rivals}.items():
+            measures[f"{name}, {cores}"] = lambda f=function, cores=cores: probe(f, seconds, cores=cores)
+        measures[f"train baseline, {cores}"] = lambda cores=cores: train_speed(cores, 2 * seconds)
+    print("Steps a second, on 1 and 2 cores")
+    got = in_turns(measures, repeats)
+    learner, train = got["learner, 2"], got["train baseline, 2"]
+    bound = 2 * got["matrix product, GFLOP/s on one core"] * 1e9 / FLOPS_PER_STEP
+    print(f"learner / matrix-product bound ({bound:,.0f}): {learner / bound:.2f}")
+    print(f"two threads / one: learner {learner / got['learner, 1']:.2f}, train {train / got['train baseline, 1']:.2f}")
+    for name in rivals:
+        best = max(got[f"{name}, 1"], got[f"{name}, 2"])
+        print(f"learner / {name}: {learner / best:.2f}; train / {name}: {train / best:.2f}")
+
+
+def scaling(seconds: float, _: int) -> None:
+    print("Microseconds a step in rollouts and updates, and peak megabytes")
+    cases = {name: ("probes.time_split", name, seconds) for name in ("baseline", "fast")}
+    cases |= {f"baseline, 10 x {name}": ("probes.scaled", name, 2 * seconds) for name in ("arenas", "rollout_steps")}
+    for name, arguments in cases.items():
+        rollout, update, megabytes = probe(*arguments).values()
+        print(f"{name:30} {rollout:5.2f} + {update:5.2f} = {rollout + update:5.2f}  {megabytes:6.0f} MB")
+
+
+def simulator(seconds: float, repeats: int) -> None:
+    ours = in_turns({"simulator, turns/s": lambda: probe("probes.simulator_turns", seconds, cores=1)}, repeats)
+    rates = probe("server_speed.compare", 3, 10)
+    for name, values in rates.items():
+        print(f"{name} server: {statistics.median(values):,.0f} turns/s ({min(values):,.0f} to {max(values):,.0f})")
+    official = statistics.median(rates["official"])
+    print(f"mock / official: {statistics.median(rates['mock']) / official:.1f}")
+    print(f"simulator / official: {ours['simulator, turns/s'] / official:,.0f}")
+
+
+def live(seconds: float, repeats: int) -> None:
+    measures = {"inference, microseconds": lambda: 1e6 * probe("probes.inference_seconds", cores=1)}
+    if importlib.util.find_spec("stable_baselines3"):
+        measures["SB3 predict, microseconds"] = lambda: 1e6 * probe("peers.sb3_ppo.predict_seconds", cores=1)
+    in_turns(measures, 1)
+    print("tick to intent during an update or a save, ms:", probe("live.tick_latency", 15 * seconds))
+    in_turns({"play connects, ms": lambda: 1000 * probe("live.start_up", 0)["seconds"]}, repeats)
+    print(f"live bot and learner after 12 s: {probe('live.start_up', 12)['megabytes']:.0f} MB")
+    in_turns({"--help, ms": lambda: 1000 * wall_seconds("--help")}, repeats)
+
+
+def cold(*_: object) -> None:
+    for arguments in (("train", "--steps", 1), ("battle", "sitter", "--rounds", 1)):
+        with empty_store(), tempfile.TemporaryDirectory() as cache:
+            print(f"cold {arguments[0]}: {wall_seconds(*arguments, TANKPPO_CACHE=cache):.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    sections = {function.__name__: function for function in (throughput, scaling, simulator, live, cold)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
+    parser.add_argument("--seconds", type=float, default=3.0, help="of each measurement")
+    parser.add_argument("--repeats", type=int, default=3)
+    args = parser.parse_args()
+    for section in args.only:
+        sections[section](args.seconds, args.repeats)
+        print(flush=True)

@@ -1,0 +1,71 @@
+"""Packaging, the compile cache, and docs that are made from the code."""
+
+import os
+import subprocess
+import sys
+import tomllib
+
+import numpy as np
+from rigs import ROOT
+
+from tankppo.bot.perception.features import FEATURES
+from tankppo.game import quick_trig
+from tankppo.settings import settings_of
+from tankppo.training.config import TrainConfig
+
+
+def test_every_package_is_listed_for_the_wheel():
+    setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    folders = [path.parent.relative_to(ROOT) for depth in ("*", "*/*") for path in ROOT.glob(f"{depth}/__init__.py")]
+    found = {".".join(("tankppo", *folder.parts)) for folder in folders if folder.parts[0] not in ("tankppo", "build")}
+    assert found | {"tankppo"} == set(setup["packages"])
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, tankppo.cli.main as m; m.build_parser(); print(*{'numba', 'numpy', 'rich'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def run_kernel(folder, cache):
+    code = "from mine.caller import answer; print(answer())"
+    variables = os.environ | {"TANKPPO_CACHE": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
+    return int(
+        subprocess.run([sys.executable, "-c", code], cwd=folder, env=variables, capture_output=True, check=True).stdout
+    )
+
+
+def test_a_constant_changed_in_another_file_takes_effect_with_a_warm_cache_or_none(tmp_path):
+    (tmp_path / "mine").mkdir()
+    caller = "from mine.rules import LIMIT\nfrom tankppo.jit import kernel\n@kernel\ndef answer():\n    return LIMIT\n"
+    (tmp_path / "mine" / "caller.py").write_text(caller)
+    for limit in (1, 2):
+        (tmp_path / "mine" / "rules.py").write_text(f"LIMIT = {limit}\n")
+        assert run_kernel(tmp_path, tmp_path / "cache") == limit
+    assert len(list((tmp_path / "cache").rglob("*.nbi"))) == 2
+    assert run_kernel(tmp_path, tmp_path / "mine" / "rules.py" / "unusable") == 2
+
+
+def test_quick_trigonometry_agrees_with_the_c_library():
+    for degrees in np.linspace(-800, 800, 3201):
+        assert abs(complex(*quick_trig.unit(degrees)) - np.exp(1j * np.radians(degrees))) < 1e-9
+    for x, y in [*np.random.default_rng(0).normal(size=(2000, 2)), (0.0, 0.0), (-1.0, 0.0), (0.0, -1.0), (1.0, 1.0)]:
+        assert abs(quick_trig.angle_of(x, y) - np.degrees(np.arctan2(y, x))) < 1e-8
+
+
+def feature_table():
+    rows = {}
+    for name, (_, about) in FEATURES.items():
+        rows.setdefault((name.split("[")[0].split(".")[0], about), []).append(name)
+    return [
+        f"| `{name}` | {len(parts)} | {', '.join(about.sets)} | {about.text} |" for (name, about), parts in rows.items()
+    ]
+
+
+def test_the_docs_list_every_feature_as_it_is_declared():
+    table = "\n".join(feature_table())
+    assert table in (ROOT / "docs" / "features.md").read_text(), f"docs/features.md should hold:\n{table}"
+
+
+def test_the_docs_name_every_setting():
+    text = (ROOT / "docs" / "training.md").read_text()
+    assert [name for name in settings_of(TrainConfig) if f"`{name}`" not in text] == []
