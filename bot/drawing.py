@@ -28,7 +28,7 @@ def draw(mind: Mind, value: float) -> str:
 def _wave(incoming: EnemyWave, turn: int) -> Iterator[str]:
     """Its front, with a dot for each guess factor at which a bullet is likely."""
     wave = incoming.wave
-    radius = wave.speed * (turn - 1 - wave.aimed_turn)  # Where the bullet is shown, a step behind its hits.
+    radius = wave.speed * (turn - wave.aimed_turn)  # A drawing is shown with the next tick, when the bullet is here.
     ring = f'cx="{wave.x:.1f}" cy="{wave.y:.1f}" r="{radius:.1f}"'
     yield f'<circle class="wave" {ring} fill="none" stroke="{_WAVE}" stroke-opacity="0.4" stroke-width="1"/>'
     for index in range(BINS):

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 import msgspec
 from filelock import FileLock, Timeout
 
-from tankppo.bot.choices import Digest, read_choices, read_state
+from tankppo.bot.choices import Digest, Use, read_choices, read_state
 from tankppo.bot.store import DEFAULT, LATEST, Store, Weights, load_playable
 from tankppo.errors import UserError
 from tankppo.files import write_atomically
@@ -78,7 +78,7 @@ class Line:
     def _open(self, asked: Weights | None) -> None:
         self._state = read_state(self._state_path, _LineState)
         if asked is not None:
-            self._state.taken = [_Taken(use.serial, None) for use in read_choices(self._store).uses]
+            self._state.taken = [_Taken(use.serial, None) for use in self._uses()]
             if self.saves and self.path.exists():
                 self._set_aside_latest(asked)
             self._adopt(asked)
@@ -104,9 +104,12 @@ class Line:
     def change_is_due(self) -> bool:
         return self._next() != (None, None, self._state.taken)
 
+    def _uses(self) -> list[Use]:
+        return [use for use in read_choices(self._store).uses if use.bot in (None, self._name)]
+
     def _next(self) -> tuple[str | None, str | None, list[_Taken]]:
         """(label, digest) of the weights to change to, if any, and what this line will then have dealt with."""
-        uses = [use for use in read_choices(self._store).uses if use.bot in (None, self._name)]
+        uses = self._uses()
         standing, taken = {use.serial for use in uses}, list(self._state.taken)
         label = digest = None
         while taken and taken[-1].serial not in standing:

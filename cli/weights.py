@@ -43,11 +43,12 @@ def _summary(weights: "Weights") -> dict[str, Any]:
 def _list(store: "Store", args: argparse.Namespace) -> object:
     """every snapshot in the store"""
     from tankppo.bot.choices import read_choices
+    from tankppo.bot.store import Weights, load_playable
 
     entries, rows = [], []
     for name, (kind, path) in store.catalogue().items():
         try:
-            about = _summary(store.load(str(path)))
+            about = _summary(Weights(name, load_playable(path), path))
             rows.append((name, kind, about["digest"], f"{about['steps']:,}", f"{about['updates']:,}"))
         except UserError as error:
             about = {"path": str(path), "error": str(error)}

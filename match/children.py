@@ -18,13 +18,18 @@ _GRACE_SECONDS = 10.0  # A learning bot saves when it is told to stop.
 class Child(asyncio.SubprocessProtocol):
     def __init__(self) -> None:
         self.exited = asyncio.Event()
-        self._tail = b""
+        self._head = self._tail = b""
 
     def pipe_data_received(self, fd: int, data: bytes | bytearray) -> None:
+        self._head = (self._head + data)[:_KEPT_BYTES]
         self._tail = (self._tail + data)[-_KEPT_BYTES:]
 
     def process_exited(self) -> None:
         self.exited.set()
+
+    def first_words(self) -> str:
+        """Where a compiler names the cause of all its later errors."""
+        return self._head.decode(errors="replace")
 
     def last_words(self) -> str:
         """The end of its error output, indented and safe to print."""

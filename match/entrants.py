@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from abc import ABC, abstractmethod
 
 from tankppo.bot.agent import Agent
@@ -13,6 +14,8 @@ from tankppo.match.booter import BotDirectory, Launch
 from tankppo.match.children import Child, child_process
 from tankppo.match.official import Venue
 from tankppo.match.referee import Referee
+
+log = logging.getLogger(__name__)
 
 JOIN_SECONDS = 120.0
 _POLL_SECONDS = 0.05
@@ -85,6 +88,7 @@ class BootedBot(Entrant):
     async def join(self, venue: Venue, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
         """One process at a time, so that each newcomer is known even if it gives another name than its JSON does."""
         for launch in self._launches:
+            log.info("Starting %s", printable(launch.name))
             before = set(referee.bots)
             process = child_process(launch.command, launch.folder, launch.environment(venue))
             child = await stack.enter_async_context(process)
@@ -109,5 +113,5 @@ async def _failure(launch: Launch, child: Child, what: str) -> UserError:
     words = child.last_words()
     output = f"Its error output ends:\n{words}" if words else "It wrote no error output."
     return UserError(
-        f"the bot {printable(launch.name)} ({launch.folder}) {what}. {output}\n{launch.advice(words)}".rstrip()
+        f"the bot {printable(launch.name)} ({launch.folder}) {what}. {output}\n{launch.advice(child.first_words() + words)}".rstrip()
     )

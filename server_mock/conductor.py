@@ -158,5 +158,5 @@ def profile_of(handshake: m.BotHandshake) -> dict[str, object]:
 
 def _participant(bot_id: int, peer: Peer) -> m.Participant:
     assert peer.bot is not None
-    profile = profile_of(peer.bot) | {"initial_position": None, "debugger_attached": None}
+    profile = profile_of(peer.bot) | {"initial_position": None}
     return m.Participant(id=bot_id, **profile)  # type: ignore[arg-type]

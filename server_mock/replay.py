@@ -22,6 +22,7 @@ from tankppo.server_mock.lobby import setup_problem
 from tankppo.server_mock.world import World
 
 _OBSERVER = "observer"
+_CONTROLLER = "controller"  # If there is one, it gets a copy of all that the observer does.
 _SCORED = (m.RoundEndedEventForObserver, m.GameEndedEventForObserver, m.RoundEndedEventForBot, m.GameEndedEventForBot)
 _COMPARED = (m.TickEventForObserver, m.TickEventForBot, *_SCORED)
 _BOTS_HEAR_OF_DEATHS_FROM = (1, 2)
@@ -73,8 +74,9 @@ class _Replay:
         self._last_tick: m.TickEventForObserver | None = None
         # One turn's messages reach the connections in any order, so each side waits here for the other.
         self._recorded: defaultdict[str, deque[m.Message]] = defaultdict(deque)
-        self._simulated: defaultdict[str, deque[tuple[str, m.Message]]] = defaultdict(deque)
+        self._simulated: defaultdict[str, deque[tuple[str, m.Message, bool]]] = defaultdict(deque)
         self._connection_of: dict[int, str] = {}
+        self._watchers = {_OBSERVER}
 
     def take(self, connection: str, inbound: bool, message: m.Message) -> None:
         if isinstance(message, m.ServerHandshake):
@@ -89,7 +91,9 @@ class _Replay:
                     self._game.submit(bot_id, message)
         elif connection == _OBSERVER:
             self._observe(message)
-        if isinstance(message, _COMPARED) and (connection == _OBSERVER or connection in self._connection_of.values()):
+        elif connection == _CONTROLLER:
+            self._watchers.add(connection)
+        if isinstance(message, _COMPARED) and connection in (*self._watchers, *self._connection_of.values()):
             self._recorded[connection].append(message)
             self._compare(connection)
 
@@ -100,7 +104,7 @@ class _Replay:
                 kind = type(self._recorded[connection][0]).__name__
                 raise _DifferenceError(f"at the end: {connection} was sent a {kind} that the simulator does not send")
             if self._simulated[connection]:
-                place, message = self._simulated[connection][0]
+                place, message, _ = self._simulated[connection][0]
                 raise _DifferenceError(f"{place}: {connection} was never sent the simulator's {type(message).__name__}")
 
     def _observe(self, message: m.Message) -> None:
@@ -115,7 +119,8 @@ class _Replay:
             self.turns += 1
             post = self._begin_round(message) if message.turn_number == 1 else self._play_turn(message)
             self._last_tick = message
-            self._expect(post, f"game {self._games}, round {message.round_number}, turn {message.turn_number}")
+            place = f"game {self._games}, round {message.round_number}, turn {message.turn_number}"
+            self._expect(post, place, checked=not _is_overlapping_start(message))
 
     def _begin_round(self, tick: m.TickEventForObserver) -> Post:
         if self._game is None:
@@ -129,6 +134,8 @@ class _Replay:
             for tank, shown in zip(world.tanks, tick.bot_states, strict=False):
                 tank.state.x, tank.state.y = shown.x, shown.y
                 tank.state.direction = tank.state.gun_direction = tank.state.radar_direction = shown.direction
+                if _is_overlapping_start(tick):
+                    tank.state.energy = shown.energy
 
         return self._game.begin_round(arrange)
 
@@ -154,11 +161,13 @@ class _Replay:
                 ]
                 tank.scan_x, tank.scan_y = scans[errors.index(min(errors))]
 
-    def _expect(self, post: Post, place: str) -> None:
+    def _expect(self, post: Post, place: str, checked: bool) -> None:
         sent = {self._connection_of.get(bot_id): messages for bot_id, messages in post.for_bots.items()}
-        for connection, messages in {_OBSERVER: post.for_observers, **sent}.items():
+        for connection, messages in (dict.fromkeys(self._watchers, post.for_observers) | sent).items():
             if connection:
-                self._simulated[connection] += [(place, item) for item in messages if isinstance(item, _COMPARED)]
+                self._simulated[connection] += [
+                    (place, item, checked) for item in messages if isinstance(item, _COMPARED)
+                ]
 
     def _compare(self, connection: str) -> None:
         recorded, simulated = self._recorded[connection], self._simulated[connection]
@@ -168,9 +177,14 @@ class _Replay:
                 actual.events = [event for event in actual.events if event.type != "BotDeathEvent"]
                 if actual.bot_state.energy < 0.0 and not actual.events:
                     continue  # That event alone brought this tick.
-            place, expected = simulated.popleft()
-            if difference := first_difference(_comparable(actual), _comparable(expected)):
+            place, expected, checked = simulated.popleft()
+            if checked and (difference := first_difference(_comparable(actual), _comparable(expected))):
                 raise _DifferenceError(f"{place}, {connection}'s {type(actual).__name__}: {difference}")
+
+
+def _is_overlapping_start(tick: m.TickEventForObserver) -> bool:
+    """Then the server moved a tank to a random place, so this tick can only be taken as given."""
+    return tick.turn_number == 1 and any(event.type == "BotHitBotEvent" for event in tick.events)
 
 
 def _comparable(message: m.Message) -> Any:

@@ -106,6 +106,11 @@ def test_a_failed_bot_is_shown_with_the_fix_and_leaves_no_process(tmp_path):
     assert not is_running((folder / "pid").read_text().strip())
 
 
+def test_a_missing_java_api_is_named_although_other_errors_bury_it(tmp_path):
+    script = "echo 'error: package dev.robocode.tankroyale.botapi does not exist' >&2\nseq 5000 >&2\nexit 1\n"
+    assert "official Java bot API" in cli("battle", make_bot(tmp_path, "J", script, ".sh"), "--no-learn", code=2).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

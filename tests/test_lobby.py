@@ -271,6 +271,7 @@ def test_messages_have_the_fields_and_types_of_the_official_servers(table):
     assert ours <= official
     optional = (
         "olor",
+        "debuggerAttached",
         "team",
         "Team",
         "std",

@@ -60,6 +60,10 @@ def alter_score(lines):
     find(lines, "GameEndedEventForBot", "bot2")["results"]["totalScore"] += 1
 
 
+def alter_controllers_copy(lines):
+    find(lines, "RoundEndedEventForObserver", "controller")["results"][0]["survival"] += 1
+
+
 def drop_results(lines):
     lines[:] = [line for line in lines if line.get("msg", {}).get("type") != "GameEndedEventForObserver"]
 
@@ -71,6 +75,7 @@ def drop_results(lines):
         (drop_event, "bot1's TickEventForBot: events[0]"),
         (alter_damage, ".damage"),
         (alter_score, "results.totalScore"),
+        (alter_controllers_copy, "controller's RoundEndedEventForObserver: results[0].survival"),
         (drop_results, "never sent the simulator's GameEndedEventForObserver"),
     ],
 )
