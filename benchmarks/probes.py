@@ -8,7 +8,7 @@ import time
 import timeit
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -49,6 +49,7 @@ class Actor(Record):
     work: Workspace
     layout: Layout
     rng: Rng
+    gap: Annotated[Floats, 32]  # Keeps the next thread's record off this one's cache lines.
 
 
 @kernel

@@ -6,6 +6,8 @@ Each server has a process of its own; the bots and the referee share this one.
 import asyncio
 import contextlib
 import json
+import os
+import socket
 import sys
 import time
 from collections.abc import AsyncIterator
@@ -19,14 +21,14 @@ INTENT = json.dumps({"type": "BotIntent", "targetSpeed": 5, "turnRate": 5, "gunT
 
 
 async def trivial_bot(url: str) -> None:
-    async with connection(url) as socket:
+    async with connection(url) as link:
         hello = {"type": "BotHandshake", "name": "trivial", "version": "1", "authors": ["benchmark"]}
-        await socket.send(json.dumps(hello | {"sessionId": json.loads(await socket.recv())["sessionId"]}))
-        async for frame in socket:
+        await link.send(json.dumps(hello | {"sessionId": json.loads(await link.recv())["sessionId"]}))
+        async for frame in link:
             if "TickEventForBot" in frame:
-                await socket.send(INTENT)
+                await link.send(INTENT)
             elif "GameStartedEventForBot" in frame:
-                await socket.send('{"type": "BotReady"}')
+                await link.send('{"type": "BotReady"}')
 
 
 @contextlib.asynccontextmanager
@@ -70,3 +72,27 @@ async def _compare(games: int, rounds: int) -> dict[str, list[float]]:
 
 def compare(games: int, rounds: int) -> dict[str, list[float]]:
     return asyncio.run(_compare(games, rounds))
+
+
+def socket_ceiling(seconds: float) -> float:
+    """Turns a second of a server and bots that do nothing at all: three ticks out and two replies in, over bare TCP."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        clients = [socket.create_connection(listener.getsockname()) for _ in range(3)]
+        served = [listener.accept()[0] for _ in clients]
+    for end in (*clients, *served):
+        end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if os.fork() == 0:
+        for end in served:
+            end.close()
+        with contextlib.suppress(OSError):
+            while all(end.recv(4096) for end in clients[:2]):
+                for end in clients[:2]:
+                    end.send(bytes(100))
+                clients[2].recv(4096)
+        os._exit(0)
+    began, turns = time.perf_counter(), 0
+    while time.perf_counter() - began < seconds:
+        for end in served:
+            end.send(bytes(700))
+        turns += all(end.recv(4096) for end in served[:2])
+    return turns / seconds

@@ -89,6 +89,7 @@ def simulator(seconds: float, repeats: int) -> None:
     rates = probe("server_speed.compare", 3, 10)
     for name, values in rates.items():
         print(f"{name} server: {statistics.median(values):,.0f} turns/s ({min(values):,.0f} to {max(values):,.0f})")
+    print(f"bare sockets, with no game: {probe('server_speed.socket_ceiling', seconds):,.0f} turns/s")
     official = statistics.median(rates["official"])
     print(f"mock / official: {statistics.median(rates['mock']) / official:.1f}")
     print(f"simulator / official: {ours['simulator, turns/s'] / official:,.0f}")

@@ -112,6 +112,5 @@ async def _failure(launch: Launch, child: Child, what: str) -> UserError:
     await asyncio.sleep(0.3)  # Its last words may still be in the pipe.
     words = child.last_words()
     output = f"Its error output ends:\n{words}" if words else "It wrote no error output."
-    return UserError(
-        f"the bot {printable(launch.name)} ({launch.folder}) {what}. {output}\n{launch.advice(child.first_words() + words)}".rstrip()
-    )
+    advice = launch.advice(child.first_words() + words)
+    return UserError(f"the bot {printable(launch.name)} ({launch.folder}) {what}. {output}\n{advice}".rstrip())

@@ -1,24 +1,22 @@
 """The simulator's events as wire events, and who is told of each."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tankppo.game import tick as kinds
 from tankppo.game.messages import Bullet, TickEvent
-from tankppo.records import as_array
-from tankppo.server_mock.world import World
 
 
 class TurnEvents:
-    """The latest turn's events. `bullet_colours` is by bullet id."""
+    """One turn's events. Each of `rows` is an `Event`'s fields, and `bullet_colours` is by bullet id."""
 
-    def __init__(self, world: World, bullet_colours: Mapping[int, str | None]) -> None:
+    def __init__(self, turn: int, rows: Iterable[tuple[Any, ...]], bullet_colours: Mapping[int, str | None]) -> None:
         self.for_observers: list[TickEvent] = []
         self.for_bots: defaultdict[int, list[TickEvent]] = defaultdict(list)
         self._colours = bullet_colours
-        self._turn = int(world.arena.turn)
-        for row in as_array(world.events)[: world.arena.event_count].tolist():
+        self._turn = turn
+        for row in rows:
             self._add(*row)
 
     def bullet(self, state: tuple[Any, ...]) -> Bullet:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec import structs
 
 from tankppo.game import messages as m
 from tankppo.game.rules import DISABLED_BELOW
-from tankppo.game.tick import setup_record
+from tankppo.game.tick import BULLET_FIRED, setup_record
 from tankppo.records import as_array
 from tankppo.rng import seed_state
 from tankppo.server_mock.events import TurnEvents
@@ -55,7 +56,11 @@ class Game:
         self.turn = 0
         self.round_over = True
         self.alive: set[int] = set()
-        self._tanks = as_array(self.world.tanks)
+        # Views made once: reading a record's attribute from Python takes microseconds.
+        tanks, self._events = as_array(self.world.tanks), as_array(self.world.events)
+        self._states, self._intents, self._in_play = tanks["state"], tanks["intent"], tanks["in_play"]
+        self._bullets = as_array(self.world.bullets)["state"]
+        self._progress = as_array(self.world.arena)[["turn", "round_over", "bullet_count", "event_count"]]
         self._standings = Standings(participants)
         self._bullet_colours: dict[int, str | None] = {}
 
@@ -92,15 +97,16 @@ class Game:
 
     def play_turn(self) -> Post:
         intents = [self._apply_intent(index, player) for index, player in enumerate(self.players.values())]
-        energies_before, last_bullet = self._tanks["state"]["energy"].tolist(), self.world.arena.last_bullet_id
+        energies_before = self._states["energy"].tolist()
         play_turn(self.world)
-        self.turn, self.round_over = int(self.world.arena.turn), bool(self.world.arena.round_over)
-        self._update_colours(energies_before, last_bullet)
-        events = TurnEvents(self.world, self._bullet_colours)
+        self.turn, self.round_over, bullet_count, event_count = self._progress.item()
+        rows = self._events[:event_count].tolist()
+        self._update_colours(energies_before, [bullet for kind, *_, bullet, _ in rows if kind == BULLET_FIRED])
+        events = TurnEvents(self.turn, rows, self._bullet_colours)
         for bot_id, intent in zip(self.players, intents, strict=True):
             if intent and intent.team_messages and bot_id in self.alive:
                 self._pass_on(bot_id, intent.team_messages, events)
-        post = self._ticks(events, intents)
+        post = self._ticks(events, intents, bullet_count)
         if self.round_over:
             self._add_results(post)
         return post
@@ -112,20 +118,18 @@ class Game:
             numbers = i.target_speed, i.turn_rate, i.gun_turn_rate, i.radar_turn_rate, i.firepower
             flags = i.adjust_gun_for_body_turn, i.adjust_radar_for_body_turn, i.adjust_radar_for_gun_turn, i.rescan
             values = *(0.0 if n is None else n for n in numbers), *map(bool, flags), i.fire_assist is not False
-            self._tanks["intent"][index] = values
+            self._intents[index] = values
             for name in _COLOURS:
                 if colour := getattr(i, name):
                     player.asked_colours[name] = _spelled_out(colour)
             player.graphics = i.debug_graphics or player.graphics
         return i
 
-    def _update_colours(self, energies_before: list[float], last_bullet: int) -> None:
+    def _update_colours(self, energies_before: list[float], fired: list[tuple[Any, ...]]) -> None:
         """A new bullet takes its owner's old colour, and a disabled tank keeps its own."""
         spent = dict.fromkeys(self.players, 0.0)
-        for index in range(self.world.arena.last_bullet_id - last_bullet):  # A turn's first events are its shots.
-            bullet = self.world.events[index].bullet
-            self._bullet_colours[int(bullet.bullet_id)] = self.players[bullet.owner_id].colours.get("bullet_color")
-            spent[bullet.owner_id] = bullet.power
+        for bullet_id, owner_id, power, *_ in fired:
+            self._bullet_colours[bullet_id], spent[owner_id] = self.players[owner_id].colours.get("bullet_color"), power
         for (bot_id, player), energy in zip(self.players.items(), energies_before, strict=True):
             if energy - spent[bot_id] >= DISABLED_BELOW:
                 player.colours.update(player.asked_colours)
@@ -138,13 +142,12 @@ class Game:
                 for receiver in self.teammates(sender) if note.receiver_id is None else [note.receiver_id]:
                     events.for_bots[receiver].append(event)
 
-    def _ticks(self, events: TurnEvents, intents: list[m.BotIntent | None]) -> Post:
-        rows = as_array(self.world.bullets)["state"][: self.world.arena.bullet_count].tolist()
-        bullets = [events.bullet(row) for row in rows]
+    def _ticks(self, events: TurnEvents, intents: list[m.BotIntent | None], bullet_count: int) -> Post:
+        bullets = [events.bullet(row) for row in self._bullets[:bullet_count].tolist()]
         watched = m.TickEventForObserver(self.round_number, self.turn, [], bullets, events.for_observers)
         post = Post([watched], {bot_id: [] for bot_id in self.players})
         self.alive = set()
-        columns = self.players.items(), self._tanks["state"].tolist(), self._tanks["in_play"].tolist(), intents
+        columns = self.players.items(), self._states.tolist(), self._in_play.tolist(), intents
         for (bot_id, player), row, in_play, intent in zip(*columns, strict=True):
             if not in_play:
                 continue

@@ -60,6 +60,7 @@ class Desk(Record):
     max_round_turns: int
     tick: Tick
     decision: Decision
+    gap: Annotated[Floats, 32]  # Keeps the next thread's desk off this one's cache lines.
 
 
 class Policies(NamedTuple):
