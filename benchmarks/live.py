@@ -22,13 +22,13 @@ from tankppo.bot.store import Store
 from tankppo.game.messages import GameSetup
 from tankppo.match.entrants import HostedBot
 from tankppo.match.official import Venue
-from tankppo.match.referee import referee_at
+from tankppo.match.referee import BotLeftError, referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
 
 _TPS = 400
-# Ten times the usual epochs and a save after every update, so that many ticks overlap one or the other.
-_BUSY_LEARNER = {"epochs": 30, "checkpoint_seconds": 1e-6}
+# Far more epochs than usual and a save after every update, so that many ticks overlap one or the other.
+_BUSY_LEARNER = {"epochs": 100, "checkpoint_seconds": 1e-6}
 _SAVE_SECONDS = 0.02
 
 
@@ -43,7 +43,8 @@ async def _host_games() -> None:
         while len(referee.bots) < 2:
             await referee.receive()
         print("joined", flush=True)
-        await referee.play(GameSetup(number_of_rounds=10**4), list(referee.bots))
+        with contextlib.suppress(BotLeftError):
+            await referee.play(GameSetup(number_of_rounds=10**4), list(referee.bots))
 
 
 @contextlib.contextmanager

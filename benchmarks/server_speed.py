@@ -49,9 +49,11 @@ async def measure(venue: Venue, games: int, rounds: int) -> list[float]:
     """The first game warms the server up, and is not counted."""
     rates = []
     async with referee_at(venue) as referee:
-        bots = [asyncio.create_task(trivial_bot(venue.url)) for _ in range(2)]
-        while len(referee.bots) < len(bots):
-            await referee.receive()
+        bots = []
+        for _ in range(2):  # One at a time, since the official server can send its bot lists out of order.
+            bots.append(asyncio.create_task(trivial_bot(venue.url)))
+            while len(referee.bots) < len(bots):
+                await referee.receive()
         for _ in range(games + 1):
             began = time.perf_counter()
             result = await referee.play(GameSetup(number_of_rounds=rounds), list(referee.bots))

@@ -37,6 +37,9 @@ class Agent(ABC):
     def take_tick(self, turn: int, new_round: bool) -> None:
         """Read `senses.tick` and, if the round goes on, write `senses.intent`."""
 
+    def rest(self) -> None:  # noqa: B027
+        """The latest intent has been sent, so work done now delays nothing."""
+
     def skipped(self, turn: int) -> None:  # noqa: B027
         """The server had no intent from us for `turn`."""
 

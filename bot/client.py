@@ -83,3 +83,4 @@ async def _send_replies(session: BotSession, socket: ClientConnection, has_news:
             has_news.clear()
             for frame in session.take_replies():
                 await socket.send(frame)
+            session.rest()

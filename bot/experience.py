@@ -47,6 +47,9 @@ class Experience:
 
     def hand_over(self) -> None:
         """Deliver the complete rows, the last of which must have its ending by now."""
-        if self.is_full or self.count >= _FEWEST_WORTH_LEARNING:
+        if self.is_full:  # This happens within a tick, so the buffer is given away rather than copied.
+            self._deliver(self.rollout)
+            self.rollout = new_rollout(1, self._steps, self.rollout.observations.shape[2], OUTPUTS)
+        elif self.count >= _FEWEST_WORTH_LEARNING:
             self._deliver(self.rollout.head(self.count))
         self.count = 0

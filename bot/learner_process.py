@@ -2,6 +2,7 @@
 
 import dataclasses
 import multiprocessing
+import os
 import queue
 import signal
 import time
@@ -53,6 +54,8 @@ def serve(commands: "multiprocessing.Queue[Any]", replies: Connection) -> None:
     """Take `Begin`, `Rollout` and `Save` until None comes or the bot dies. A reply that is text is a warning."""
     for name in ("SIGINT", "SIGTERM"):  # They reach the whole process group, and the bot must get its last save.
         signal.signal(getattr(signal, name), signal.SIG_IGN)
+    if hasattr(os, "nice"):  # When cores are short, a tick comes first.
+        os.nice(10)
     parent = multiprocessing.parent_process()
     warm_up()
     with Crew(1) as crew:

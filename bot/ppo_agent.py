@@ -13,6 +13,7 @@ from tankppo.bot.online import OnlineLearner
 from tankppo.bot.pilot import Pilot
 from tankppo.errors import UserError
 from tankppo.game.tick import Setup
+from tankppo.ppo.rollout import Rollout
 from tankppo.settings import override
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class PpoAgent(Agent):
         self._learner = OnlineLearner() if self._line and self._line.saves else None
         self._version = self._version_at_start = 0
         self._news: str | None = None
+        self._unsent: list[Rollout] = []
         try:
             self._load()
         except BaseException:
@@ -58,6 +60,10 @@ class PpoAgent(Agent):
     def take_tick(self, turn: int, new_round: bool) -> None:
         self._take_up_published()
         self._pilot.take_tick(turn, new_round)
+
+    def rest(self) -> None:
+        while self._learner and self._unsent:
+            self._learner.submit(self._unsent.pop(0))
 
     def skipped(self, turn: int) -> None:
         self._pilot.experience.disown(turn)
@@ -96,7 +102,7 @@ class PpoAgent(Agent):
         if learner and self._line:
             learner.begin(Begin(weights.snapshot, config, self._line.path))
         log.info("%s", self._describe())
-        deliver = learner.submit if learner else None
+        deliver = self._unsent.append if learner else None
         self._pilot = Pilot(self.senses, weights.snapshot, config, config.rollout_steps, deliver)
         self._version = weights.snapshot.model.updates
 
@@ -116,6 +122,7 @@ class PpoAgent(Agent):
         """Whether the learner is now idle, with all that it has learned on disk."""
         if not (self._learner and self._line):
             return True
+        self.rest()
         snapshot = self._learner.save(timeout)
         self._take_up_published()
         if snapshot and snapshot.model.updates != self._line.weights.snapshot.model.updates:

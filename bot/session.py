@@ -64,6 +64,10 @@ class BotSession:
         self._intent = None
         return [encode(reply) for reply in replies]
 
+    def rest(self) -> None:
+        """Call once the replies are sent."""
+        self._agent.rest()
+
     def interrupt(self) -> None:
         """End any game in progress: the connection is gone, or another game has replaced it unannounced."""
         if self._report is not None:

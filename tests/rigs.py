@@ -126,6 +126,7 @@ class Table:
             session.receive(client.frames.popleft())
         for reply in session.take_replies() if answer else ():
             client.send(reply)
+        session.rest()
         return had_frames
 
     def start(self, controller, bots, **setup):
