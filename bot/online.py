@@ -5,7 +5,9 @@ import itertools
 import logging
 import multiprocessing
 import queue
+import signal
 import threading
+from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -18,6 +20,15 @@ log = logging.getLogger(__name__)
 _QUEUE_LENGTH = 8
 
 
+@contextlib.contextmanager
+def _interrupts_ignored() -> Iterator[None]:
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
 class OnlineLearner:
     def __init__(self) -> None:
         # A thread would hold up ticks for the length of an update, and forking is unsafe beside threads.
@@ -25,12 +36,13 @@ class OnlineLearner:
         self._commands: multiprocessing.Queue[Any] = context.Queue(_QUEUE_LENGTH)
         replies, child_end = context.Pipe(duplex=False)
         self._process = context.Process(target=serve, args=(self._commands, child_end), name="tankppo-learner")
-        self._process.start()
+        with _interrupts_ignored():  # The child inherits this, so an early Ctrl-C cannot break into its imports.
+            self._process.start()
         child_end.close()
 
         self.published: Published | None = None  # The newest weights since `begin`.
         self._alive = True
-        self._closing = False
+        self._closing = self._has_had_work = False
         self._tickets = itertools.count(1)
         self._saved: Saved | None = None
         self._news = threading.Condition()
@@ -43,6 +55,7 @@ class OnlineLearner:
 
     def submit(self, rollout: Rollout) -> None:
         """If the learner is far behind, the rollout is dropped: fresher ones will follow."""
+        self._has_had_work = True
         self._put(rollout)
 
     def save(self, timeout: float) -> Snapshot | None:
@@ -62,13 +75,16 @@ class OnlineLearner:
         return self._alive
 
     def close(self, timeout: float) -> None:
+        """Let it finish and save. One that has had no rollout, and may still be compiling, is not waited for."""
         self._closing = True
-        if self._put(None, timeout):
-            self._process.join(timeout)
-        self._process.kill()
-        self._process.join()
-        self._commands.cancel_join_thread()
-        self._commands.close()
+        try:
+            if self._has_had_work and self._put(None, timeout):
+                self._process.join(timeout)
+        finally:
+            self._process.kill()
+            self._process.join()
+            self._commands.cancel_join_thread()
+            self._commands.close()
 
     def _put(self, command: object, timeout: float = 0.0) -> bool:
         if self._alive:

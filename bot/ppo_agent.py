@@ -46,9 +46,11 @@ class PpoAgent(Agent):
 
     def begin_game(self, setup: Setup, my_id: int, report: GameReport) -> None:
         try:
-            if self._source.change_is_due() and self._save_everything():
-                self._source.change()
-                self._load()
+            if self._source.change_is_due():
+                self._hand_over_everything()
+                if self._save():
+                    self._source.change()
+                    self._load()
         except UserError as error:
             log.warning("%s keeps its weights: %s", self._name, error)
         report.digest = self._source.weights.snapshot.model.digest()
@@ -73,12 +75,12 @@ class PpoAgent(Agent):
 
     def end_game(self, report: GameReport) -> None:
         self._pilot.experience.abandon()
-        self._save(_SAVE_SECONDS)
+        self._save()
         report.updates = self._version - self._version_at_start
 
     def close(self) -> None:
         try:
-            self._save_everything(_EXIT_SECONDS)
+            self._hand_over_everything()
         finally:
             self._release()
 
@@ -118,18 +120,18 @@ class PpoAgent(Agent):
         if published and published.version != self._version:
             self._pilot.policy, self._version = published.policy, published.version
 
-    def _save(self, timeout: float) -> bool:
+    def _save(self) -> bool:
         """Whether the learner is now idle, with all that it has learned on disk."""
         if not (self._learner and self._line):
             return True
         self.rest()
-        snapshot = self._learner.save(timeout)
+        snapshot = self._learner.save(_SAVE_SECONDS)
         self._take_up_published()
         if snapshot and snapshot.model.updates != self._line.weights.snapshot.model.updates:
             self._line.learned(snapshot)
         return snapshot is not None or not self._learner.alive
 
-    def _save_everything(self, timeout: float = _SAVE_SECONDS) -> bool:
+    def _hand_over_everything(self) -> None:
         self._pilot.experience.abandon()
         self._pilot.experience.hand_over()
-        return self._save(timeout)
+        self.rest()

@@ -22,8 +22,8 @@ from tankppo.game.protocol import GAME_TYPES
 
 if TYPE_CHECKING:
     from tankppo.match.battle import BattleReport, Plan
-    from tankppo.match.lineup import Lineup
-    from tankppo.match.viewer import Viewer
+    from tankppo.match.entrants import Entrant
+    from tankppo.match.referee import Spectator
 
 _DEFAULT_OPPONENT = "surfer"
 _WATCHING_TPS = 30
@@ -65,7 +65,10 @@ def run(args: argparse.Namespace) -> None:
     settings = chosen_settings(args, ONLINE_DEFAULTS)
 
     from tankppo.bot.store import Store
+    from tankppo.match.battle import MOCK
     from tankppo.match.lineup import Lineup, LineupRequest
+    from tankppo.match.replay_file import ReplayWriter
+    from tankppo.server_mock.server import warm_up
 
     request = LineupRequest(
         opponents=args.opponents or [_DEFAULT_OPPONENT],
@@ -78,36 +81,40 @@ def run(args: argparse.Namespace) -> None:
     )
     lineup = Lineup(Store(), request)
     plan = _plan(args, lineup.tanks, request.seed)
-    asyncio.run(_hold(args, plan, lineup))
+    spectators: list[Spectator] = [] if args.json else [_Commentary(plan)]
+    # Compiling comes before the event loop, inside which Ctrl-C would have to wait for it.
+    with contextlib.ExitStack() as cleanup:
+        if args.record:
+            spectators.append(cleanup.enter_context(ReplayWriter(args.record, plan.games)))
+        announce_compiling("tankppo.bot.pilot", *(["tankppo.server_mock.simulator"] if plan.server == MOCK else []))
+        entrants = lineup.enter(cleanup)
+        if plan.server == MOCK:
+            warm_up()
+        settle()
+        asyncio.run(_hold(args, plan, entrants, spectators, cleanup))
 
 
-async def _hold(args: argparse.Namespace, plan: "Plan", lineup: "Lineup") -> None:
-    async with contextlib.AsyncExitStack() as stack:
-        viewer = await stack.enter_async_context(open_viewer(args, "battle")) if args.watch else None
-        report = await _fight(args, plan, lineup, viewer)
+async def _hold(
+    args: argparse.Namespace,
+    plan: "Plan",
+    entrants: list["Entrant"],
+    spectators: list["Spectator"],
+    cleanup: contextlib.ExitStack,
+) -> None:
+    from tankppo.match.battle import run_battle
+
+    async with open_viewer(args, "battle") if args.watch else contextlib.nullcontext() as viewer:
+        if viewer:
+            report = await run_battle(plan, entrants, [*spectators, viewer.show], viewer.take_control)
+        else:
+            report = await run_battle(plan, entrants, spectators)
+        cleanup.close()  # Save now, since the viewer may stay open for long.
         if args.json:
             print_json(dataclasses.asdict(report))
         else:
             _print_scores(report)
         if viewer:
             await stay_open(viewer)
-
-
-async def _fight(args: argparse.Namespace, plan: "Plan", lineup: "Lineup", viewer: "Viewer | None") -> "BattleReport":
-    from tankppo.match.battle import MOCK, run_battle
-    from tankppo.match.referee import Spectator
-    from tankppo.match.replay_file import ReplayWriter
-
-    spectators: list[Spectator] = [] if args.json else [_Commentary(plan)]
-    with contextlib.ExitStack() as stack:
-        if args.record:
-            spectators.append(stack.enter_context(ReplayWriter(args.record, plan.games)))
-        if viewer:
-            spectators.append(viewer.show)
-        announce_compiling("tankppo.bot.pilot", *["tankppo.server_mock.simulator"] * (plan.server == MOCK))
-        entrants = lineup.enter(stack)
-        settle()
-        return await run_battle(plan, entrants, spectators, viewer.take_control if viewer else None)
 
 
 def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
