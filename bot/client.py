@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
@@ -11,10 +10,9 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from tankppo.bot.session import BotSession
 from tankppo.errors import UserError
-from tankppo.game.protocol import DEFAULT_PORT, MAX_SERVER_FRAME_BYTES
+from tankppo.game.protocol import DEFAULT_PORT, MAX_SERVER_FRAME_BYTES, QUIET
 
 _REFUSED = 1008
-_QUIET = logging.getLogger("tankppo.websockets")
 
 
 def server_url(text: str) -> str:
@@ -42,7 +40,7 @@ async def connection(url: str) -> AsyncIterator[ClientConnection]:
             max_size=MAX_SERVER_FRAME_BYTES,
             ping_interval=None,
             close_timeout=1.0,
-            logger=_QUIET,
+            logger=QUIET,
         )
     except (OSError, WebSocketException, UnicodeError) as error:
         raise UserError(f"cannot connect to {url} ({error or 'timed out'}); is a server running there?") from error

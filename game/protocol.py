@@ -1,6 +1,7 @@
 """Messages to and from the text of a websocket frame."""
 
 import functools
+import logging
 import operator
 
 import msgspec
@@ -14,6 +15,10 @@ BEHAVIOR_VERSION = 1
 MAX_FRAME_BYTES = 2**20
 """Of a client's frame. A server's may hold every bot's share, so clients accept `MAX_SERVER_FRAME_BYTES`."""
 MAX_SERVER_FRAME_BYTES = 2**24
+
+# For the websockets library, which would log each browser's probe or dropped peer with a traceback.
+QUIET = logging.getLogger("tankppo.websockets")
+QUIET.setLevel(logging.CRITICAL)
 
 GAME_TYPES = {
     "classic": GameSetup(),

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from tankppo.errors import UserError
-from tankppo.files import read_limited
+from tankppo.files import read_text
 from tankppo.match.official import Venue
 
 MAX_BOT_JSON_BYTES = 2**20
@@ -84,10 +84,7 @@ def _read_json(folder: Path) -> BotJson:
     if not path.is_file():
         raise UserError(f"{folder} is not a bot directory: it has no {path.name}")
     try:
-        text = read_limited(path, MAX_BOT_JSON_BYTES, "bot description").decode("utf-8-sig")
-        return msgspec.json.decode(text, type=BotJson)
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        return msgspec.json.decode(read_text(path, MAX_BOT_JSON_BYTES, "bot description"), type=BotJson)
     except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{path} is not a valid bot description: {error}") from error
 

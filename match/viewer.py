@@ -17,9 +17,10 @@ from websockets.http11 import Request, Response
 
 from tankppo.files import MAX_LINES_BYTES
 from tankppo.game import messages as m
+from tankppo.game.protocol import QUIET
 from tankppo.match.referee import Referee
 from tankppo.match.replay_file import REPLAYED
-from tankppo.server_mock.server import QUIET, cannot_listen
+from tankppo.server_mock.server import cannot_listen
 
 log = logging.getLogger(__name__)
 

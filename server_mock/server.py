@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import math
 import os
 from collections.abc import AsyncIterator
@@ -12,7 +11,7 @@ from websockets.exceptions import ConnectionClosed
 
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup, Participant
-from tankppo.game.protocol import MAX_FRAME_BYTES
+from tankppo.game.protocol import MAX_FRAME_BYTES, QUIET
 from tankppo.server_mock.game import Game
 from tankppo.server_mock.lobby import Lobby, ServerOptions
 from tankppo.server_mock.peer import Peer
@@ -20,10 +19,6 @@ from tankppo.server_mock.peer import Peer
 MAX_BACKLOG_BYTES = 2**24
 """A client with this much unread is dropped, so that it can neither slow the game nor fill the server's memory."""
 _MAX_REASON_BYTES = 123
-
-# A browser's probe or a dropped client is routine, and the library would log each with a traceback.
-QUIET = logging.getLogger("tankppo.websockets")
-QUIET.setLevel(logging.CRITICAL)
 
 
 class MockServer:

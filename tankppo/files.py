@@ -44,6 +44,14 @@ def read_limited(path: Path, limit_bytes: int, kind: str) -> bytes:
     return data
 
 
+def read_text(path: Path, limit_bytes: int, kind: str) -> str:
+    """As `read_limited`, for UTF-8 text with or without a byte-order mark."""
+    try:
+        return read_limited(path, limit_bytes, kind).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
 def read_lines(path: Path, kind: str) -> Iterator[bytes]:
     """The non-empty lines of a JSON Lines file, gzipped or not, within the limits above."""
     total = 0

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import msgspec
 
 from tankppo.errors import UserError
-from tankppo.files import read_limited
+from tankppo.files import read_text
 
 C = TypeVar("C")
 
@@ -58,10 +58,7 @@ def inherit(config: C, stored: Mapping[str, object], source: str) -> C:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    data = read_limited(path, MAX_CONFIG_BYTES, "config file")
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        return tomllib.loads(read_text(path, MAX_CONFIG_BYTES, "config file"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path} is not valid TOML: {error}") from error
