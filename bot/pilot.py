@@ -7,7 +7,7 @@ from tankppo.bot.config import RewardConfig
 from tankppo.bot.experience import Experience
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate, wire
-from tankppo.bot.reward import is_decided, set_reward_weights, tick_reward, unseen_death_reward
+from tankppo.bot.reward import Terms, is_decided, set_reward_weights, tick_reward, unseen_death_reward
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import Setup, setup_record
 from tankppo.jit import kernel
@@ -22,6 +22,7 @@ class Cockpit(Record):
     decision: Decision
     rng: Rng
     explore: bool
+    paid: Terms
 
 
 @kernel
@@ -35,7 +36,7 @@ def _take_in(senses: Table[Senses], cockpits: Table[Cockpit], new_round: bool) -
     error = abs(tick.state.gun_turn_rate - intent.gun_turn_rate) + abs(tick.state.turn_rate - intent.turn_rate)
     applied = error + abs(tick.state.radar_turn_rate - intent.radar_turn_rate) < 1e-6
     perceive(mind, tick, new_round)
-    return tick_reward(mind, cockpits[0].wiring.reward), is_decided(mind), applied
+    return tick_reward(mind, cockpits[0].wiring.reward, cockpits[0].paid), is_decided(mind), applied
 
 
 @kernel
@@ -78,7 +79,10 @@ class Pilot:
         _take_in(self._senses, self.cockpits, True)
         _choose(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
         _truncate(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
-        unseen_death_reward(self.cockpits[0].wiring.reward)
+        self._unseen_death_reward()
+
+    def _unseen_death_reward(self) -> float:
+        return unseen_death_reward(self.cockpits[0].wiring.reward, self.cockpits[0].paid)
 
     @property
     def value(self) -> float:
@@ -111,7 +115,7 @@ class Pilot:
         """A decision is still open if the bot died with no last tick, or if the round was drawn."""
         experience = self.experience
         if experience.open_turn is not None and turn > experience.open_turn:
-            experience.complete(unseen_death_reward(self.cockpits[0].wiring.reward), terminal=True)
+            experience.complete(self._unseen_death_reward(), terminal=True)
         experience.abandon(TERMINAL)
         if experience.is_full:
             experience.hand_over()

@@ -11,7 +11,7 @@ from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.observe import observe_common, observe_plain, observe_relative
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.radar import sweep_radar
-from tankppo.bot.reward import RewardWeights
+from tankppo.bot.reward import Terms
 from tankppo.controller import mapping
 from tankppo.controller.mapping import OUTPUTS, References
 from tankppo.controller.orders import carry_out
@@ -39,7 +39,7 @@ class Wiring(Record):
     needs_relative: bool
     keeps_statistics: bool
     mapping: int
-    reward: RewardWeights
+    reward: Terms
 
 
 class Decision(Record):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate
-from tankppo.bot.reward import tick_reward, unseen_death_reward
+from tankppo.bot.reward import Terms, tick_reward, unseen_death_reward
 from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_script
 from tankppo.game.tick import Tick
@@ -48,6 +48,7 @@ class Duel(Record):
     opponent: int
     rounds_left: int  # 0 before the first game.
     tally: Tally
+    paid: Terms  # To the seats that learn, during the latest rollout.
     seats: Annotated[Table[Seat], 2]
 
 
@@ -155,7 +156,8 @@ def _take_in_turn(world: World, duel: Duel, desk: Desk, policy: Floats, rollout:
             perceive(seat.mind, desk.tick, False)
         if seat.lane >= 0:
             at = seat.lane, step
-            rollout.rewards[at] = tick_reward(seat.mind, weights) if told else unseen_death_reward(weights)
+            paid = duel.paid
+            rollout.rewards[at] = tick_reward(seat.mind, weights, paid) if told else unseen_death_reward(weights, paid)
             rollout.endings[at] = TERMINAL if arena.round_over else CONTINUES
             if not arena.round_over and (too_long or step == rollout.rewards.shape[1] - 1):
                 truncate(seat.mind, desk.wiring, policy, desk.decision, rollout, at)

@@ -45,6 +45,7 @@ class TrainConfig(RewardConfig, PpoConfig):
     max_game_rounds: Annotated[int, Meta(description="a game has from 1 to this many rounds", ge=1, le=1000)] = 12
     max_round_turns: Annotated[int, Meta(description="a longer round is truncated", ge=2)] = 5000
     milestone_every: Annotated[int, Meta(description="steps between kept snapshots", ge=1000)] = 10_000_000
+    keep_milestones: Annotated[int, Meta(description="past this many, they are thinned out", ge=2)] = 64
     checkpoint_seconds: Annotated[float, Meta(description="longest time between checkpoints", gt=0)] = 60.0
 
     def check(self) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.policy import wire
-from tankppo.bot.reward import set_reward_weights
+from tankppo.bot.reward import TERMS, set_reward_weights
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
@@ -65,6 +65,7 @@ class Gym:
         """Play one rollout in every arena. The buffer is reused by the next call."""
         policies = Policies(policy, league, self._drawn)
         claimed = new_counters(1)
+        as_array(self.duels)["paid"] = 0.0
         calls = [
             (self.worlds, self.duels, self._desks, policies, self.rollout, n, claimed) for n in range(self._crew.size)
         ]
@@ -80,6 +81,11 @@ class Gym:
             if len(tallies):
                 results[name] = Results(*(tallies[field].sum().item() for field in tallies.dtype.names))
         return results
+
+    def rewards(self) -> dict[str, float]:
+        """What each term paid per step, in the latest rollout."""
+        paid = as_array(self.duels)["paid"]
+        return {term: float(paid[term].sum()) / self.rollout.rewards.size for term in TERMS}
 
     def state(self) -> list[Any]:
         """The arrays that hold every game under way. Events are left out: each turn writes them afresh."""

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import json
 import math
 import os
 import time
@@ -15,13 +14,14 @@ from filelock import FileLock, Timeout
 
 from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError
-from tankppo.files import write_atomically
 from tankppo.ppo.learner import DivergedError
 from tankppo.ppo.snapshot import Snapshot, write_snapshot
 from tankppo.settings import inherit, override
 from tankppo.threads import Crew
 from tankppo.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from tankppo.training.config import DEFAULT_PRESET, FIXED_SETTINGS, NETWORK_SETTINGS, PRESETS, TrainConfig
+from tankppo.training.metrics import append_metrics, drop_metrics_after
+from tankppo.training.milestones import Milestones
 from tankppo.training.trainer import Iteration, Trainer, fresh_snapshot
 
 _MAX_AUTOMATIC_THREADS = 8
@@ -95,15 +95,19 @@ class Run:
         with self._locked(), Crew(self.threads) as crew:
             trainer = self._trainer(crew)
             trainer.warm_up()
-            self._drop_unsaved_metrics()
+            drop_metrics_after(self._folder, self.first_step)
+            milestones = Milestones(self._store, self.name, crew)
+            milestones.begin(self.first_step)
             began = saved_at = time.monotonic()
             while trainer.steps < self.last_step and time.monotonic() - began < self.time_limit and not should_stop():
-                on_iteration(self._iterate(trainer), time.monotonic() - began)
+                on_iteration(self._iterate(trainer, milestones), time.monotonic() - began)
                 if time.monotonic() - saved_at >= self.config.checkpoint_seconds:
                     self._save(trainer)
                     saved_at = time.monotonic()
             self._save(trainer)
             seconds = time.monotonic() - began
+            if not should_stop():
+                milestones.finish(trainer.steps, trainer.snapshot())
         return Outcome(trainer.steps, trainer.steps - self.first_step, seconds, self._store.run_snapshot(self.name))
 
     @contextlib.contextmanager
@@ -126,40 +130,20 @@ class Run:
         start = self._start.snapshot
         return Trainer(self.config, dataclasses.replace(start, parent=start.model.digest()), crew)
 
-    def _iterate(self, trainer: Trainer) -> Iteration:
+    def _iterate(self, trainer: Trainer, milestones: Milestones) -> Iteration:
         before, every = trainer.steps, self.config.milestone_every
         try:
             iteration = trainer.iterate()
         except DivergedError as error:
             raise UserError(f"{error}; the last checkpoint stands. Try a lower learning_rate") from error
         if iteration.steps // every > before // every:
-            path = self._store.run_snapshot(self.name, step_label(iteration.steps // every * every))
-            write_snapshot(path, trainer.snapshot())
-        with (self._folder / "metrics.jsonl").open("a", encoding="utf-8") as metrics:
-            print(json.dumps(dataclasses.asdict(iteration)), file=metrics)
+            milestones.keep(iteration.steps // every * every, trainer.snapshot())
+        append_metrics(self._folder, iteration)
         return iteration
 
     def _save(self, trainer: Trainer) -> None:
         write_checkpoint(self._checkpoint_path, trainer.checkpoint(self.preset))
         write_snapshot(self._store.run_snapshot(self.name), trainer.snapshot())
-
-    def _drop_unsaved_metrics(self) -> None:
-        """After a kill, the lines past the checkpoint describe updates that are about to be made again."""
-        path = self._folder / "metrics.jsonl"
-        kept = []
-        with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
-            for line in path.read_bytes().splitlines(keepends=True):
-                if json.loads(line)["steps"] <= self.first_step:
-                    kept.append(line)
-        write_atomically(path, b"".join(kept))
-
-
-def step_label(steps: int) -> str:
-    """20M, 500k or 1234."""
-    for suffix, unit in (("M", 10**6), ("k", 10**3)):
-        if steps % unit == 0:
-            return f"{steps // unit}{suffix}"
-    return str(steps)
 
 
 def _network_settings(snapshot: Snapshot) -> dict[str, object]:

@@ -30,6 +30,7 @@ class Iteration:
     steps: int  # The run's total so far.
     report: UpdateReport
     results: dict[str, Results]
+    rewards: dict[str, float]  # The mean per step of each term.
 
 
 def fresh_snapshot(config: TrainConfig) -> Snapshot:
@@ -80,7 +81,7 @@ class Trainer:
         report = self._learner.update(self._gym.play(self._learner.model.policy(), self._league))
         if self.steps // every > before // every:
             self._league = np.vstack([self._league, self._learner.model.policy()])[-self.config.league_size :]
-        return Iteration(self.steps, report, self._gym.results())
+        return Iteration(self.steps, report, self._gym.results(), self._gym.rewards())
 
     def checkpoint(self, preset: str) -> Checkpoint:
         games = self._gym.state()
