@@ -4,7 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -16,6 +16,9 @@ from tankppo.ppo.snapshot import SettingValue
 
 CHECKPOINT = FileKind("checkpoint", format_version=1)
 MAX_CHECKPOINT_BYTES = 2**31
+MAX_RATINGS = 4096
+
+_Rating = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]  # NaN fails the bounds too.
 
 
 class Checkpoint(msgspec.Struct):
@@ -26,6 +29,7 @@ class Checkpoint(msgspec.Struct):
     league: list[bytes]  # Past policies, oldest first, as little-endian float32.
     games_layout: str
     games: bytes  # Every game under way, as zlib-packed memory. Only a build with the same layout can use it.
+    league_ratings: Annotated[list[_Rating], msgspec.Meta(max_length=MAX_RATINGS)] = []  # How hard each opponent is.
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
