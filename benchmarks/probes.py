@@ -16,7 +16,7 @@ from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
 from tankppo.jit import kernel
 from tankppo.ppo.gaussian import log_probability, sample
-from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic
+from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic, run_critic_on_all
 from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.network import Layout
 from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
@@ -53,25 +53,31 @@ class Actor(Record):
 
 
 @kernel
-def _infer(actors: Table[Actor], index: int, policy: Floats, observation: Floats, action: Floats) -> float:
-    actor = actors[index]
+def _act(actor: Actor, policy: Floats, observation: Floats, action: Floats) -> None:
     load_observation(actor.layout, policy, observation, actor.work)
     run_actor(actor.layout, policy, actor.work)
     sample(actor.work.means[:], policy[actor.layout.log_std_start :], actor.rng, action)
-    return run_critic(actor.layout, policy, actor.work, True)
+
+
+@kernel
+def _infer(actors: Table[Actor], index: int, policy: Floats, observation: Floats, action: Floats) -> float:
+    _act(actors[index], policy, observation, action)
+    return run_critic(actors[index].layout, policy, actors[index].work, True)
 
 
 @kernel
 def _act_for_free(actors: Table[Actor], policy: Floats, rollout: Rollout, thread: int, claimed: Ints) -> None:
-    lanes, steps = rollout.rewards.shape
-    means, log_std = actors[thread].work.means[:], policy[actors[thread].layout.log_std_start :]
+    """The calls that the training arena makes, in its order."""
+    (lanes, steps), actor = rollout.rewards.shape, actors[thread]
+    means, log_std = actor.work.means[:], policy[actor.layout.log_std_start :]
     lane = claim(claimed, 0, 1)
     while lane < lanes:
         for step in range(steps):
             action = rollout.actions[lane, step]
-            rollout.values[lane, step] = _infer(actors, thread, policy, rollout.observations[lane, step], action)
+            _act(actor, policy, rollout.observations[lane, step], action)
             rollout.log_probs[lane, step] = log_probability(action, means, log_std, rollout.counted[lane, step])
             rollout.rewards[lane, step] = -(action[0] ** 2)
+        run_critic_on_all(actor.layout, policy, rollout.observations[lane], actor.work, rollout.values[lane])
         lane = claim(claimed, 0, 1)
 
 

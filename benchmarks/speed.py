@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,16 @@ from probes import FLOPS_PER_STEP
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
 
-def probe(name: str, *arguments: object, cores: int = 2) -> Any:
+def probe(name: str, *arguments: object, cores: int = 2, first_core: int = 0) -> Any:
     command = [sys.executable, str(Path(__file__).with_name("probes.py")), name, *map(json.dumps, arguments)]
-    pinned = ["taskset", "-c", ",".join(map(str, CORES[:cores])), *command]
+    pinned = ["taskset", "-c", ",".join(map(str, CORES[first_core:][:cores])), *command]
     return json.loads(subprocess.run(pinned, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+
+
+def on_each_core(name: str, *arguments: object) -> float:
+    """The sum of two one-core processes that run at once and share nothing: the most that two threads could give."""
+    with ThreadPoolExecutor(2) as pool:
+        return float(sum(pool.map(lambda core: probe(name, *arguments, cores=1, first_core=core), range(2))))
 
 
 def train_speed(threads: int, seconds: float) -> float:
@@ -64,12 +71,14 @@ def throughput(seconds: float, repeats: int) -> None:
         for name, function in {"learner": "probes.learner_alone", **rivals}.items():
             measures[f"{name}, {cores}"] = lambda f=function, cores=cores: probe(f, seconds, cores=cores)
         measures[f"train baseline, {cores}"] = lambda cores=cores: train_speed(cores, 2 * seconds)
+    measures["two separate learners"] = lambda: on_each_core("probes.learner_alone", seconds)
     print("Steps a second, on 1 and 2 cores")
     got = in_turns(measures, repeats)
     learner, train = got["learner, 2"], got["train baseline, 2"]
     bound = 2 * got["matrix product, GFLOP/s on one core"] * 1e9 / FLOPS_PER_STEP
     print(f"learner / matrix-product bound ({bound:,.0f}): {learner / bound:.2f}")
     print(f"two threads / one: learner {learner / got['learner, 1']:.2f}, train {train / got['train baseline, 1']:.2f}")
+    print(f"learner / two separate learners: {learner / got['two separate learners']:.2f}")
     for name in rivals:
         best = max(got[f"{name}, 1"], got[f"{name}, 2"])
         print(f"learner / {name}: {learner / best:.2f}; train / {name}: {train / best:.2f}")

@@ -11,6 +11,7 @@ from tankppo.bot.reward import Terms, is_decided, set_reward_weights, tick_rewar
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import Setup, setup_record
 from tankppo.jit import kernel
+from tankppo.ppo.inference import run_critic
 from tankppo.ppo.rollout import TERMINAL, Rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.records import Floats, Record, Table
@@ -45,6 +46,7 @@ def _choose(senses: Table[Senses], cockpits: Table[Cockpit], policy: Floats, rol
     decide(mind, cockpit.wiring, policy, cockpit.decision, cockpit.rng, cockpit.explore)
     act(mind, cockpit.wiring, cockpit.decision, senses[0].intent)
     record(cockpit.wiring, policy, cockpit.decision, rollout, (0, step))
+    rollout.values[0, step] = run_critic(cockpit.wiring.layout, policy, cockpit.decision.work, True)
 
 
 @kernel

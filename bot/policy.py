@@ -132,7 +132,7 @@ def _mark_counted(mind: Mind, wiring: Wiring, intent: Intent, counted: Floats) -
 
 @kernel
 def record(wiring: Wiring, policy: Floats, decision: Decision, rollout: Rollout, at: tuple[int, int]) -> None:
-    """Store the decision just taken at [lane, step], with its value and its log-probability under these weights."""
+    """Store the decision just taken at [lane, step], with its log-probability. The caller fills in its value."""
     lane, step = at
     for index in range(wiring.inputs):
         rollout.observations[lane, step, index] = decision.observation[index]
@@ -141,7 +141,6 @@ def record(wiring: Wiring, policy: Floats, decision: Decision, rollout: Rollout,
         rollout.counted[lane, step, output] = decision.counted[output]
     log_std = policy[wiring.layout.log_std_start :]
     rollout.log_probs[at] = log_probability(decision.action[:], decision.work.means[:], log_std, decision.counted[:])
-    rollout.values[at] = run_critic(wiring.layout, policy, decision.work, True)
     rollout.rewards[at], rollout.endings[at], rollout.bootstrap[at] = 0.0, CONTINUES, 0.0
 
 

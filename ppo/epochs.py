@@ -67,10 +67,13 @@ class Epochs:
         for name in ("clip_coef", "value_coef", "entropy_coef"):
             as_array(self._pieces)["objective"][name] = getattr(config, name)
 
-    def run(self, model: Model, batch: Floats, rate: float, rng: np.random.Generator) -> dict[str, float]:
+    def shuffle(self, rows: int, rng: np.random.Generator) -> Ints:
+        """The order of the rows in each epoch."""
+        return np.array([rng.permutation(rows) for _ in range(self._config.epochs)])
+
+    def run(self, model: Model, batch: Floats, rate: float, order: Ints) -> dict[str, float]:
         """Change `model` in place, and return the mean of each of `SUMS`."""
         plan, objectives, adam = self._plans[0], as_array(self._pieces)["objective"], model.adam
-        order = np.array([rng.permutation(len(batch)) for _ in range(self._config.epochs)])
         # Even parts, so that a rollout just over a multiple of the size leaves no minibatch of one.
         minibatches = max(1, round(len(batch) / self._config.minibatch_size))
         plan.minibatches, plan.adam_steps, plan.rate = minibatches, adam.steps, rate

@@ -59,11 +59,14 @@ class Learner:
     def update(self, rollout: Rollout) -> UpdateReport:
         """Learn from `rollout`. `self.model` is replaced, never changed in place."""
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
-        rate = self._learning_rate()
+        rate, rng = self._learning_rate(), np.random.default_rng([progress.seed, model.updates])
         with np.errstate(all="ignore"):
-            advantages, explained_variance = self._advantages(model, progress, rollout)
+            (advantages, explained_variance), order = self._crew.both(
+                lambda: self._advantages(model, progress, rollout),
+                lambda: self._epochs.shuffle(rollout.rewards.size, rng),
+            )
             batch = self._pack(model, rollout, advantages)
-            mean = self._epochs.run(model, batch, rate, np.random.default_rng([progress.seed, model.updates]))
+            mean = self._epochs.run(model, batch, rate, order)
         rows = len(batch)
         if not (model.is_finite() and all(map(math.isfinite, mean.values()))):
             raise DivergedError(f"update {model.updates + 1} was not finite and has been discarded")

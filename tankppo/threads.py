@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numba import types
@@ -13,6 +13,9 @@ from numba.core import cgutils
 
 from tankppo.jit import intrinsic, kernel
 from tankppo.records import Ints
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 _COUNTER_SPACING = 16  # Each counter has cache lines of its own.
 _PATIENCE = 1_000_000  # Looks at a counter, under a millisecond, before a waiting kernel gives up its core.
@@ -41,6 +44,13 @@ class Crew:
             wait(others)
         for future in others:
             future.result()
+
+    def both(self, first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+        """The results of two calls, made side by side if there is a thread to spare. The caller makes the first."""
+        if self.size == 1:
+            return first(), second()
+        other = self._pool.submit(second)
+        return first(), other.result()
 
     def for_each(self, function: Callable[[int], None], count: int) -> None:
         """function(0) .. function(count - 1), each on whichever thread is free."""

@@ -101,7 +101,7 @@ def test_any_number_of_threads_takes_the_same_clipped_step(threads):
     model.parameters[:], batch, packed = random_problem(architecture)
     gradient = finite_differences(architecture, model.parameters, batch, config)
     with Crew(threads) as crew:
-        Epochs(architecture, config, crew).run(model, packed, 1e-3, np.random.default_rng(0))
+        Epochs(architecture, config, crew).run(model, packed, 1e-3, np.arange(len(packed))[None])
     np.testing.assert_allclose(model.adam.first_moment, 0.1 * 0.01 * gradient / np.linalg.norm(gradient), atol=1e-7)
 
 

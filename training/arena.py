@@ -14,6 +14,7 @@ from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_script
 from tankppo.game.tick import Tick
 from tankppo.jit import kernel
+from tankppo.ppo.inference import run_critic_on_all
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, Rollout
 from tankppo.records import Floats, Ints, Record, Table
 from tankppo.rng import Rng, below
@@ -101,6 +102,10 @@ def _play_duel(world: World, duel: Duel, desk: Desk, policies: Policies, rival: 
         _choose_intents(world, duel, desk, (policies.current, rival), rollout, step)
         play_turn(world)
         _take_in_turn(world, duel, desk, policies.current, rollout, step)
+    for side in range(2):
+        lane, layout, work = duel.seats[side].lane, desk.wiring.layout, desk.decision.work
+        if lane >= 0:
+            run_critic_on_all(layout, policies.current, rollout.observations[lane], work, rollout.values[lane])
 
 
 @kernel
