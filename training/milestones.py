@@ -1,27 +1,144 @@
-"""The snapshots that a run keeps along the way."""
+"""The snapshots that a run keeps along the way, their evaluations, and the best of them: RUN@best."""
 
-from tankppo.bot.store import Store
-from tankppo.ppo.snapshot import Snapshot, write_snapshot
+import logging
+import re
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import msgspec
+
+from tankppo.bot.store import Store, load_playable
+from tankppo.errors import UserError
+from tankppo.jit import is_cached
+from tankppo.ppo.snapshot import SUFFIX, Snapshot, write_snapshot
 from tankppo.threads import Crew
+from tankppo.training.evaluation.examine import examine
+from tankppo.training.evaluation.games import Exam
+from tankppo.training.evaluation.scores import Score, score_of
+from tankppo.training.evaluation.wording import with_interval
+from tankppo.training.state_file import read_state, write_state
+from tankppo.training.workers import LocalWorkers, Workers
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+BEST = "best"
+SPACING = 10_000_000
+"""One milestone is evaluated in each stretch of this many steps, which bounds the cost however many are kept."""
+SHORT_RUN_EVALUATIONS = 4
+"""A run that ends with fewer evaluations than this has more of its milestones evaluated."""
+
+_UNITS = {"M": 10**6, "k": 10**3, "": 1}
+
+
+class Evaluation(msgspec.Struct):
+    steps: int  # The run's.
+    milestone: str | None  # None for the snapshot at the end of a call.
+    digest: str
+    score: Score
+
+
+class Evaluations(msgspec.Struct):
+    format_version: Literal[1] = 1
+    exam: dict[str, object] = {}
+    entries: list[Evaluation] = []
 
 
 class Milestones:
     def __init__(self, store: Store, run: str, crew: Crew) -> None:
-        self._store, self._run, self._crew = store, run, crew
+        self._store, self._run, self._workers = store, run, LocalWorkers(crew.size)
+        self._best_path = store.run_snapshot(run, BEST)
+        self._entries: list[Evaluation] = []
 
     def begin(self, steps: int) -> None:
         """Training starts or resumes at `steps`."""
+        self._entries = read_evaluations(self._store.run_folder(self._run))
 
     def keep(self, steps: int, snapshot: Snapshot) -> None:
         write_snapshot(self._store.run_snapshot(self._run, step_label(steps)), snapshot)
+        # A milestone that is made again after a kill takes the place of its earlier self.
+        earlier = {entry.steps // SPACING for entry in self._entries if entry.milestone and entry.steps < steps}
+        if steps // SPACING not in {0, *earlier}:
+            self._consider(steps, step_label(steps), snapshot)
 
     def finish(self, steps: int, snapshot: Snapshot) -> None:
         """Training has stopped and its checkpoint is saved, having reached its steps or its time."""
+        kept = kept_milestones(self._store, self._run)
+        if not (kept or self._entries):
+            write_snapshot(self._best_path, snapshot)  # There is nothing to choose between.
+            return
+        waiting = sorted(set(kept) - {entry.steps for entry in self._entries})
+        for mark in spread(waiting, SHORT_RUN_EVALUATIONS - len(self._entries)):
+            try:
+                self._consider(mark, step_label(mark), load_playable(kept[mark]))
+            except UserError as error:
+                log.warning("%s", error)
+        self._consider(steps, None, snapshot)
+
+    def _consider(self, steps: int, milestone: str | None, snapshot: Snapshot) -> None:
+        known = next((entry for entry in self._entries if entry.digest == snapshot.model.digest()), None)
+        entry = known or evaluation_of(steps, milestone, snapshot, self._workers)
+        is_best = entry.score.share > self._best_share()
+        if is_best:
+            write_snapshot(self._best_path, snapshot)
+        if not known:
+            self._record(entry)
+            name = f"{self._run}@{milestone}" if milestone else self._run
+            figures = with_interval(entry.score.share, entry.score.share_interval)
+            log.info("%s scores %s%s", name, figures, f", and is now {self._run}@{BEST}" if is_best else "")
+
+    def _best_share(self) -> float:
+        """Going by the file itself, which a kill or a new protocol may have left without an evaluation."""
+        try:
+            best = load_playable(self._best_path)
+        except UserError:
+            return -1.0
+        shares = (entry.score.share for entry in self._entries if entry.digest == best.model.digest())
+        if (share := next(shares, None)) is None:
+            return score_of(examine(best, Exam(), self._workers)).share
+        return share
+
+    def _record(self, entry: Evaluation) -> None:
+        self._entries = sorted([*self._entries, entry], key=lambda each: each.steps)
+        evaluations = Evaluations(exam=Exam().identity(), entries=self._entries)
+        write_state(evaluations_path(self._store.run_folder(self._run)), evaluations)
+
+
+def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
+    if not is_cached("tankppo.training.bouts"):
+        log.info("Compiling the evaluation. This takes up to half a minute, the first time only.")
+    return Evaluation(steps, milestone, snapshot.model.digest(), score_of(examine(snapshot, Exam(), workers)))
+
+
+def evaluations_path(folder: Path) -> Path:
+    return folder / "evaluations.json"
+
+
+def read_evaluations(folder: Path) -> list[Evaluation]:
+    """Those on today's protocol. They can all be made again, so a damaged file does not stop a run."""
+    try:
+        stored = read_state(evaluations_path(folder), Evaluations)
+    except UserError as error:
+        log.warning("%s; going on without it", error)
+        return []
+    return stored.entries if stored and stored.exam == Exam().identity() else []
+
+
+def kept_milestones(store: Store, run: str) -> dict[int, Path]:
+    """By their steps, in order."""
+    found = {}
+    for path in store.run_snapshot(run, BEST).parent.glob(f"*{SUFFIX}"):
+        if label := re.fullmatch(r"([0-9]+)([Mk]?)", path.stem):
+            found[int(label[1]) * _UNITS[label[2]]] = path
+    return dict(sorted(found.items()))
+
+
+def spread(items: list[T], most: int) -> list[T]:
+    """At most `most` of them, evenly spaced."""
+    count = min(most, len(items))
+    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
 
 
 def step_label(steps: int) -> str:
     """20M, 500k or 1234."""
-    for suffix, unit in (("M", 10**6), ("k", 10**3)):
-        if steps % unit == 0:
-            return f"{steps // unit}{suffix}"
-    return str(steps)
+    return next(f"{steps // unit}{suffix}" for suffix, unit in _UNITS.items() if steps % unit == 0)

@@ -1,0 +1,79 @@
+"""`tankppo eval`."""
+
+import argparse
+from typing import Any
+
+from tankppo.cli.options import add_json, bounded
+from tankppo.cli.output import log, print_json, print_table, warn
+from tankppo.errors import UserError
+from tankppo.training.evaluation import protocol
+from tankppo.training.evaluation.wording import in_points, with_interval
+
+NAME = "eval"
+SUMMARY = "measure snapshots on a fixed protocol, and say which is better"
+
+MAX_WEIGHTS = 64
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, rounds, number = parser.add_argument, bounded(int, 1, protocol.MAX_ROUNDS), bounded(int, 0, 2**31)
+    add("weights", nargs="+", metavar="W", help="a path, a name in the store, RUN, RUN@best or RUN@20M")
+    opponents = f"sparring bots or snapshots ({' '.join(protocol.OPPONENTS)})"
+    add("--against", nargs="+", action="extend", metavar="OPPONENT", help=opponents)
+    add("--rounds", type=rounds, default=protocol.ROUNDS, metavar="N", help="against each opponent (%(default)s)")
+    add("--starts", type=number, default=protocol.FIXED_STARTS, metavar="N", help="1, 2, ... are fresh sets of starts")
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if len(args.weights) > MAX_WEIGHTS:
+        raise UserError(f"`eval` takes at most {MAX_WEIGHTS} snapshots at a time, not {len(args.weights)}")
+
+    from tankppo.bot.store import Store
+    from tankppo.jit import is_cached
+    from tankppo.training.evaluation.examine import evaluate
+    from tankppo.training.evaluation.games import Exam, find_opponents
+    from tankppo.training.workers import hire
+
+    store = Store()
+    entrants = [store.load(name) for name in args.weights]
+    exam = Exam(find_opponents(store, args.against or protocol.OPPONENTS), args.rounds, args.starts)
+    if not is_cached("tankppo.training.bouts"):  # Not on standard output, which is the same every time.
+        warn("compiling the evaluation. This takes up to half a minute, the first time only")
+    with hire() as workers:
+        outcome = evaluate(entrants, exam, workers)
+    if args.json:
+        print_json(outcome)
+    else:
+        _show(outcome)
+
+
+def _show(outcome: dict[str, Any]) -> None:
+    about, results = outcome["protocol"], outcome["results"]
+    starts = f"fresh starts, set {about['starts']}" if about["starts"] else "the fixed starts"
+    heading = "Protocol %d: %d rounds in %d games against each opponent, from %s. Intervals are 95%%.\n"
+    log.info(heading, about["version"], about["rounds"], about["games"], starts)
+    rows, opponents = [], len(results) // len(outcome["overall"])
+    for index, overall in enumerate(outcome["overall"]):
+        rows += results[index * opponents : (index + 1) * opponents]
+        rows += [overall | {"opponent": "(mean)"}] if opponents > 1 else []
+    print_table(("weights", "opponent", "rounds won", "score share"), map(_cells, rows), text_columns=2)
+    if outcome["comparisons"]:
+        log.info("")
+    for comparison in outcome["comparisons"]:
+        log.info("%s", _sentence(comparison))
+    if about["rounds"] < protocol.ROUNDS:
+        log.info("\nThe protocol asks for %d rounds or more, so take these figures as rough.", protocol.ROUNDS)
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    figures = (with_interval(row[key], row[f"{key}_interval"]) for key in ("win_rate", "share"))
+    return [row["weights"], row["opponent"], *figures]
+
+
+def _sentence(comparison: dict[str, Any]) -> str:
+    one, other, (low, high) = comparison["weights"], comparison["other"], comparison["interval"]
+    if comparison["verdict"] == "worse":
+        return f"{other} beats {one}: {in_points(-comparison['difference'], (-high, -low))} of share"
+    claim = f"{one} beats {other}" if comparison["verdict"] == "better" else f"{one} and {other} cannot be told apart"
+    return f"{claim}: {in_points(comparison['difference'], (low, high))} of share"

@@ -1,0 +1,1 @@
+"""Frozen, repeatable evaluation in the simulator, and its statistics."""

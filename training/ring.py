@@ -1,0 +1,46 @@
+"""A set of games played side by side under the official rules, and who plays in them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tankppo.bot.config import SPARRING_BOTS, RewardConfig
+from tankppo.bot.policy import Wiring, wire
+from tankppo.bot.reward import set_reward_weights
+from tankppo.game.messages import GameSetup
+from tankppo.game.tick import setup_record
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.records import as_array
+from tankppo.rng import seed_state
+from tankppo.server_mock.world import new_worlds
+from tankppo.training.bouts import NETWORK, Bout, play_bouts
+
+TO_THE_END = 2**62
+
+
+class Ring:
+    """Player 0 of each game is `ours`, and player 1 is `rival`: a sparring bot's name or a snapshot."""
+
+    def __init__(self, games: int, ours: Snapshot, rival: str | Snapshot, reward: RewardConfig | None = None) -> None:
+        self.worlds = new_worlds(games, 2, setup_record(GameSetup()))
+        self.bouts = Bout.zeros(games)
+        self._scripts = NETWORK, SPARRING_BOTS.index(rival) if isinstance(rival, str) else NETWORK
+        networks = ours, ours if isinstance(rival, str) else rival
+        self._policies = networks[0].model.policy(), networks[1].model.policy()
+        self._wirings = Wiring.zeros(2)
+        for wiring, network in zip(self._wirings, networks, strict=True):
+            wire(wiring, network)
+            set_reward_weights(wiring.reward, reward or RewardConfig())
+
+    def new_game(self, index: int, keys: Sequence[int], rounds: int, our_tank: int = 0) -> Bout:
+        """`keys` decide all that is random in it."""
+        as_array(self.bouts)[index : index + 1].view(np.uint8)[:] = 0
+        bout = self.bouts[index]
+        bout.rounds, bout.starts.state = rounds, seed_state(*keys, 1)
+        for side, player in enumerate(bout.players):
+            player.script, player.tank = self._scripts[side], side ^ our_tank
+            player.mind.rng.state = seed_state(*keys, 2 + side)
+        return bout
+
+    def play(self, turns: int) -> None:
+        play_bouts(self.worlds, self.bouts, self._wirings, self._policies, turns)
