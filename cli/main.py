@@ -7,11 +7,11 @@ import sys
 from collections.abc import Sequence
 
 from tankppo import __version__
-from tankppo.cli import battle, bot_dir, play, serve, train, verify, watch, weights
+from tankppo.cli import battle, bot_dir, evaluate, experiment, play, report, serve, train, tune, verify, watch, weights
 from tankppo.cli.output import start_logging, warn
 from tankppo.errors import UserError
 
-_COMMANDS = (battle, play, train, weights, watch, bot_dir, serve, verify)
+_COMMANDS = (battle, play, train, evaluate, report, experiment, tune, weights, watch, bot_dir, serve, verify)
 _INTERRUPTED = 130
 
 

@@ -3,12 +3,32 @@
 import contextlib
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
-from tankppo.files import write_atomically
+import msgspec
+
+from tankppo.errors import UserError
+from tankppo.files import read_lines, write_atomically
 from tankppo.training.trainer import Iteration
 
 _FILE = "metrics.jsonl"
+
+
+class Played(msgspec.Struct):
+    rounds: int
+    wins: int
+    score: float
+    opponent_score: float
+
+
+class Update(msgspec.Struct):
+    """A line, as any release wrote it."""
+
+    steps: int
+    report: dict[str, float]
+    results: dict[str, Played]
+    rewards: dict[str, float] = {}
 
 
 def append_metrics(folder: Path, iteration: Iteration) -> None:
@@ -24,3 +44,25 @@ def drop_metrics_after(folder: Path, steps: int) -> None:
             if json.loads(line)["steps"] <= steps:
                 kept.append(line)
     write_atomically(folder / _FILE, b"".join(kept))
+
+
+def read_metrics(folder: Path) -> list[Update]:
+    """The last line may be half written, by a run that is going on or was killed, and is then left out."""
+    path, decoder = folder / _FILE, msgspec.json.Decoder(Update)
+    updates: list[Update] = []
+    trouble = None
+    for line in read_lines(path, "metrics file") if path.exists() else ():
+        if trouble:
+            raise UserError(f"{path} is damaged after {len(updates)} updates: {trouble}")
+        try:
+            updates.append(decoder.decode(line))
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            trouble = error
+    return updates
+
+
+def share_in(updates: Sequence[Update], opponent: str) -> float | None:
+    """Of the score in the rounds that ended against `opponent`; None if none did."""
+    results = [update.results[opponent] for update in updates if opponent in update.results]
+    ours, theirs = sum(each.score for each in results), sum(each.opponent_score for each in results)
+    return ours / (ours + theirs) if ours + theirs else None

@@ -1,0 +1,34 @@
+"""`tankppo report`."""
+
+import argparse
+from pathlib import Path
+
+from tankppo.cli.options import add_json
+from tankppo.cli.output import log, print_json
+
+NAME = "report"
+SUMMARY = "write a run's curves, diagnostics and evaluations as one HTML page"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run in the store")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write it here (in the run's folder)")
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from tankppo.bot.store import Store
+    from tankppo.files import write_atomically
+    from tankppo.training.reports.run_history import gather_history
+    from tankppo.training.reports.run_page import run_page
+    from tankppo.training.workers import hire
+
+    store = Store()
+    with hire() as workers:
+        history = gather_history(store, args.run, workers)
+    path = (args.output or store.run_folder(args.run)).absolute()
+    path = path / "report.html" if path.is_dir() else path
+    write_atomically(path, run_page(history).encode())
+    log.info("The report is %s", path)
+    if args.json:
+        print_json({"run": args.run, "report": str(path)})

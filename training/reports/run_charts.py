@@ -1,0 +1,104 @@
+"""The charts of a run's report. Call them inside `charts.styled`."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tankppo.training.metrics import Update, share_in
+from tankppo.training.reports import charts
+from tankppo.training.reports.run_history import RunHistory
+
+_WIDTH = 10.0
+_POINTS = 200
+_SHARE_POINTS = 50  # A stretch must hold many rounds.
+
+Measure = Callable[[Sequence[Update], str], float | None]
+
+
+def learning_curves(history: RunHistory) -> Figure:
+    figure = Figure((_WIDTH, 3.6))
+    training, evaluation = figure.subplots(1, 2, sharex=True, sharey=True)
+    opponents = _keys(update.results for update in history.updates)
+    _draw_lines(training, history.updates, opponents, share_in, _SHARE_POINTS)
+    training.set(title="Score share in training, with exploration", ylim=(-0.02, 1.02))
+    steps, scores = [entry.steps for entry in history.evaluations], [entry.score for entry in history.evaluations]
+    shares = [score.share for score in scores]
+    bars = charts.error_bars(shares, [score.share_interval for score in scores])
+    evaluation.errorbar(steps, shares, bars, fmt="o-", color="black", capsize=3, markersize=4, linewidth=1.0)
+    if best := history.best:
+        evaluation.annotate("best", (best.steps, best.score.share), (0, -16), textcoords="offset points", ha="center")
+    evaluation.set_title("Mean score share in evaluation")
+    charts.steps_along(evaluation)
+    charts.in_percent(training)
+    return figure
+
+
+def shares_by_opponent(history: RunHistory) -> Figure:
+    figure = Figure((_WIDTH, 2.8))
+    axes, shown = figure.subplots(), {history.run: history.latest}
+    if history.best and history.best.digest != history.latest.digest:
+        shown[f"{history.run}@best"] = history.best
+    names, width, bars = list(history.latest.score.opponents), 0.7 / len(shown), []
+    for index, entry in enumerate(shown.values()):
+        figures = [entry.score.opponents[name] for name in names]
+        shares, places = [each.share for each in figures], np.arange(len(names)) + (index + 0.5) * width - 0.35
+        errors = charts.error_bars(shares, [each.share_interval for each in figures])
+        bars.append(axes.bar(places, shares, width, yerr=errors, capsize=3)[0])
+    axes.set_xticks(range(len(names)), names)
+    axes.set_ylim(0.0, 1.02)
+    axes.grid(axis="x", visible=False)
+    figure.legend(bars, list(shown), loc="outside upper right", ncols=2)
+    charts.in_percent(axes)
+    return figure
+
+
+def diagnostics(updates: Sequence[Update]) -> Figure:
+    names = _keys(update.report for update in updates)
+    rows = max(1, -(-len(names) // 4))
+    figure = Figure((_WIDTH, 2.2 * rows))
+    for index, name in enumerate(names):
+        axes = figure.add_subplot(rows, 4, index + 1)
+        _draw_lines(axes, updates, [name], lambda part, key: _mean((each.report for each in part), key), _POINTS)
+        axes.set_title("approximate KL" if name == "approx_kl" else name.replace("_", " "))
+    return figure
+
+
+def reward_components(updates: Sequence[Update]) -> Figure | None:
+    """None for a run from before they were logged."""
+    names = _keys(update.rewards for update in updates)
+    if not names:
+        return None
+    figure = Figure((_WIDTH, 3.0))
+    axes = figure.subplots()
+    _draw_lines(axes, updates, names, lambda part, key: _mean((each.rewards for each in part), key), _POINTS)
+    axes.set_ylabel("mean reward per step")
+    return figure
+
+
+def _draw_lines(axes: Axes, updates: Sequence[Update], names: list[str], measure: Measure, points: int) -> None:
+    colours, lines = matplotlib.color_sequences["tab10" if len(names) <= 10 else "tab20"], []
+    for index, name in enumerate(names):
+        steps, values = charts.curve(updates, points, functools.partial(_measured, measure, name))
+        marker = "." if len(steps) < 10 else ""
+        lines += axes.plot(steps, values, color=colours[index % len(colours)], linewidth=1.2, marker=marker)
+    if len(names) > 1:
+        axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1.0, 1.0), fontsize=9)
+    charts.steps_along(axes)
+
+
+def _measured(measure: Measure, name: str, updates: Sequence[Update]) -> float | None:
+    return measure(updates, name)
+
+
+def _keys(tables: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(key for table in tables for key in table))
+
+
+def _mean(tables: Iterable[dict[str, float]], key: str) -> float | None:
+    values = [table[key] for table in tables if key in table]
+    return fmean(values) if values else None

@@ -1,0 +1,58 @@
+"""All that a run's report shows. Gathering it changes nothing on disk."""
+
+from dataclasses import dataclass
+
+from tankppo.bot.store import Store, load_playable
+from tankppo.errors import UserError
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.training.metrics import Update, read_metrics
+from tankppo.training.milestones import (
+    BEST,
+    Evaluation,
+    evaluation_of,
+    kept_milestones,
+    read_evaluations,
+    spread,
+    step_label,
+)
+from tankppo.training.workers import Workers
+
+ENOUGH_EVALUATIONS = 8
+"""A run with fewer has more of its milestones evaluated for the report."""
+
+
+@dataclass(frozen=True)
+class RunHistory:
+    run: str
+    snapshot: Snapshot
+    updates: list[Update]
+    evaluations: list[Evaluation]  # In order of steps.
+    kept: list[int]  # The steps of the milestones on disk.
+    latest: Evaluation
+    best: Evaluation | None  # Of RUN@best.
+
+
+def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
+    runs = [name for name, (kind, _) in store.catalogue().items() if kind == "run"]
+    if run not in runs:
+        choices = f"the runs are {', '.join(runs[:40])}" if runs else "`tankppo train` makes one"
+        raise UserError(f"there is no run {run!r}; {choices}")
+    folder, snapshot = store.run_folder(run), load_playable(store.run_snapshot(run))
+    updates, evaluations, kept = read_metrics(folder), read_evaluations(folder), kept_milestones(store, run)
+    last_step = updates[-1].steps if updates else snapshot.model.steps
+
+    def evaluated(steps: int, milestone: str | None, weights: Snapshot) -> Evaluation:
+        known = next((entry for entry in evaluations if entry.digest == weights.model.digest()), None)
+        if known is None:
+            evaluations.append(evaluation_of(steps, milestone, weights, workers))
+        return known or evaluations[-1]
+
+    waiting = sorted(set(kept) - {entry.steps for entry in evaluations})
+    for steps in spread(waiting, ENOUGH_EVALUATIONS - len(evaluations)):
+        evaluated(steps, step_label(steps), load_playable(kept[steps]))
+    latest, best = evaluated(last_step, None, snapshot), None
+    if (path := store.run_snapshot(run, BEST)).exists():
+        weights = load_playable(path)
+        best = evaluated(max(0, last_step - snapshot.model.steps + weights.model.steps), None, weights)
+    evaluations.sort(key=lambda entry: entry.steps)
+    return RunHistory(run, snapshot, updates, evaluations, list(kept), latest, best)

@@ -1,0 +1,1 @@
+"""Many runs towards one answer: experiments and tuning."""

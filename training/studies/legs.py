@@ -1,0 +1,150 @@
+"""Training runs in legs. A worker gets a checkpoint and returns the next, and only the caller touches the store.
+
+Resuming is exact, so the weights do not depend on where legs end, on who trains them, or on how often one is lost.
+"""
+
+import contextlib
+import dataclasses
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tankppo.bot.store import Store
+from tankppo.errors import UserError
+from tankppo.files import write_atomically
+from tankppo.ppo.snapshot import Snapshot, decode_snapshot
+from tankppo.threads import Crew
+from tankppo.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from tankppo.training.config import TrainConfig
+from tankppo.training.metrics import append_metrics, drop_metrics_after
+from tankppo.training.milestones import step_label
+from tankppo.training.trainer import Iteration, Trainer, fresh_snapshot
+from tankppo.training.workers import Workers
+
+log = logging.getLogger(__name__)
+
+MAX_LOSSES = 3
+"""A run fails when this many workers in a row are lost under it."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """A run to be trained until it has `config.steps`."""
+
+    run: str
+    preset: str
+    config: TrainConfig
+    start: bytes | None = None  # A snapshot; None for fresh weights.
+
+    def first_snapshot(self) -> Snapshot:
+        if self.start is None:
+            return fresh_snapshot(self.config)
+        start = decode_snapshot(self.start, self.run)
+        return dataclasses.replace(start, parent=start.model.digest())
+
+
+@dataclass(frozen=True)
+class Leg:
+    course: Course
+    checkpoint: Checkpoint | None
+    threads: int
+
+
+@dataclass(frozen=True)
+class Advance:
+    first_step: int
+    checkpoint: Checkpoint
+    iterations: list[Iteration]
+
+
+def train_leg(leg: Leg) -> Advance:
+    """Up to the next milestone, checkpoint or the run's end."""
+    course, config = leg.course, leg.course.config
+    with Crew(leg.threads) as crew:
+        if leg.checkpoint:
+            trainer = Trainer.resume(config, leg.checkpoint, course.run, crew)
+        else:
+            trainer = Trainer(config, course.first_snapshot(), crew)
+        first_step = trainer.steps
+        last_step = min(config.steps, (first_step // config.milestone_every + 1) * config.milestone_every)
+        iterations = [trainer.iterate()]
+        deadline = time.monotonic() + config.checkpoint_seconds
+        while trainer.steps < last_step and time.monotonic() < deadline:
+            iterations.append(trainer.iterate())
+        return Advance(first_step, trainer.checkpoint(course.preset), iterations)
+
+
+def train_courses(store: Store, courses: Iterable[Course], workers: Workers) -> Iterator[tuple[Course, str | None]]:
+    """Each course as it ends, with the reason if it failed."""
+    waiting, losses = deque(courses), Counter[str]()
+    under_way: dict[Future[Advance], Course] = {}
+    while waiting or under_way:
+        while waiting and len(under_way) < workers.slots:
+            course = waiting.popleft()
+            leg = Leg(course, stored_checkpoint(store, course), course.config.threads or workers.threads)
+            if leg.checkpoint and leg.checkpoint.progress.steps >= course.config.steps:
+                yield course, None
+            else:
+                under_way[workers.train(train_leg, leg, leg.threads)] = course
+        for future in wait(under_way, return_when=FIRST_COMPLETED).done:
+            course, error = under_way.pop(future), future.exception()
+            losses[course.run] = losses[course.run] + 1 if error else 0
+            if error is None:
+                _store_advance(store, course, future.result())
+            elif isinstance(error, BrokenExecutor) and losses[course.run] < MAX_LOSSES:
+                log.warning("%s lost its worker, and goes on from its checkpoint", course.run)
+            else:
+                yield course, str(error).strip().rpartition("\n")[2] or type(error).__name__
+                continue
+            waiting.appendleft(course)
+
+
+def stored_checkpoint(store: Store, course: Course) -> Checkpoint | None:
+    path = _checkpoint_path(store, course)
+    if not path.exists():
+        return None
+    checkpoint = read_checkpoint(path)
+    for key, value in dataclasses.asdict(course.config).items():
+        stored = checkpoint.config.get(key, value)
+        if key not in ("steps", "threads") and (tuple(stored) if isinstance(stored, list) else stored) != value:
+            raise UserError(f"the run {course.run!r} has been trained with {key} = {stored!r}, in place of {value!r}")
+    return checkpoint
+
+
+def _checkpoint_path(store: Store, course: Course) -> Path:
+    return store.run_folder(course.run) / "run.checkpoint"
+
+
+def _store_advance(store: Store, course: Course, advance: Advance) -> None:
+    """The checkpoint goes last: until it is there, the leg counts as not trained."""
+    folder, checkpoint = store.run_folder(course.run), advance.checkpoint
+    steps, every = checkpoint.progress.steps, course.config.milestone_every
+    with locked(folder, f"the run {course.run!r}"):
+        drop_metrics_after(folder, advance.first_step)
+        for iteration in advance.iterations:
+            append_metrics(folder, iteration)
+        if steps // every > advance.first_step // every:
+            write_atomically(store.run_snapshot(course.run, step_label(steps // every * every)), checkpoint.snapshot)
+        write_atomically(store.run_snapshot(course.run), checkpoint.snapshot)
+        write_checkpoint(_checkpoint_path(store, course), checkpoint)
+    log.info("%s: %s of %s steps", course.run, f"{steps:,}", f"{course.config.steps:,}")
+
+
+@contextlib.contextmanager
+def locked(folder: Path, what: str) -> Iterator[None]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock").acquire(timeout=0):
+            yield
+    except Timeout as error:
+        raise UserError(f"{what} is in use by another process") from error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UserError(f"cannot write to {folder}: {error.strerror}") from error
