@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS
-from tankppo.settings import Setting, override, read_toml, settings_of
+from tankppo.settings import Setting, override, parse_number, read_toml, settings_of
 
 
-def bounded(kind: Callable[[str], Any], low: float, high: float = math.inf) -> Callable[[str], Any]:
+def bounded(kind: type[int] | type[float], low: float, high: float = math.inf) -> Callable[[str], Any]:
     """An argparse type for a number in a range."""
 
     def convert(text: str) -> Any:
         try:
-            if low <= (value := kind(text)) <= high and math.isfinite(value):
-                return value
+            if low <= (value := parse_number(text)) <= high and math.isfinite(value) and kind(value) == value:
+                return kind(value)
         except (ValueError, OverflowError):
             pass
         span = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
@@ -55,13 +55,10 @@ def _form(setting: Setting) -> dict[str, Any]:
 
 
 def _number(text: str) -> int | float:
-    """1000000, 1_000_000, 1e6 and 1M are all the same."""
-    scale = {"k": 10**3, "M": 10**6}.get(text[-1:], 1)
-    digits = text[:-1] if scale > 1 else text
     try:
-        return int(digits) * scale if digits.replace("_", "").isdecimal() else float(digits) * scale
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number") from None
+        return parse_number(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r}: {error}") from None
 
 
 def chosen_settings(args: argparse.Namespace, defaults: Any) -> dict[str, object]:

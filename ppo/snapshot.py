@@ -1,5 +1,6 @@
 """The snapshot file: a model, with the names of its inputs and action mapping. docs/formats.md lists the fields."""
 
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tankppo.envelope import FileKind
+from tankppo.envelope import DamagedError, FileKind
 from tankppo.errors import UserError
 from tankppo.files import read_limited, write_atomically
 from tankppo.ppo.adam import Adam
@@ -20,11 +21,19 @@ from tankppo.ppo.normaliser import RunningMoments
 SNAPSHOT = FileKind("snapshot", format_version=1)
 SUFFIX = ".tppo"
 MAX_SNAPSHOT_BYTES = 256 * 2**20
+MAX_COUNT = 2**62
+MAX_MAGNITUDE = 1e12  # Of any stored number. Sums of their products then stay well within float32.
 
 _Width = Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
-_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
-_Scalar = bool | int | float | str
-SettingValue = _Scalar | list[_Scalar] | None
+_Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
+_Text = Annotated[str, msgspec.Meta(max_length=4096)]
+_Scalar = bool | int | Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)] | _Text
+SettingValue = _Scalar | Annotated[list[_Scalar], msgspec.Meta(max_length=1024)] | None
+StoredSettings = Annotated[dict[_Text, SettingValue], msgspec.Meta(max_length=1024)]
+
+
+class UnstorableError(UserError, ValueError):
+    """Weights that have diverged, and could not be read back."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +52,8 @@ class _Moments(msgspec.Struct):
 
 
 class _Body(msgspec.Struct):
-    features: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_WIDTH)]
-    mapping: str
+    features: Annotated[tuple[_Text, ...], msgspec.Meta(min_length=1, max_length=MAX_WIDTH)]
+    mapping: _Text
     outputs: _Width
     hidden: Annotated[tuple[_Width, ...], msgspec.Meta(min_length=1, max_length=MAX_LAYERS)]
     shared_trunk: bool
@@ -56,14 +65,21 @@ class _Body(msgspec.Struct):
     adam_second_moment: bytes
     steps: _Count
     updates: _Count
-    config: dict[str, SettingValue]
-    parent: str | None
+    config: StoredSettings
+    parent: _Text | None
+
+
+def check_storable(model: Model) -> None:
+    arrays = [model.parameters, model.adam.first_moment, model.adam.second_moment]
+    for moments in (model.observation_moments, model.return_moments):
+        arrays += [moments.mean, moments.variance]
+    if not (model.is_finite() and all(np.abs(array).max() <= MAX_MAGNITUDE for array in arrays)):
+        raise UnstorableError(f"after update {model.updates} the weights are not finite, or far too large")
 
 
 def encode_snapshot(snapshot: Snapshot) -> bytes:
     model, architecture = snapshot.model, snapshot.model.architecture
-    if not model.is_finite():
-        raise ValueError("refusing to store weights that are not finite")
+    check_storable(model)
 
     def pack(moments: RunningMoments) -> _Moments:
         return _Moments(moments.count, moments.mean.astype("<f8").tobytes(), moments.variance.astype("<f8").tobytes())
@@ -77,11 +93,11 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
         parameters=model.parameters.astype("<f4").tobytes(),
         observation_moments=pack(model.observation_moments),
         return_moments=pack(model.return_moments),
-        adam_steps=model.adam.steps,
+        adam_steps=min(model.adam.steps, MAX_COUNT),
         adam_first_moment=model.adam.first_moment.astype("<f4").tobytes(),
         adam_second_moment=model.adam.second_moment.astype("<f4").tobytes(),
-        steps=model.steps,
-        updates=model.updates,
+        steps=min(model.steps, MAX_COUNT),
+        updates=min(model.updates, MAX_COUNT),
         config=snapshot.config,
         parent=snapshot.parent,
     )
@@ -92,17 +108,18 @@ def decode_snapshot(data: bytes, source: str) -> Snapshot:
     body = SNAPSHOT.open(data, _Body, source)
     architecture = Architecture(len(body.features), body.outputs, body.hidden, body.shared_trunk)
 
-    def array(raw: bytes, dtype: str, size: int, name: str, lowest: float = -1e12) -> NDArray[Any]:
+    def array(raw: bytes, dtype: str, size: int, name: str, lowest: float = -MAX_MAGNITUDE) -> NDArray[Any]:
         if len(raw) != size * np.dtype(dtype).itemsize:
-            raise UserError(f"{source} is not a valid snapshot: its {name} do not fit its network's shape")
+            raise DamagedError(f"{source} is not a valid snapshot: its {name} do not fit its network's shape")
         values: NDArray[Any] = np.frombuffer(raw, f"<{dtype}").astype(dtype)
-        if not ((values >= lowest) & (values <= 1e12)).all():
-            raise UserError(f"{source} is not a valid snapshot: its {name} hold NaN or impossible values")
+        if not ((values >= lowest) & (values <= MAX_MAGNITUDE)).all():
+            raise DamagedError(f"{source} is not a valid snapshot: its {name} hold NaN or impossible values")
         return values
 
     def unpack(moments: _Moments, size: int) -> RunningMoments:
+        count = min(moments.count, float(MAX_COUNT))
         variance = array(moments.variance, "f8", size, "normalisers", lowest=0.0)
-        return RunningMoments(min(moments.count, 2.0**62), array(moments.mean, "f8", size, "normalisers"), variance)
+        return RunningMoments(count, array(moments.mean, "f8", size, "normalisers"), variance)
 
     size = architecture.size
     parameters = array(body.parameters, "f4", size, "parameters")

@@ -4,19 +4,23 @@ Kernels are compiled without numba's runtime: they cannot allocate or return arr
 reference counting. A Python caller allocates and the kernel fills in.
 """
 
+import contextlib
 import functools
 import hashlib
 import os
+import pickle
 import re
+import shutil
 import sys
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
-from tankppo.files import cache_folder
+from tankppo.files import cache_folder, modified
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,6 +28,9 @@ _IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 # Everything in fastmath except the assumption that NaN and infinity never occur.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 _CONFIG_LOCK = threading.Lock()
+_UNUSED_SECONDS = 30 * 86400.0
+# What numba raises when the disk is full or a cached file is damaged. No kernel raises any of them.
+_CACHE_TROUBLE = (OSError, EOFError, pickle.UnpicklingError)
 
 
 def kernel(function: F) -> F:
@@ -54,9 +61,11 @@ def _compile(function: F, **choices: object) -> F:
     """
     options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, **choices}
 
+    use_cache = True
+
     @functools.cache
-    def entry_point() -> Any:
-        folder = _module_cache(function.__module__)
+    def entry_point(cached: bool) -> Any:
+        folder = _module_cache(function.__module__) if cached else None
         with _CONFIG_LOCK:  # numba reads CACHE_DIR once, while it decorates.
             previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
             try:
@@ -66,10 +75,24 @@ def _compile(function: F, **choices: object) -> F:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return entry_point()(*arguments)
+        nonlocal use_cache
+        try:
+            return entry_point(use_cache)(*arguments)
+        except _CACHE_TROUBLE:
+            use_cache = False
+            _discard_cached(function)
+        return entry_point(False)(*arguments)
 
     numba.extending.overload(call, jit_options=options, strict=False)(lambda *_: function)
     return cast(F, call)
+
+
+def _discard_cached(function: Callable[..., Any]) -> None:
+    """So that the next process can cache it afresh."""
+    if folder := _module_cache(function.__module__):
+        with contextlib.suppress(OSError):
+            for path in Path(folder).glob(f"*/*.{function.__name__}-*"):
+                path.unlink()
 
 
 def is_cached(module: str) -> bool:
@@ -89,10 +112,20 @@ def _module_cache(module: str) -> str | None:
         digest.update(_source(name).encode())
     folder = cache_folder() / "kernels" / f"{module}-{digest.hexdigest()[:16]}"
     try:
+        if not folder.exists():
+            _remove_unused(folder.parent)
         folder.mkdir(parents=True, exist_ok=True)
+        os.utime(folder)
     except OSError:
         return None
     return str(folder) if os.access(folder, os.W_OK) else None
+
+
+def _remove_unused(kernels: Path) -> None:
+    """By age, since other installations may share the cache. Each use of a folder renews its date."""
+    for folder in kernels.glob(f"*-{'[0-9a-f]' * 16}"):
+        if 0.0 < modified(folder) < time.time() - _UNUSED_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _import_closure(module: str) -> set[str]:
