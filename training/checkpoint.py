@@ -8,36 +8,76 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from tankppo.envelope import FileKind
-from tankppo.files import read_limited, write_atomically
+from tankppo.backups import BackedUp
+from tankppo.envelope import DamagedError, FileKind
+from tankppo.files import read_limited
 from tankppo.ppo.learner import Progress
-from tankppo.ppo.snapshot import SettingValue
+from tankppo.ppo.snapshot import MAX_COUNT, MAX_MAGNITUDE, StoredSettings, decode_snapshot
+from tankppo.signing import is_ours, sign
 
 CHECKPOINT = FileKind("checkpoint", format_version=1)
 MAX_CHECKPOINT_BYTES = 2**31
-MAX_RATINGS = 4096
+MAX_LEAGUE = 4096
 
-_Rating = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]  # NaN fails the bounds too.
+_Rating = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]  # NaN fails the bounds too.
 
 
 class Checkpoint(msgspec.Struct):
-    preset: str
-    config: dict[str, SettingValue]
+    preset: Annotated[str, msgspec.Meta(max_length=100)]
+    config: StoredSettings
     snapshot: bytes
     progress: Progress
-    league: list[bytes]  # Past policies, oldest first, as little-endian float32.
+    # Past policies, oldest first, as little-endian float32.
+    league: Annotated[list[bytes], msgspec.Meta(min_length=1, max_length=MAX_LEAGUE)]
     games_layout: str
     games: bytes  # Every game under way, as zlib-packed memory. Only a build with the same layout can use it.
-    league_ratings: Annotated[list[_Rating], msgspec.Meta(max_length=MAX_RATINGS)] = []  # How hard each opponent is.
+    league_ratings: Annotated[list[_Rating], msgspec.Meta(max_length=MAX_LEAGUE)] = []  # How hard each opponent is.
+    games_signature: bytes = b""  # Set when it is written.
+
+
+def checkpoint_file(path: Path) -> BackedUp:
+    return BackedUp(path, CHECKPOINT, MAX_CHECKPOINT_BYTES)
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    return CHECKPOINT.open(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"), Checkpoint, str(path))
+    """The one at `path` or, with a warning, the one before it if that is damaged."""
+    return checkpoint_file(path).read(_read)
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    write_atomically(path, CHECKPOINT.seal(checkpoint))
+    checkpoint_file(path).write(CHECKPOINT.seal(replace(checkpoint, games_signature=sign(_signed_part(checkpoint)))))
+
+
+def _read(path: Path) -> Checkpoint:
+    checkpoint = CHECKPOINT.open(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"), Checkpoint, str(path))
+    if problem := _problem(checkpoint, len(decode_snapshot(checkpoint.snapshot, str(path)).model.policy())):
+        raise DamagedError(f"{path} is not a valid checkpoint: {problem}")
+    # Kernels index by what is in `games`, unchecked, and anyone can make a checksum.
+    if is_ours(_signed_part(checkpoint), checkpoint.games_signature):
+        return checkpoint
+    return replace(checkpoint, games_layout="", games=b"")
+
+
+def _problem(checkpoint: Checkpoint, policy_size: int) -> str | None:
+    progress = checkpoint.progress
+    if any(len(policy) != 4 * policy_size for policy in checkpoint.league):
+        return "its league does not fit its network's shape"
+    if not all((np.abs(np.frombuffer(policy, "<f4")) <= MAX_MAGNITUDE).all() for policy in checkpoint.league):
+        return "its league holds NaN or impossible values"
+    counts_fit = 0 <= progress.seed <= MAX_COUNT and 0 <= progress.steps <= MAX_COUNT
+    rate_fits = progress.adapted_rate is None or 0.0 <= progress.adapted_rate <= 1.0
+    if not (counts_fit and rate_fits and np.isfinite(progress.running_returns).all()):
+        return "its progress holds NaN or impossible values"
+    return None
+
+
+def _signed_part(checkpoint: Checkpoint) -> bytes:
+    """The games and all that they refer to, so that ours cannot be handed back to us beside another league."""
+    c = checkpoint
+    parts = c.games, c.games_layout, c.config, c.snapshot, c.league, len(c.league_ratings)
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).digest()
 
 
 def layout_of(arrays: Sequence[Any]) -> str:
@@ -49,7 +89,7 @@ def pack_games(arrays: Sequence[Any]) -> bytes:
 
 
 def unpack_games(checkpoint: Checkpoint, arrays: Sequence[Any]) -> bool:
-    """Overwrite `arrays` with the saved games. False, and no change, if they were saved with another layout."""
+    """Overwrite `arrays` with the saved games. False, and no change, if they are not in this layout."""
     sizes = [array.nbytes for array in arrays]
     if checkpoint.games_layout != layout_of(arrays):
         return False

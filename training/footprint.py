@@ -1,0 +1,36 @@
+"""The memory that a run's settings ask for, so that no config or checkpoint can claim it without bound."""
+
+from msgspec.structs import replace
+
+from tankppo.errors import UserError
+from tankppo.game.messages import GameSetup
+from tankppo.game.tick import setup_record
+from tankppo.ppo.network import Architecture
+from tankppo.server_mock.world import new_worlds
+from tankppo.training.arena import Duel
+from tankppo.training.checkpoint import MAX_CHECKPOINT_BYTES
+from tankppo.training.config import TrainConfig
+
+MAX_RUN_BYTES = 2**34
+
+_FLOAT = 4
+_MOST_NETWORK_COPIES = 80  # A gradient for each piece of a minibatch, Adam's moments, and copies while saving.
+_COLUMNS_BESIDE_INPUTS = 24  # Actions, values, advantages and so on.
+
+
+def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
+    size = {"arena_width": config.arena_width, "arena_height": config.arena_height}
+    world = new_worlds(1, 2, setup_record(replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)))
+    network = _FLOAT * architecture.size
+    games = config.arenas * (sum(array.nbytes for array in world) + Duel.dtype.itemsize + config.past_play * network)
+    saved = games + (config.league_size + 3) * network
+    rows = config.arenas * (1.0 + config.self_play) * config.rollout_steps
+    # A row is in the rollout and in the batch, and has a place in each epoch's order.
+    row = 2 * _FLOAT * (architecture.inputs + _COLUMNS_BESIDE_INPUTS) + 16 * config.epochs
+    total = 3 * saved + rows * row + _MOST_NETWORK_COPIES * network
+    for what, wanted, limit in (("memory", total, MAX_RUN_BYTES), ("checkpoint", saved, MAX_CHECKPOINT_BYTES)):
+        if wanted > limit:
+            raise UserError(
+                f"these settings need about {wanted / 2**30:,.1f} GiB of {what}, and the limit is {limit // 2**30} GiB;"
+                " lower arenas, rollout_steps, hidden, past_play, league_size or epochs"
+            )
