@@ -1,65 +1,32 @@
 """`weights use` and `weights rollback`: a stack of choices on disk, which bots read between games."""
 
 import contextlib
+import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from filelock import FileLock
 
+from tankppo.bot.archive import prune_archive
+from tankppo.bot.state_files import CHOICES_FILE, Choices, Use, read_choices
 from tankppo.bot.store import Store, Weights
-from tankppo.errors import UserError
-from tankppo.files import read_limited, write_atomically
-
-S = TypeVar("S", bound=msgspec.Struct)
-Digest = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")]
-_MAX_BYTES = 2**24
-
-
-class Use(msgspec.Struct):
-    serial: int
-    label: str
-    digest: Digest  # The weights are in the archive, so a later change to their source cannot alter the choice.
-    bot: str | None  # None for every bot.
-
-
-class Choices(msgspec.Struct):
-    format_version: Literal[1] = 1
-    last_serial: int = 0
-    uses: list[Use] = []
-
-
-def read_state(path: Path, kind: type[S]) -> S:
-    """A small JSON file, or its defaults if there is none."""
-    if not path.exists():
-        return kind()
-    try:
-        return msgspec.json.decode(read_limited(path, _MAX_BYTES, "state file"), type=kind)
-    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise UserError(f"{path} is damaged ({error}); deleting it loses no weights") from error
-
-
-def read_choices(store: Store) -> Choices:
-    return read_state(store.home / "choices.json", Choices)
+from tankppo.errors import UserError, printable
+from tankppo.files import write_atomically
 
 
 @contextlib.contextmanager
 def _editing(store: Store) -> Iterator[Choices]:
-    try:
-        store.home.mkdir(parents=True, exist_ok=True)
-        with FileLock(store.home / "choices.lock", timeout=10):
-            choices = read_choices(store)
-            yield choices
-            write_atomically(store.home / "choices.json", msgspec.json.encode(choices))
-    except OSError as error:
-        raise UserError(f"cannot change the store in {store.home}: {error}") from error
+    with store.locked():
+        choices = read_choices(store)
+        yield choices
+        write_atomically(store.home / CHOICES_FILE, msgspec.json.encode(choices))
 
 
 def use(store: Store, weights: Weights, bot: str | None) -> Use:
     with _editing(store) as choices:
-        choices.last_serial += 1
-        choices.uses.append(Use(choices.last_serial, weights.label, store.archive(weights.snapshot), bot))
+        # Lines remember serials, so none may come round again even if choices.json has been deleted.
+        choices.last_serial = max(choices.last_serial + 1, time.time_ns() // 10**6)
+        choices.uses.append(Use(choices.last_serial, printable(weights.label), store.archive(weights.snapshot), bot))
+    prune_archive(store)
     return choices.uses[-1]
 
 

@@ -1,21 +1,20 @@
 """The online learner's process: it takes rollouts, publishes weights and saves checkpoints."""
 
+import contextlib
 import dataclasses
-import multiprocessing
 import os
-import queue
 import signal
 import time
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 from tankppo.bot.config import OnlineConfig
+from tankppo.bot.line import latest_file, learner_lock
 from tankppo.errors import UserError
 from tankppo.ppo.learner import DivergedError, Learner, Progress, warm_up
 from tankppo.ppo.rollout import Rollout
-from tankppo.ppo.snapshot import Snapshot, write_snapshot
+from tankppo.ppo.snapshot import Snapshot, UnstorableError, check_storable, encode_snapshot
 from tankppo.records import Floats
 from tankppo.threads import Crew
 
@@ -40,7 +39,7 @@ class Save:
 
 @dataclass(frozen=True)
 class Saved:
-    ticket: int
+    ticket: int  # Of the latest `Save`.
     snapshot: Snapshot
 
 
@@ -50,66 +49,88 @@ class Published:
     policy: Floats
 
 
-def serve(commands: "multiprocessing.Queue[Any]", replies: Connection) -> None:
-    """Take `Begin`, `Rollout` and `Save` until None comes or the bot dies. A reply that is text is a warning."""
-    for name in ("SIGINT", "SIGTERM"):  # They reach the whole process group, and the bot must get its last save.
-        signal.signal(getattr(signal, name), signal.SIG_IGN)
+def serve(commands: Connection, replies: Connection) -> None:
+    """Take `Begin`, `Rollout` and `Save` until the bot hangs up or dies. A reply that is text is a warning."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):  # They reach the whole group; the bot must get its save.
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
     if hasattr(os, "nice"):  # When cores are short, a tick comes first.
         os.nice(10)
-    parent = multiprocessing.parent_process()
     warm_up()
-    with Crew(1) as crew:
-        study = _Study(commands.get(), crew, replies)
-        while parent is None or parent.is_alive():
-            try:
-                command = commands.get(timeout=_IDLE_SECONDS)
-            except queue.Empty:  # Ticks may have stopped for good, and the booter kills without warning.
+    with contextlib.suppress(EOFError, OSError), Crew(1) as crew:
+        begin = commands.recv()
+        try:
+            with learner_lock(begin.path):
+                # This fails if the bot died before the lock was taken, when the line may already be another's.
+                replies.send(None)
+                _obey(commands, _Study(begin, crew, replies))
+        except UserError as error:
+            replies.send(str(error))
+
+
+def _obey(commands: Connection, study: "_Study") -> None:
+    try:
+        while True:
+            if not commands.poll(_IDLE_SECONDS):  # Ticks may have stopped for good, and a booter kills unannounced.
                 study.save()
-                continue
-            if command is None:
-                break
-            if isinstance(command, Begin):
-                study = _Study(command, crew, replies)
+            elif isinstance(command := commands.recv(), Begin):
+                study.begin(command)
             elif isinstance(command, Save):
-                study.save()
-                study.reply(Saved(command.ticket, study.snapshot))
+                study.save(command.ticket)
             else:
                 study.learn(command)
+    finally:
         study.save()
 
 
 class _Study:
     def __init__(self, begin: Begin, crew: Crew, replies: Connection) -> None:
-        self.snapshot = begin.snapshot
-        self._begin, self._replies = begin, replies
-        self._parent = begin.snapshot.model.digest()
-        self._learner = Learner(begin.snapshot.model, begin.config, Progress(begin.snapshot.model.steps), crew)
-        self._unsaved = False
-        self._saved_at = time.monotonic()
+        self._crew, self._replies = crew, replies
+        self._ticket = 0
+        self._has_diverged = self._cannot_save = False  # Each is said once, until it has passed.
+        self.begin(begin)
 
-    def reply(self, reply: object) -> None:
-        try:
-            self._replies.send(reply)
-        except OSError:  # The bot was killed; what it learned is still worth saving.
-            return
+    def begin(self, begin: Begin) -> None:
+        model = begin.snapshot.model
+        self._begin, self._snapshot, self._parent = begin, begin.snapshot, model.digest()
+        self._learner = Learner(model, begin.config, Progress(model.steps), self._crew)
+        self._unsaved, self._saved_at = False, time.monotonic()
 
     def learn(self, rollout: Rollout) -> None:
+        learner, progress = self._learner, self._learner.progress
         try:
-            self._learner.update(rollout)
-        except DivergedError as error:
-            self.reply(str(error))
+            learner.update(rollout)
+            check_storable(learner.model)
+        except (DivergedError, UnstorableError):
+            learner.model, learner.progress = self._snapshot.model, progress
+            if not self._has_diverged:
+                self._reply(f"update {learner.model.updates + 1} diverged; rolled back to the weights before it")
+            self._has_diverged = True
             return
-        model, config = self._learner.model, self.snapshot.config | dataclasses.asdict(self._begin.config)
-        self.snapshot = dataclasses.replace(self.snapshot, model=model, config=config, parent=self._parent)
-        self._unsaved = True
-        self.reply(Published(model.updates, model.policy()))
+        model, config = learner.model, self._snapshot.config | dataclasses.asdict(self._begin.config)
+        self._snapshot = dataclasses.replace(self._snapshot, model=model, config=config, parent=self._parent)
+        self._unsaved, self._has_diverged = True, False
+        self._reply(Published(model.updates, model.policy()))
         if time.monotonic() - self._saved_at >= self._begin.config.checkpoint_seconds:
             self.save()
 
-    def save(self) -> None:
+    def save(self, ticket: int | None = None) -> None:
+        """What cannot be written now, to a full disk say, stays in memory and is tried again."""
         if self._unsaved:
-            self._unsaved, self._saved_at = False, time.monotonic()
+            self._saved_at = time.monotonic()
             try:
-                write_snapshot(self._begin.path, self.snapshot)
+                latest_file(self._begin.path).write(encode_snapshot(self._snapshot))
             except UserError as error:
-                self.reply(str(error))
+                if not self._cannot_save:
+                    self._reply(f"{error}; it learns on, and will save as soon as it can")
+                self._cannot_save = True
+            else:
+                self._unsaved = self._cannot_save = False
+                ticket = ticket or self._ticket
+        if ticket is not None:
+            self._ticket = ticket
+            self._reply(Saved(ticket, self._snapshot))
+
+    def _reply(self, reply: object) -> None:
+        with contextlib.suppress(OSError):  # The bot was killed; what it learned is still worth saving.
+            self._replies.send(reply)

@@ -1,16 +1,34 @@
 """A bot name's line of learning: which weights it plays now, and when it changes them."""
 
-import time
-from typing import Literal, Protocol
+import contextlib
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
 
 import msgspec
-from filelock import FileLock, Timeout
 
-from tankppo.bot.choices import Digest, Use, read_choices, read_state
+from tankppo.backups import BackedUp
+from tankppo.bot.archive import ROLLBACK_DEPTH, prune_archive
+from tankppo.bot.state_files import LINE_FILE, LineState, Taken, Use, read_choices, read_state
 from tankppo.bot.store import DEFAULT, LATEST, Store, Weights, load_playable
 from tankppo.errors import UserError
-from tankppo.files import write_atomically
-from tankppo.ppo.snapshot import Snapshot, write_snapshot
+from tankppo.files import WriteError, exists, write_atomically
+from tankppo.locks import BusyError, locked
+from tankppo.ppo.snapshot import MAX_SNAPSHOT_BYTES, SNAPSHOT, Snapshot, encode_snapshot
+
+log = logging.getLogger(__name__)
+
+_LAST_SAVE_SECONDS = 30.0
+
+
+def latest_file(path: Path) -> BackedUp:
+    return BackedUp(path, SNAPSHOT, MAX_SNAPSHOT_BYTES)
+
+
+def learner_lock(latest: Path) -> contextlib.AbstractContextManager[None]:
+    """A learner process holds this while it may write, since it outlives a killed bot to make its last save."""
+    return locked(latest.with_name("learner.lock"), _LAST_SAVE_SECONDS, "an earlier learner of that name is running")
 
 
 class WeightSource(Protocol):
@@ -33,68 +51,70 @@ class FixedWeights:
         pass
 
 
-class _Taken(msgspec.Struct):
-    """A `use` that this line has dealt with."""
-
-    serial: int
-    left: Digest | None  # The weights that it replaced, to which a rollback returns. None if --weights came after it.
-
-
-class _LineState(msgspec.Struct):
-    format_version: Literal[1] = 1
-    taken: list[_Taken] = []
-
-
 class Line:
     """Only the holder of a name's lock writes to its line. Any other bot of that name follows along in memory."""
 
     def __init__(self, store: Store, bot_name: str, asked: Weights | None, learn: bool) -> None:
         self.path = store.latest_path(bot_name)
+        self.saves = learn
         self.why_frozen: str | None = None
         self._store, self._name = store, bot_name
-        self._state_path = store.bot_folder(bot_name) / "line.json"
+        self._latest = latest_file(self.path)
+        self._state_path = self.path.with_name(LINE_FILE)
         self._left: dict[str, Snapshot] = {}
-        self._lock = FileLock(store.bot_folder(bot_name) / "lock", thread_local=False)
-        self.saves = learn and self._acquire()
+        self._locks = contextlib.ExitStack()
         try:
+            self._open(asked)
+        except (BusyError, WriteError) as error:
+            self.close()
+            self.saves = False
+            self.why_frozen = str(error) if isinstance(error, BusyError) else f"it cannot save: {error}"
             self._open(asked)
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        self._lock.release()
-
-    def _acquire(self) -> bool:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire(timeout=0)
-        except Timeout:
-            self.why_frozen = f"another bot named {self._name!r} is learning"
-        except OSError as error:
-            self.why_frozen = f"it cannot save in {self.path.parent} ({error.strerror})"
-        return self.why_frozen is None
+        self._locks.close()
 
     def _open(self, asked: Weights | None) -> None:
-        self._state = read_state(self._state_path, _LineState)
-        if asked is not None:
-            self._state.taken = [_Taken(use.serial, None) for use in self._uses()]
-            if self.saves and self.path.exists():
-                self._set_aside_latest(asked)
-            self._adopt(asked)
+        if self.saves:
+            busy = f"another bot named {self._name!r} is learning"
+            self._locks.enter_context(locked(self.path.with_name("lock"), 0.0, busy))
+            with learner_lock(self.path):
+                pass
+        self._state = read_state(self._state_path, LineState)
+        if asked is None:
+            self._resume()
             return
-        exists = self.path.exists()
-        self.weights = Weights(LATEST, load_playable(self.path), self.path) if exists else self._store.load(DEFAULT)
+        self.weights, self._state = asked, LineState(taken=[Taken(use.serial, None) for use in self._uses()])
+        if self.saves:
+            self._archive_latest()
+            self._write_latest()
+            write_atomically(self._state_path, msgspec.json.encode(self._state))
+            prune_archive(self._store)
+
+    def _resume(self) -> None:
+        if self._latest.exists():
+            self.weights = Weights(LATEST, self._latest.read(load_playable), self.path)
+        else:
+            self.weights = self._store.load(DEFAULT)
+        if self._state.last_change and self._state.last_change[0] == self._digest():
+            self.weights = self._archived(LATEST, self._state.last_change[1])
+        if self.saves and self._latest.exists():
+            self._write_latest()  # Nothing is written unless the line has just been mended.
         if self.change_is_due():
             self.change()
 
-    def _set_aside_latest(self, successor: Weights) -> None:
-        try:
-            old = load_playable(self.path)
-        except UserError:  # Perhaps a newer release can read it.
-            self.path.replace(self.path.with_name(f"unreadable-{time.time_ns()}{self.path.suffix}"))
+    def _archive_latest(self) -> None:
+        if not exists(self.path):
             return
-        if old.model.digest() != successor.snapshot.model.digest():
+        try:
+            old = self._latest.read(load_playable)
+        except UserError:
+            self._latest.set_aside()
+            return
+        if old.model.digest() != self._digest():
             self._store.archive(old)
 
     def learned(self, snapshot: Snapshot) -> None:
@@ -104,10 +124,13 @@ class Line:
     def change_is_due(self) -> bool:
         return self._next() != (None, None, self._state.taken)
 
+    def _digest(self) -> str:
+        return self.weights.snapshot.model.digest()
+
     def _uses(self) -> list[Use]:
         return [use for use in read_choices(self._store).uses if use.bot in (None, self._name)]
 
-    def _next(self) -> tuple[str | None, str | None, list[_Taken]]:
+    def _next(self) -> tuple[str | None, str | None, list[Taken]]:
         """(label, digest) of the weights to change to, if any, and what this line will then have dealt with."""
         uses = self._uses()
         standing, taken = {use.serial for use in uses}, list(self._state.taken)
@@ -116,26 +139,40 @@ class Line:
             if left := taken.pop().left:
                 label, digest = "rolled back", left
         if uses and (not taken or uses[-1].serial > taken[-1].serial):
-            taken.append(_Taken(uses[-1].serial, digest or self.weights.snapshot.model.digest()))
+            taken.append(Taken(uses[-1].serial, digest or self._digest()))
             label, digest = uses[-1].label, uses[-1].digest
         return label, digest, taken
 
     def change(self) -> None:
-        """Follow the newest `use`, or undo those that were rolled back. What is left behind is archived."""
+        """Follow the newest `use`, or undo those that were rolled back. After an error, nothing has changed."""
         label, digest, taken = self._next()
-        weights = self.weights
-        if label and digest:
-            path = self._store.archive_path(digest)
-            weights = Weights(label, self._left.get(digest) or load_playable(path), path)
-            if self.saves:
-                self._store.archive(self.weights.snapshot)
-            else:
-                self._left[self.weights.snapshot.model.digest()] = self.weights.snapshot
-        self._state.taken = taken
-        self._adopt(weights)
+        weights = self._archived(label, digest) if label and digest else self.weights
+        state = LineState(taken=taken, last_change=(self._digest(), weights.snapshot.model.digest()))
+        if not self.saves:
+            self._left[self._digest()] = self.weights.snapshot
+            self._left = {t.left: self._left[t.left] for t in taken[-ROLLBACK_DEPTH:] if t.left in self._left}
+            self.weights, self._state = weights, state
+            return
+        if digest:
+            self._store.archive(self.weights.snapshot)
+        write_atomically(self._state_path, msgspec.json.encode(state))
+        self.weights, self._state = weights, state
+        try:
+            self._write_latest()
+        except WriteError as error:  # `last_change` stands for it until the learner's next save.
+            log.warning("%s", error)
+        prune_archive(self._store)
 
-    def _adopt(self, weights: Weights) -> None:
-        self.weights = weights
-        if self.saves:
-            write_snapshot(self.path, weights.snapshot)
-            write_atomically(self._state_path, msgspec.json.encode(self._state))
+    def _archived(self, label: str, digest: str) -> Weights:
+        """Those weights, or the present ones if they are gone."""
+        if digest == self._digest():
+            return replace(self.weights, label=label)
+        path = self._store.archive_path(digest)
+        try:
+            return Weights(label, self._left.get(digest) or load_playable(path), path)
+        except UserError as error:
+            log.warning("%s keeps its weights: %s", self._name, error)
+            return self.weights
+
+    def _write_latest(self) -> None:
+        self._latest.write(encode_snapshot(self.weights.snapshot))

@@ -5,12 +5,12 @@ import secrets
 from collections.abc import Mapping
 
 from tankppo.bot.agent import Agent, GameReport
-from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS
 from tankppo.bot.drawing import draw
 from tankppo.bot.learner_process import Begin
 from tankppo.bot.line import Line, WeightSource
 from tankppo.bot.online import OnlineLearner
 from tankppo.bot.pilot import Pilot
+from tankppo.bot.store import online_config
 from tankppo.errors import UserError
 from tankppo.game.tick import Setup
 from tankppo.ppo.rollout import Rollout
@@ -19,7 +19,7 @@ from tankppo.settings import override
 log = logging.getLogger(__name__)
 
 _START_SECONDS = 300.0  # Enough for a cold compile on a slow machine.
-_SAVE_SECONDS = 5.0  # Well inside the server's usual 10 s wait for a bot to be ready.
+_SAVE_SECONDS = 4.5  # Twice this is inside the server's usual 10 s wait for a bot to be ready.
 _EXIT_SECONDS = 30.0
 
 
@@ -48,9 +48,10 @@ class PpoAgent(Agent):
         try:
             if self._source.change_is_due():
                 self._hand_over_everything()
-                if self._save():
-                    self._source.change()
-                    self._load()
+                if not self._save(_SAVE_SECONDS):
+                    raise UserError("its learner is still busy, so it will change them at a later game")
+                self._source.change()
+                self._load()
         except UserError as error:
             log.warning("%s keeps its weights: %s", self._name, error)
         report.digest = self._source.weights.snapshot.model.digest()
@@ -64,8 +65,9 @@ class PpoAgent(Agent):
         self._pilot.take_tick(turn, new_round)
 
     def rest(self) -> None:
-        while self._learner and self._unsent:
-            self._learner.submit(self._unsent.pop(0))
+        if self._learner:
+            self._learner.revive()
+            self._submit()
 
     def skipped(self, turn: int) -> None:
         self._pilot.experience.disown(turn)
@@ -75,8 +77,8 @@ class PpoAgent(Agent):
 
     def end_game(self, report: GameReport) -> None:
         self._pilot.experience.abandon()
-        self._save()
-        report.updates = self._version - self._version_at_start
+        self._save(0.0 if report.score is None else _SAVE_SECONDS)  # Another game may be starting already.
+        report.updates = max(0, self._version - self._version_at_start)
 
     def close(self) -> None:
         try:
@@ -99,8 +101,7 @@ class PpoAgent(Agent):
 
     def _load(self) -> None:
         weights, learner = self._source.weights, self._learner
-        stored = {key: value for key, value in weights.snapshot.config.items() if key in INHERITED_ONLINE}
-        config = override(override(ONLINE_DEFAULTS, stored, weights.label), self._settings, "settings")
+        config = override(online_config(weights.snapshot, weights.label), self._settings, "settings")
         if learner and self._line:
             learner.begin(Begin(weights.snapshot, config, self._line.path))
         log.info("%s", self._describe())
@@ -120,18 +121,22 @@ class PpoAgent(Agent):
         if published and published.version != self._version:
             self._pilot.policy, self._version = published.policy, published.version
 
-    def _save(self) -> bool:
-        """Whether the learner is now idle, with all that it has learned on disk."""
+    def _submit(self) -> None:
+        while self._learner and self._unsent:
+            self._learner.submit(self._unsent.pop(0))
+
+    def _save(self, timeout: float) -> bool:
+        """Whether the learner is now idle, with all that it has learned saved."""
         if not (self._learner and self._line):
             return True
-        self.rest()
-        snapshot = self._learner.save(_SAVE_SECONDS)
+        self._submit()
+        idle = self._learner.save(timeout)
         self._take_up_published()
-        if snapshot and snapshot.model.updates != self._line.weights.snapshot.model.updates:
+        if (snapshot := self._learner.last_saved).model.updates != self._line.weights.snapshot.model.updates:
             self._line.learned(snapshot)
-        return snapshot is not None or not self._learner.alive
+        return idle
 
     def _hand_over_everything(self) -> None:
         self._pilot.experience.abandon()
         self._pilot.experience.hand_over()
-        self.rest()
+        self._submit()

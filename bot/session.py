@@ -24,7 +24,8 @@ class BotSession:
         on_game_end: Callable[[GameReport], None] = lambda _: None,
     ) -> None:
         self.session_id: str | None = None
-        self.games_finished = 0
+        self.greetings = 0  # How often a server has let it begin a handshake.
+        self.games_begun = self.games_finished = 0
         self.skipped_turns = 0
         self._agent, self._handshake, self._on_game_end = agent, handshake, on_game_end
         self._colours = structs.asdict(colours) if colours else {}
@@ -68,6 +69,11 @@ class BotSession:
         """Call once the replies are sent."""
         self._agent.rest()
 
+    def hang_up(self) -> None:
+        """The connection is gone. The session can go on with another."""
+        self.session_id, self._replies = None, []
+        self.interrupt()
+
     def interrupt(self) -> None:
         """End any game in progress: the connection is gone, or another game has replaced it unannounced."""
         if self._report is not None:
@@ -78,16 +84,18 @@ class BotSession:
     def _greet(self, hello: m.ServerHandshake) -> None:
         if hello.version.partition(".")[0] != MAJOR_VERSION:
             raise UserError(
-                f"the server is version {hello.version!r}, and tankppo speaks Tank Royale {MAJOR_VERSION}.x"
+                f"the server is version {hello.version[:40]!r}, and tankppo speaks Tank Royale {MAJOR_VERSION}.x"
             )
         if hello.behavior_version not in (None, BEHAVIOR_VERSION):
             known = f"tankppo was built for {BEHAVIOR_VERSION}, so it may play worse"
             log.warning("the server's rules have behaviorVersion %s; %s", hello.behavior_version, known)
         self.session_id = hello.session_id
+        self.greetings += 1
         self._replies.append(structs.replace(self._handshake, session_id=hello.session_id))
 
     def _begin_game(self, start: m.GameStartedEventForBot) -> None:
         self.interrupt()
+        self.games_begun += 1
         self._report, self._teammates = GameReport(), frozenset(start.teammate_ids or ())
         self._round, self._fighting = 0, False
         self._agent.begin_game(setup_record(start.game_setup), start.my_id, self._report)

@@ -1,18 +1,23 @@
 """The weight store under TANKPPO_HOME: what a name such as `default`, `latest` or `RUN@20M` stands for."""
 
+import contextlib
 import re
+import sys
 import urllib.parse
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 
+from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS, OnlineConfig
 from tankppo.bot.perception.features import FEATURES
 from tankppo.controller.mapping import MAPPINGS, OUTPUTS
 from tankppo.errors import UserError
-from tankppo.files import data_folder
+from tankppo.files import data_folder, exists, modified, user_path
+from tankppo.locks import locked
 from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.model import Model
 from tankppo.ppo.snapshot import SUFFIX, Snapshot, read_snapshot, write_snapshot
+from tankppo.settings import override
 
 UNTRAINED = "untrained"
 LATEST = "latest"
@@ -20,6 +25,9 @@ DEFAULT = "default"
 _UNTRAINED_SEED = 0
 _UNTRAINED_STD = 0.6
 _NAME = re.compile(r"\w[\w.-]{0,63}")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_MAX_FOLDER_BYTES = 255
+_LOCK_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,12 @@ def check_playable(snapshot: Snapshot, source: str) -> None:
     log_std = architecture.parts(snapshot.model.parameters).log_std
     if not (log_std.min() >= -10.0 and log_std.max() <= MAX_LOG_STD):
         raise UserError(f"{source} is not a valid snapshot: its standard deviations are out of range")
+    online_config(snapshot, source)
+
+
+def online_config(snapshot: Snapshot, source: str) -> OnlineConfig:
+    """The settings with which a live bot learns on from `snapshot`, unless it is told otherwise."""
+    return override(ONLINE_DEFAULTS, {k: v for k, v in snapshot.config.items() if k in INHERITED_ONLINE}, source)
 
 
 def load_playable(path: Path) -> Snapshot:
@@ -59,7 +73,23 @@ class Store:
 
     def bot_folder(self, bot_name: str) -> Path:
         """A bot's name is any text, so it is escaped."""
-        return self.home / "bots" / urllib.parse.quote(bot_name, safe="").replace(".", "%2E")
+        escaped = urllib.parse.quote(bot_name, safe="")
+        if len(escaped) + 2 * bot_name.count(".") > _MAX_FOLDER_BYTES:  # Thirty Chinese characters, say.
+            escaped = "".join(urllib.parse.quote(char, safe="") if char.isascii() else char for char in bot_name)
+        if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(escaped):
+            escaped = f"%{ord(escaped[0]):02X}{escaped[1:]}"
+        return self.home / "bots" / escaped.replace(".", "%2E")
+
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Held for a moment by whoever takes a new name or changes the choices."""
+        return locked(self.home / "choices.lock", _LOCK_SECONDS, f"another process keeps {self.home} locked")
+
+    def _find(self, pattern: str) -> list[Path]:
+        """A store that cannot be entered is an empty one, so that the shipped weights still play."""
+        try:
+            return sorted(self.home.glob(pattern))
+        except OSError:
+            return []
 
     def latest_path(self, bot_name: str) -> Path:
         return self.bot_folder(bot_name) / f"{LATEST}{SUFFIX}"
@@ -76,7 +106,7 @@ class Store:
 
     def bot_names(self) -> list[str]:
         """Those that have learned, the one that saved last first."""
-        paths = sorted(self.home.glob(f"bots/*/{LATEST}{SUFFIX}"), key=lambda path: -path.stat().st_mtime_ns)
+        paths = sorted(self._find(f"bots/*/{LATEST}{SUFFIX}"), key=modified, reverse=True)
         return [urllib.parse.unquote(path.parent.name) for path in paths]
 
     def catalogue(self) -> dict[str, tuple[str, Path]]:
@@ -85,13 +115,13 @@ class Store:
         for bot_name in self.bot_names():
             found.setdefault(LATEST, ("learned", self.latest_path(bot_name)))
             found[f"{LATEST}@{bot_name}"] = "learned", self.latest_path(bot_name)
-        for path in sorted(self.home.glob(f"weights/*{SUFFIX}")):
+        for path in self._find(f"weights/*{SUFFIX}"):
             found[path.stem] = "saved", path  # A user's name outranks one that a later release ships.
-        for path in sorted(self.home.glob(f"runs/*/snapshot{SUFFIX}")):
+        for path in self._find(f"runs/*/snapshot{SUFFIX}"):
             found[path.parent.name] = "run", path
-            milestones = sorted(path.parent.glob(f"milestones/*{SUFFIX}"), key=lambda file: file.stat().st_mtime_ns)
+            milestones = sorted(path.parent.glob(f"milestones/*{SUFFIX}"), key=modified)
             found |= {f"{path.parent.name}@{file.stem}": ("milestone", file) for file in milestones}
-        for path in sorted(self.home.glob(f"archive/*{SUFFIX}"), key=lambda file: file.stat().st_mtime_ns):
+        for path in sorted(self._find(f"archive/*{SUFFIX}"), key=modified):
             found.setdefault(path.stem, ("archived", path))
         return found
 
@@ -102,8 +132,8 @@ class Store:
             model = Model.fresh(default.model.architecture, _UNTRAINED_SEED, _UNTRAINED_STD)
             return Weights(name, replace(default, model=model, parent=None), None)
         catalogue = self.catalogue()
-        path = catalogue[name][1] if name in catalogue else Path(name).expanduser().absolute()
-        if name not in catalogue and not path.is_file():
+        path = catalogue[name][1] if name in catalogue else user_path(name).absolute()
+        if name not in catalogue and not (exists(path) and path.is_file()):
             raise UserError(_not_found(name, list(catalogue)))
         return Weights(name, load_playable(path), path)
 
@@ -111,19 +141,25 @@ class Store:
         """Saved weights and runs share one set of names."""
         if not _NAME.fullmatch(name) or name.endswith((".", SUFFIX)):
             raise UserError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_', '-' and '.'")
-        if name.lower() in (UNTRAINED, LATEST, *shipped()):
+        if name.lower() in (UNTRAINED, LATEST, *shipped()) or _WINDOWS_DEVICE.fullmatch(name):
             raise UserError(f"the name {name!r} is reserved; choose another")
-        if name in self.catalogue() or self.run_folder(name).joinpath("run.checkpoint").exists():
+        # Asking the file system too finds a name that differs only in case, where that is the same file.
+        files = self._saved_path(name), self.run_snapshot(name), self.run_folder(name) / "run.checkpoint"
+        if name in self.catalogue() or any(map(exists, files)):
             raise UserError(f"the name {name!r} is taken, and is never overwritten; choose another")
 
     def save(self, snapshot: Snapshot, name: str) -> Path:
         self.check_new_name(name)
-        path = self.home / "weights" / f"{name}{SUFFIX}"
-        write_snapshot(path, snapshot)
-        return path
+        with self.locked():
+            self.check_new_name(name)  # Another process may just have taken it.
+            write_snapshot(self._saved_path(name), snapshot)
+        return self._saved_path(name)
+
+    def _saved_path(self, name: str) -> Path:
+        return self.home / "weights" / f"{name}{SUFFIX}"
 
     def archive(self, snapshot: Snapshot) -> str:
-        """Keep a copy for good, under its digest, which is returned."""
+        """Keep a copy under its digest, which is returned."""
         digest = snapshot.model.digest()
         write_snapshot(self.archive_path(digest), snapshot)
         return digest

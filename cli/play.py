@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import dataclasses
+import math
 import os
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,9 @@ from tankppo.cli.output import announce_compiling, log, print_json, settle
 if TYPE_CHECKING:
     from tankppo.bot.agent import GameReport
 
+# The booter has no more use for a bot whose server is gone, and one left behind would keep its name's lock.
+_BOOTED_WAIT_SECONDS = 60.0
+
 NAME = "play"
 SUMMARY = "join a live server, and learn while playing"
 
@@ -20,6 +24,8 @@ SUMMARY = "join a live server, and learn while playing"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--url", metavar="U", help="the server ($SERVER_URL, else ws://localhost:7654)")
     parser.add_argument("--games", type=bounded(int, 1), metavar="N", help="leave after this many (stay for all)")
+    waiting = "give up after this long without a server (never; 60 under the booter)"
+    parser.add_argument("--wait", type=bounded(float, 0), metavar="SECONDS", help=waiting)
     add_colours(parser)
     add_bot_arguments(parser)
 
@@ -27,10 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     settings = chosen_settings(args, ONLINE_DEFAULTS)
 
-    from tankppo.bot.client import ConnectionLostError, run_bot, server_url
+    from tankppo.bot.client import ConnectionLostError, server_url
     from tankppo.bot.identity import handshake, parse_colours
     from tankppo.bot.line import Line
     from tankppo.bot.ppo_agent import PpoAgent
+    from tankppo.bot.reconnect import keep_playing
     from tankppo.bot.session import BotSession
     from tankppo.bot.store import Store
 
@@ -45,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         settle()
         log.info("Joining %s", url)
         session = BotSession(agent, hello, colours, _print_json if args.json else _print_line)
-        asyncio.run(run_bot(session, url, args.games))
+        asyncio.run(keep_playing(session, url, args.games, _patience(args)))
     except ConnectionLostError as error:
         if args.games is not None:
             raise
@@ -54,6 +61,12 @@ def run(args: argparse.Namespace) -> None:
         log.info("Leaving")
     finally:
         agent.close()
+
+
+def _patience(args: argparse.Namespace) -> float:
+    if args.wait is not None:
+        return float(args.wait)
+    return _BOOTED_WAIT_SECONDS if os.environ.get("BOT_BOOTED") else math.inf
 
 
 def _print_json(report: "GameReport") -> None:

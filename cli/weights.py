@@ -42,7 +42,7 @@ def _summary(weights: "Weights") -> dict[str, Any]:
 
 def _list(store: "Store", args: argparse.Namespace) -> object:
     """every snapshot in the store"""
-    from tankppo.bot.choices import read_choices
+    from tankppo.bot.state_files import read_choices
     from tankppo.bot.store import Weights, load_playable
 
     entries, rows = [], []

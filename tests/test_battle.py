@@ -253,7 +253,9 @@ def test_a_port_in_use_and_a_server_that_is_not_there_are_named():
     with socket.socket() as taken:
         taken.bind(("127.0.0.1", 0))
         port = taken.getsockname()[1]
-        assert "is a server running" in cli("play", "--url", f"127.0.0.1:{port}", "--no-learn", code=2).stderr
+        assert (
+            "is a server running" in cli("play", "--url", f"127.0.0.1:{port}", "--no-learn", "--wait", 0, code=2).stderr
+        )
         taken.listen()
         assert "already in use" in cli("serve", "--port", port, code=2).stderr
 

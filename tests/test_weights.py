@@ -245,10 +245,10 @@ def test_what_was_learned_is_saved_when_ticks_stop(match, store):
 def test_the_bot_plays_on_if_its_learner_dies(match, caplog):
     match.start()
     match.table.play(passes=50)
-    os.kill(match.agent._learner._process.pid, signal.SIGKILL)
+    os.kill(match.agent._learner._life.process.pid, signal.SIGKILL)
     match.table.play()
     assert match.reports[0].score is not None
-    assert "plays on without learning" in caplog.text
+    assert "rolls back" in caplog.text
 
 
 def test_the_weights_commands(store, tmp_path):
