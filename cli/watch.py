@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_viewer_arguments
 from tankppo.cli.output import log
+from tankppo.files import exists, user_path
 
 if TYPE_CHECKING:
     from tankppo.match.viewer import Viewer
@@ -29,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    path = Path(args.source).expanduser()
-    is_address = not path.exists() and re.fullmatch(r".*://.*|localhost/?|[\d.]+/?|[^/\\]+:\d+/?", args.source)
+    path = user_path(args.source)
+    is_address = not exists(path) and re.fullmatch(r".*://.*|localhost/?|[\d.]+/?|[^/\\]*:\d+/?", args.source)
     with contextlib.suppress(KeyboardInterrupt):
         asyncio.run(_watch_server(args) if is_address else _watch_replay(args, path))
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from tankppo.game.messages import ChangeTps, GameSetup
-from tankppo.match.entrants import Entrant
+from tankppo.match.entrants import Entrant, gather
 from tankppo.match.official import Venue, official_server
 from tankppo.match.referee import BotLeftError, GameResult, Referee, Spectator, referee_at
 from tankppo.server_mock.lobby import ServerOptions
@@ -54,8 +54,7 @@ async def run_battle(
     async with contextlib.AsyncExitStack() as stack:
         venue, mock = await _open_venue(plan, stack)
         referee = await stack.enter_async_context(referee_at(venue, spectators))
-        for entrant in entrants:
-            await entrant.join(venue, referee, stack, private=not isinstance(plan.server, Venue))
+        await gather(entrants, venue, referee, stack, private=not isinstance(plan.server, Venue))
         peers = {peer.session_id: peer for peer in mock.lobby.peers} if mock else {}
         if plan.tps is not None:
             await referee.send(ChangeTps(plan.tps))

@@ -6,6 +6,7 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -56,7 +57,11 @@ class Launch:
             key: value for key, value in os.environ.items() if not key.startswith(("BOT_", "TEAM_", "SERVER_"))
         }
         secret = {"SERVER_SECRET": venue.bot_secret} if venue.bot_secret else {}
-        return inherited | {"PATH": _search_path(), "SERVER_URL": venue.url} | secret | self.variables
+        # The official bot APIs would try to reach even a loopback server through a proxy that the environment names.
+        exempt = inherited.get("no_proxy") or inherited.get("NO_PROXY")
+        direct = dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (exempt, urlsplit(venue.url).hostname))))
+        direct = {} if exempt == "*" else direct
+        return inherited | direct | {"PATH": _search_path(), "SERVER_URL": venue.url} | secret | self.variables
 
     def advice(self, error_output: str) -> str:
         fix = next((fix for sign, fix in _API_FIXES.items() if sign in error_output), "")

@@ -2,17 +2,16 @@
 
 import asyncio
 import contextlib
-import os
-import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tankppo.errors import UserError, printable
+from tankppo.match import warden
+from tankppo.match.warden import GRACE_SECONDS, stop_tree
 
 _KEPT_BYTES = 4000
-_GRACE_SECONDS = 10.0  # A learning bot saves when it is told to stop.
 
 
 class Child(asyncio.SubprocessProtocol):
@@ -44,28 +43,33 @@ async def child_process(
     environment: Mapping[str, str] | None = None,
     stdin: int = subprocess.DEVNULL,
 ) -> AsyncIterator[Child]:
-    """Run `command` until the block ends; then end it and everything that it started."""
+    """Run `command` until the block ends, or this process is killed; then end it and everything that it started."""
     try:
         transport, child = await asyncio.get_running_loop().subprocess_exec(
             Child, *command, cwd=folder, env=environment, stdin=stdin, stdout=subprocess.DEVNULL, start_new_session=True
         )
     except OSError as error:
         raise UserError(f"cannot run {command[0]}: {error.strerror}") from error
-    try:
-        yield child
-    finally:
+    with contextlib.ExitStack() as watching:
         try:
-            _stop_tree(transport.get_pid(), force=False)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(child.exited.wait(), _GRACE_SECONDS)
+            watching.enter_context(_warden_of(transport.get_pid()))
+            yield child
         finally:
-            _stop_tree(transport.get_pid(), force=True)
-            transport.close()
+            try:
+                stop_tree(transport.get_pid(), force=False)
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(child.exited.wait(), GRACE_SECONDS)
+            finally:
+                stop_tree(transport.get_pid(), force=True)
+                transport.close()
 
 
-def _stop_tree(pid: int, force: bool) -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/PID", str(pid), "/T", "/F"], capture_output=True, check=False)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
+@contextlib.contextmanager
+def _warden_of(pid: int) -> Iterator[None]:
+    command = [sys.executable, "-I", "-S", warden.__file__, str(pid)]
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True) as it:
+        try:
+            yield
+        finally:
+            it.kill()

@@ -16,7 +16,7 @@ from tankppo.bot.identity import LANGUAGE, check_bot_name, parse_colours
 from tankppo.bot.pilot import Pilot
 from tankppo.bot.store import DEFAULT, Store, Weights
 from tankppo.errors import UserError
-from tankppo.files import cache_folder, write_atomically
+from tankppo.files import cache_folder, user_path, write_atomically
 from tankppo.match.booter import BotJson
 from tankppo.ppo.learner import warm_up
 from tankppo.ppo.snapshot import SUFFIX, write_snapshot
@@ -59,7 +59,7 @@ class Launcher:
 def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
     """Write or refresh `root/NAME`, and return its Unix script."""
     name = launcher.name
-    folder = root.expanduser().absolute() / name
+    folder = user_path(root).absolute() / name
     launcher.check(folder)
     arguments = ["play", *(["--colours", "".join(launcher.colours.split())] if launcher.colours else [])]
     arguments += [] if launcher.learn else ["--no-learn"]
@@ -75,8 +75,7 @@ def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
     script, unused = folder / f"{name}.sh", folder / name
     if re.search(r"[^\w@%+=:,./\\-]", str(script)):
         script, unused = unused, script
-    write_atomically(script, _unix_script(name, pinned, arguments).encode())
-    script.chmod(0o755)
+    write_atomically(script, _unix_script(name, pinned, arguments).encode(), mode=0o755)
     unused.unlink(missing_ok=True)
     if (
         launcher.weights and launcher.learn

@@ -5,7 +5,6 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from tankppo.bot.config import DEFAULT_BOT_NAME, SPARRING_BOTS
 from tankppo.bot.identity import MAX_NAME_CHARS, check_bot_name
@@ -14,6 +13,7 @@ from tankppo.bot.ppo_agent import PpoAgent
 from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError
+from tankppo.files import exists, user_path
 from tankppo.match.booter import BotDirectory, read_bot_directory
 from tankppo.match.entrants import BootedBot, Entrant, HostedBot
 
@@ -44,13 +44,13 @@ class Lineup:
     def _identify(self, text: str, number: int) -> str | Weights | BotDirectory:
         if text in SPARRING_BOTS:
             return text
-        path = Path(text).expanduser()
-        if path.is_dir() and text not in self._store.catalogue():
+        path = user_path(text)
+        if exists(path) and path.is_dir() and text not in self._store.catalogue():
             return read_bot_directory(path, team_id=1000 + number)
         try:
             return self._store.load(text)
         except UserError as error:
-            if path.exists() or "@" in text or text in self._store.catalogue():
+            if exists(path) or "@" in text or text in self._store.catalogue():
                 raise
             kinds = f"a sparring bot ({', '.join(SPARRING_BOTS)}), a snapshot or a bot directory"
             raise UserError(f"there is no opponent {text!r}; give {kinds}") from error

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from tankppo.bot.client import connection
 from tankppo.errors import UserError
-from tankppo.files import cache_folder, write_atomically
+from tankppo.files import cache_folder, user_path, write_atomically
 from tankppo.match.children import Child, child_process
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Venue:
 def official_jar(part: str = "server") -> Path:
     """The jar of the `server` or the `booter`: from TANKROYALE_JAR, else from the cache, else through Maven."""
     if given := os.environ.get("TANKROYALE_JAR"):
-        return _unpack(Path(given).expanduser(), part)
+        return _unpack(user_path(given), part)
     folder = cache_folder() / "official"
     for version in RUNNER_VERSIONS:
         if (jar := folder / f"runner-{version}.jar").exists():

@@ -18,6 +18,7 @@ Spectator = Callable[[m.Message, str], None]
 """Called with every message that the server sends, and its text."""
 
 _SILENCE_SECONDS = 30.0
+_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,11 @@ class Referee:
                 spectator(message, frame)
         return message
 
+    async def hear_news(self) -> None:
+        """Take in the next message, if one comes within a moment."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.receive(), _POLL_SECONDS)
+
     async def _ask_for_drawings(self, tick: m.TickEventForObserver) -> None:
         """Only once a game, so that someone at the official GUI can turn them off again."""
         for state in tick.bot_states:
@@ -81,7 +87,9 @@ class Referee:
         keys = {
             p.session_id or "": (p.id, False) if p.team_id is None else (p.team_id, True) for p in start.participants
         }
-        return GameResult(turns, {session: rows[key] for session, key in keys.items()})
+        if missing := [session for session in sessions if keys.get(session) not in rows]:
+            raise UserError(f"the server's results leave out {self.bots[missing[0]].name}")
+        return GameResult(turns, {session: rows[key] for session, key in keys.items() if key in rows})
 
     def _check_present(self, sessions: Sequence[str]) -> None:
         for session in sessions:

@@ -1,12 +1,14 @@
 """The official GUI's `.battle.gz` replays: gzipped JSON Lines of one game's observer messages."""
 
+import contextlib
 import gzip
 import logging
+import sys
 from pathlib import Path
 from typing import Self, TextIO
 
 from tankppo.errors import UserError
-from tankppo.files import CutOffError, read_lines
+from tankppo.files import MAX_LINES_BYTES, CutOffError, exists, read_lines, too_many_lines, user_path
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
 
@@ -20,13 +22,13 @@ class ReplayWriter:
     """A spectator that writes each game to its own file, and never over an existing one."""
 
     def __init__(self, path: Path, games: int) -> None:
-        self._first = path.expanduser()
+        self._first = user_path(path)
         self._games = 0
         self._file: TextIO | None = None
-        if not self._first.parent.is_dir():
+        if not (exists(self._first.parent) and self._first.parent.is_dir()):
             raise UserError(f"cannot record to {path}: there is no folder {self._first.parent}")
         for number in range(1, min(games, 10_000) + 1):
-            if self._path(number).exists():
+            if exists(self._path(number)):
                 raise UserError(f"{self._path(number)} exists; delete it, or record under another name")
 
     def _path(self, game: int) -> Path:
@@ -50,6 +52,9 @@ class ReplayWriter:
                     self._file.close()
                     self._file = None
         except OSError as error:
+            if self._file:
+                with contextlib.suppress(OSError):
+                    self._file.close()
             self._file = None
             raise UserError(f"cannot write {self._path(self._games)}: {error.strerror}") from error
 
@@ -57,7 +62,7 @@ class ReplayWriter:
 def read_replay(path: Path) -> list[str]:
     """Its frames. A replay that is cut off gives those before the cut, with a warning."""
     frames: list[str] = []
-    ticks, problem, last = 0, None, None
+    ticks, memory, problem, last = 0, 0, None, None
     try:
         for number, line in enumerate(read_lines(path, "replay"), start=1):
             try:
@@ -68,6 +73,9 @@ def read_replay(path: Path) -> list[str]:
             if isinstance(message, REPLAYED):
                 frames.append(line.decode(errors="replace"))
                 ticks, last = ticks + isinstance(message, m.TickEventForObserver), message
+                memory += sys.getsizeof(frames[-1])  # One wide character makes a whole line four times the size.
+                if memory > MAX_LINES_BYTES:
+                    raise too_many_lines(path, "replay")
     except CutOffError as error:
         problem = str(error)
     if not ticks:

@@ -18,7 +18,7 @@ from tankppo.game.geometry import angle_of, relative_angle
 from tankppo.game.protocol import ProtocolError, decode
 from tankppo.server_mock.comparison import first_difference
 from tankppo.server_mock.game import Game, Post
-from tankppo.server_mock.lobby import setup_problem
+from tankppo.server_mock.lobby import MAX_BOTS_IN_GAME, setup_problem
 from tankppo.server_mock.world import World
 
 _OBSERVER = "observer"
@@ -26,6 +26,7 @@ _CONTROLLER = "controller"  # If there is one, it gets a copy of all that the ob
 _SCORED = (m.RoundEndedEventForObserver, m.GameEndedEventForObserver, m.RoundEndedEventForBot, m.GameEndedEventForBot)
 _COMPARED = (m.TickEventForObserver, m.TickEventForBot, *_SCORED)
 _BOTS_HEAR_OF_DEATHS_FROM = (1, 2)
+_MAX_LAG = 1000  # Messages by which a connection may be behind the simulator, or ahead of it.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def verify(path: Path) -> Verdict:
             except (msgspec.DecodeError, ProtocolError, RecursionError, UnicodeError) as error:
                 raise UserError(f"{path}, line {number}, is not a recorded message: {error}") from error
             if message is not None:
-                replay.take(line.conn, line.dir == "in", message)
+                replay.take(line.conn, line.dir == "in", message, bytes(line.msg))
         replay.finish()
     except _DifferenceError as error:
         return Verdict(replay.turns, str(error))
@@ -73,17 +74,17 @@ class _Replay:
         self._game: Game | None = None
         self._last_tick: m.TickEventForObserver | None = None
         # One turn's messages reach the connections in any order, so each side waits here for the other.
-        self._recorded: defaultdict[str, deque[m.Message]] = defaultdict(deque)
+        self._recorded: defaultdict[str, deque[bytes]] = defaultdict(deque)  # As text, which is far smaller.
         self._simulated: defaultdict[str, deque[tuple[str, m.Message, bool]]] = defaultdict(deque)
         self._connection_of: dict[int, str] = {}
         self._watchers = {_OBSERVER}
 
-    def take(self, connection: str, inbound: bool, message: m.Message) -> None:
+    def take(self, connection: str, inbound: bool, message: m.Message, frame: bytes) -> None:
         if isinstance(message, m.ServerHandshake):
             self.saw_server = True
-            version = tuple(int(part) for part in message.version.split(".")[:2] if part.isdecimal())
+            version = tuple(int(part) for part in message.version.split(".")[:2] if part.isdecimal() and len(part) < 9)
             self._newer_server = version >= _BOTS_HEAR_OF_DEATHS_FROM
-        elif isinstance(message, m.GameStartedEventForBot):
+        elif isinstance(message, m.GameStartedEventForBot) and message.my_id <= MAX_BOTS_IN_GAME:
             self._connection_of[message.my_id] = connection
         elif isinstance(message, m.BotIntent) and inbound and self._game:
             for bot_id in self._game.players:
@@ -94,18 +95,12 @@ class _Replay:
         elif connection == _CONTROLLER:
             self._watchers.add(connection)
         if isinstance(message, _COMPARED) and connection in (*self._watchers, *self._connection_of.values()):
-            self._recorded[connection].append(message)
+            self._recorded[connection].append(frame)
             self._compare(connection)
 
     def finish(self) -> None:
         for connection in sorted({*self._recorded, *self._simulated}):
-            self._compare(connection)
-            if self._recorded[connection]:
-                kind = type(self._recorded[connection][0]).__name__
-                raise _DifferenceError(f"at the end: {connection} was sent a {kind} that the simulator does not send")
-            if self._simulated[connection]:
-                place, message, _ = self._simulated[connection][0]
-                raise _DifferenceError(f"{place}: {connection} was never sent the simulator's {type(message).__name__}")
+            self._compare(connection, lag=0)
 
     def _observe(self, message: m.Message) -> None:
         if isinstance(message, m.GameStartedEventForObserver):
@@ -168,11 +163,13 @@ class _Replay:
                 self._simulated[connection] += [
                     (place, item, checked) for item in messages if isinstance(item, _COMPARED)
                 ]
+                if len(self._simulated[connection]) > _MAX_LAG:
+                    self._compare(connection)
 
-    def _compare(self, connection: str) -> None:
+    def _compare(self, connection: str, lag: int = _MAX_LAG) -> None:
         recorded, simulated = self._recorded[connection], self._simulated[connection]
         while recorded and simulated:
-            actual = recorded.popleft()
+            actual = decode(recorded.popleft())
             if self._newer_server and isinstance(actual, m.TickEventForBot):
                 actual.events = [event for event in actual.events if event.type != "BotDeathEvent"]
                 if actual.bot_state.energy < 0.0 and not actual.events:
@@ -180,6 +177,12 @@ class _Replay:
             place, expected, checked = simulated.popleft()
             if checked and (difference := first_difference(_comparable(actual), _comparable(expected))):
                 raise _DifferenceError(f"{place}, {connection}'s {type(actual).__name__}: {difference}")
+        if len(recorded) > lag:
+            kind = type(decode(recorded[0])).__name__
+            raise _DifferenceError(f"at the end: {connection} was sent a {kind} that the simulator does not send")
+        if len(simulated) > lag:
+            place, message, _ = simulated[0]
+            raise _DifferenceError(f"{place}: {connection} was never sent the simulator's {type(message).__name__}")
 
 
 def _is_overlapping_start(tick: m.TickEventForObserver) -> bool:
@@ -187,7 +190,7 @@ def _is_overlapping_start(tick: m.TickEventForObserver) -> bool:
     return tick.turn_number == 1 and any(event.type == "BotHitBotEvent" for event in tick.events)
 
 
-def _comparable(message: m.Message) -> Any:
+def _comparable(message: m.Message | None) -> Any:
     """As plain data. A bot's events come in no particular order, so they are sorted."""
     if isinstance(message, m.TickEventForBot):
         message = msgspec.structs.replace(message, events=sorted(message.events, key=_event_order))
