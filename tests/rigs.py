@@ -1,15 +1,18 @@
 """Ways to set the product up for a test."""
 
+import asyncio
 import contextlib
 import json
 import os
 import subprocess
 import sys
+import time
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from websockets.asyncio.server import ServerConnection, serve
 
 from tankppo.bot.identity import handshake
 from tankppo.bot.session import BotSession
@@ -143,3 +146,59 @@ def needs(found, what):
     """Skip without an outside program, except in CI, which must have installed it."""
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def eventually(condition, seconds=300):
+    """Wait for something that another process does, for long enough that a busy machine is no trouble."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def is_running(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return False
+
+
+def make_bot(root, name, script, suffix=".py", **about):
+    (root / name).mkdir(parents=True)
+    (root / name / f"{name}.json").write_text(json.dumps({"name": name, "version": "1", "authors": ["test"]} | about))
+    if script:
+        (root / name / f"{name}{suffix}").write_text(script)
+    return root / name
+
+
+def tick(turn, events=()):
+    return m.TickEventForBot(1, turn, m.BotState(100, 400, 300, 0, 0, 0, 0, 0, 0, 0, 0, 1.0, 1), [], list(events))
+
+
+class ScriptedSocket(ServerConnection):
+    async def play(self, message):
+        """Send it, and return the answer."""
+        await self.send(encode(message))
+        return decode(await self.recv())
+
+
+@contextlib.asynccontextmanager
+async def scripted_server(*scripts):
+    """Greets each bot that connects and hands it to the next script. Yields the address and a future of the end."""
+    waiting, done = deque(scripts), asyncio.get_running_loop().create_future()
+
+    async def handle(socket):
+        try:
+            await socket.play(m.ServerHandshake("session", "1.1.0"))
+            if waiting:
+                is_last = len(waiting) == 1
+                await waiting.popleft()(socket)
+                if is_last:
+                    done.set_result(None)
+        except Exception as error:
+            if not done.done():
+                done.set_exception(error)
+
+    options = {"create_connection": ScriptedSocket, "ping_interval": None, "close_timeout": 0.1}
+    async with serve(handle, "127.0.0.1", 0, **options) as server, asyncio.timeout(300):
+        yield f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}", done

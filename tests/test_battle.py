@@ -9,10 +9,9 @@ import shutil
 import signal
 import socket
 import sys
-from pathlib import Path
 
 import pytest
-from rigs import FIXTURES, cli, cli_json, line_with, random_snapshot, running
+from rigs import FIXTURES, cli, cli_json, is_running, line_with, make_bot, random_snapshot, running
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
@@ -76,25 +75,11 @@ def test_a_bot_on_the_official_python_api_plays_a_whole_game(tmp_path):
     assert next(row for row in rows if row["name"] == "Turret")["score"] > 0
 
 
-def make_bot(root, name, script, suffix=".py", **about):
-    (root / name).mkdir(parents=True)
-    (root / name / f"{name}.json").write_text(json.dumps({"name": name, "version": "1", "authors": ["test"]} | about))
-    if script:
-        (root / name / f"{name}{suffix}").write_text(script)
-    return root / name
-
-
 def test_a_team_directory_is_one_row_of_the_results(tmp_path):
     shutil.copytree(TURRET, tmp_path / "Turret")
     team = make_bot(tmp_path, "Pair", None, teamMembers=["Turret", "Turret"])
     rows = cli_json("battle", team, "--rounds", 1, "--no-learn")["results"]
     assert sorted(row["name"] for row in rows) == ["Pair", "tankppo"]
-
-
-def is_running(pid):
-    with contextlib.suppress(FileNotFoundError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    return False
 
 
 def test_a_failed_bot_is_shown_with_the_fix_and_leaves_no_process(tmp_path):

@@ -1,8 +1,6 @@
 """The snapshot format, the store, and a bot's line of weights."""
 
-import os
 import shutil
-import signal
 import time
 from dataclasses import replace
 
@@ -240,15 +238,6 @@ def test_what_was_learned_is_saved_when_ticks_stop(match, store):
     while load_playable(store.latest_path("bot")).model.updates == 0 and time.monotonic() < deadline:
         time.sleep(0.1)
     assert load_playable(store.latest_path("bot")).model.updates == 1
-
-
-def test_the_bot_plays_on_if_its_learner_dies(match, caplog):
-    match.start()
-    match.table.play(passes=50)
-    os.kill(match.agent._learner._life.process.pid, signal.SIGKILL)
-    match.table.play()
-    assert match.reports[0].score is not None
-    assert "rolls back" in caplog.text
 
 
 def test_the_weights_commands(store, tmp_path):

@@ -1,0 +1,159 @@
+"""A live bot beside a learner that dies, hangs, diverges, cannot save or is left behind."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import threading
+
+import numpy as np
+import pytest
+from rigs import Table, eventually, random_snapshot, scripted_server, tick
+
+from tankppo.bot import ppo_agent
+from tankppo.bot.choices import use
+from tankppo.bot.client import run_bot
+from tankppo.bot.identity import handshake
+from tankppo.bot.line import Line, learner_lock
+from tankppo.bot.ppo_agent import PpoAgent
+from tankppo.bot.session import BotSession
+from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.store import Store, Weights, load_playable
+from tankppo.game import messages as m
+from tankppo.ppo.rollout import TERMINAL, new_rollout
+from tankppo.ppo.snapshot import write_snapshot
+
+A, B = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name in enumerate("AB"))
+
+
+class Match:
+    def __init__(self, store):
+        self.store, self.reports = store, []
+        self.agent = PpoAgent("bot", Line(store, "bot", A, True), settings={"rollout_steps": 50})
+        self.agent.wait_until_ready()
+        self.learner, self.table = self.agent._learner, Table()
+        self.bots = (
+            self.table.host(self.agent, on_game_end=self.reports.append),
+            self.table.host(SparringAgent("spinner", 0)),
+        )
+        self.controller = self.table.controller()
+
+    @property
+    def pid(self):
+        return self.learner._life.process.pid
+
+    def saved(self):
+        return load_playable(self.store.latest_path("bot")).model
+
+    def play(self, passes=10**6):
+        self.table.start(self.controller, self.bots, number_of_rounds=2)
+        self.table.play(passes)
+
+
+@pytest.fixture(scope="module")
+def shared_match(tmp_path_factory):
+    """One bot meets every trouble in turn, as it would in a week, and starting a learner takes seconds."""
+    match = Match(Store(tmp_path_factory.mktemp("store")))
+    yield match
+    match.agent.close()
+
+
+@pytest.fixture
+def match(shared_match, monkeypatch):
+    monkeypatch.setattr(ppo_agent, "_SAVE_SECONDS", 300.0)  # The machine may be busy.
+    return shared_match
+
+
+def test_a_learner_that_dies_is_replaced_and_goes_on_from_its_last_save(match, caplog):
+    match.play()
+    saved, files, first = match.saved(), len(os.listdir("/proc/self/fd")), match.pid  # noqa: PTH208
+    match.play(passes=20)
+    os.kill(first, signal.SIGKILL)
+    eventually(lambda: not match.learner._life.alive)
+    match.table.play(passes=2)
+    np.testing.assert_array_equal(match.agent._pilot.policy, saved.policy())
+    assert f"rolls back to its last save, {saved.digest()}" in caplog.text
+    match.table.play()
+    assert (match.reports[-1].skipped_turns, match.pid != first) == (0, True)
+    assert match.saved().updates == saved.updates + match.reports[-1].updates > saved.updates
+    assert len(os.listdir("/proc/self/fd")) <= files  # noqa: PTH208
+
+
+@pytest.mark.parametrize(("column", "value"), [("rewards", np.nan), ("observations", 1e30)])
+def test_an_update_that_diverges_is_neither_published_nor_saved(column, value, match, caplog):
+    match.play()
+    before, policy = match.saved(), match.agent._pilot.policy
+    rollout = new_rollout(1, 50, len(A.snapshot.features), 6)
+    getattr(rollout, column)[:], rollout.endings[:] = value, TERMINAL
+    for _ in range(2):
+        match.learner.submit(rollout)
+    assert match.learner.save(300)
+    assert (match.saved().digest(), caplog.text.count("diverged; rolled back")) == (before.digest(), 1)
+    np.testing.assert_array_equal(match.learner.published.policy, policy)
+    match.play()
+    assert match.saved().updates > before.updates
+
+
+def test_learning_that_cannot_be_saved_is_kept_until_it_can(match, caplog):
+    match.play()
+    before, previous = match.saved(), match.store.latest_path("bot").with_stem("previous")
+    previous.unlink()
+    previous.mkdir()  # Even root cannot rename a file over a folder.
+    match.play()
+    match.play()
+    assert (match.saved().digest(), caplog.text.count("will save as soon as it can")) == (before.digest(), 1)
+    previous.rmdir()
+    learned = before.updates + match.reports[-1].updates + match.reports[-2].updates
+    assert eventually(lambda: match.saved().updates == learned) and learned > before.updates
+
+
+def test_a_hung_learner_stops_no_game_and_a_use_waits_for_it(match, caplog, monkeypatch):
+    match.play()
+    os.kill(match.pid, signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(ppo_agent, "_SAVE_SECONDS", 0.05)
+            match.play()
+        use(match.store, B, None)
+        for _ in range(3):  # None of these waits for it again.
+            match.play()
+    finally:
+        os.kill(match.pid, signal.SIGCONT)
+    assert all(report.score is not None and report.skipped_turns == 0 for report in match.reports[-4:])
+    assert "still busy" in caplog.text
+    eventually(lambda: not match.learner._life.is_silent)
+    match.play()
+    assert match.reports[-1].digest == B.snapshot.model.digest()
+
+
+async def test_ticks_and_pings_are_answered_while_the_learner_is_busy(match):
+    """Stopped, it is in an update or a save for as long as the test likes."""
+
+    async def script(socket):
+        await socket.play(m.GameStartedEventForBot(1, m.GameSetup()))
+        for turn in range(1, 1000):
+            assert isinstance(await socket.play(tick(turn)), m.BotIntent)
+        await (await socket.ping())
+
+    os.kill(match.pid, signal.SIGSTOP)
+    try:
+        async with scripted_server(script) as (url, done):
+            bot = asyncio.create_task(run_bot(BotSession(match.agent, handshake("bot", None)), url))
+            await done
+            bot.cancel()
+            await asyncio.gather(bot, return_exceptions=True)
+    finally:
+        os.kill(match.pid, signal.SIGCONT)
+
+
+def test_a_new_bot_waits_for_the_last_save_of_a_learner_that_was_left_behind(store):
+    lines, path = [], store.latest_path("bot")
+    with learner_lock(path):
+        starting = threading.Thread(target=lambda: lines.append(Line(store, "bot", None, learn=True)))
+        starting.start()
+        eventually(path.with_name("lock").exists)
+        starting.join(0.2)
+        write_snapshot(path, B.snapshot)
+    starting.join()
+    with contextlib.closing(lines[0]) as line:
+        assert (line.saves, line.weights.snapshot.model.digest()) == (True, B.snapshot.model.digest())
