@@ -7,17 +7,19 @@ import re
 from tankppo.bot.state_files import LINE_FILE, LineState, read_choices, read_state
 from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.files import modified
+from tankppo.files import modified, read_text
 from tankppo.ppo.snapshot import SUFFIX
 
 log = logging.getLogger(__name__)
 
 MAX_ARCHIVE_BYTES = 2**30
 ROLLBACK_DEPTH = 100
+_STUDIES = ("tunings/*/*.json", "experiments/*/*.json")  # They name their best snapshots by digest.
+_MAX_STUDY_BYTES = 2**26
 
 
 def prune_archive(store: Store) -> None:
-    """Remove the oldest snapshots until the rest fit, sparing the newest and any that a `use` or rollback needs."""
+    """Remove the oldest snapshots until the rest fit, sparing the newest and any that are still needed."""
     with contextlib.suppress(OSError, UserError):  # If it is not clear what is needed, all of it stays.
         paths = [path for path in store.home.glob(f"archive/*{SUFFIX}") if re.fullmatch("[0-9a-f]{16}", path.stem)]
         sizes = {path: path.stat().st_size for path in paths}
@@ -39,4 +41,7 @@ def _needed(store: Store) -> set[str | None]:
     for path in store.home.glob(f"bots/*/{LINE_FILE}"):
         line = read_state(path, LineState)
         needed.update(line.last_change or (), (taken.left for taken in line.taken[-ROLLBACK_DEPTH:]))
+    for pattern in _STUDIES:
+        for path in store.home.glob(pattern):
+            needed.update(re.findall('"([0-9a-f]{16})"', read_text(path, _MAX_STUDY_BYTES, "state file")))
     return needed

@@ -159,9 +159,10 @@ def test_a_full_archive_loses_its_oldest_but_nothing_named_or_needed(store, monk
     launch(store, B)
     use(store, C, None)
     launch(store)
+    write_atomically(store.home / "tunings" / "mine" / "tuning.json", json.dumps({"best": digest(D)}).encode())
     monkeypatch.setattr(archive, "MAX_ARCHIVE_BYTES", 1)
     archive.prune_archive(store)
-    assert {path.stem for path in store.home.glob("archive/*")} == {digest(B), digest(C)}
+    assert {path.stem for path in store.home.glob("archive/*")} == {digest(B), digest(C), digest(D)}
     rollback(store)
     assert (launch(store), digest(store.load("named"))) == (digest(B), digest(A))
 
