@@ -1,22 +1,30 @@
 """What gets killed, and what must be true afterwards. Each check raises AssertionError or UserError if it is not."""
 
 import contextlib
+import functools
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from multiprocessing.connection import Connection
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
+from tankppo.bot import online
 from tankppo.bot.choices import rollback, use
 from tankppo.bot.line import Line
 from tankppo.bot.state_files import read_choices
 from tankppo.bot.store import Store, load_playable
 from tankppo.cli.main import main
+from tankppo.match.launcher import warm_cache
 from tankppo.ppo.snapshot import read_snapshot
+from tankppo.training import milestones
 from tankppo.training.checkpoint import read_checkpoint
+from tankppo.training.evaluation.games import Exam, Opponent
 from tankppo.training.workers import LocalWorkers
 
 _TUNING = """
@@ -30,10 +38,14 @@ evaluation = { against = ["rammer"] }
 
 
 class Scene:
-    has_learner = False  # Then it is run as a real command; the others are forked, which is far quicker.
+    codes_without_a_disk = (0, 2)
 
     def prepare(self, store: Store) -> None:
         """Fill the store that every trial begins with."""
+
+    def warm_up(self, store: Store) -> None:
+        """Load every kernel, for the forks to inherit. It must leave no thread behind."""
+        self.act()
 
     def commands(self) -> list[list[str]]:
         raise NotImplementedError
@@ -62,10 +74,10 @@ def check_store(store: Store) -> None:
 
 class Train(Scene):
     def __init__(self, updates: int) -> None:
-        self._steps = 128 * updates
+        self._steps = 512 * updates
 
     def commands(self) -> list[list[str]]:
-        size = "--arenas 8 --rollout-steps 16 --minibatch-size 64 --hidden 8 --threads 1 --self-play 0 --past-play 0.5"
+        size = "--arenas 8 --rollout-steps 64 --minibatch-size 256 --hidden 8 --threads 1 --self-play 0 --past-play 0.5"
         often = "--checkpoint-seconds 1e-9 --milestone-every 1000 --keep-milestones 2 --league-every 200"
         return [f"train --run it --steps {self._steps} {size} {often}".split()]
 
@@ -82,19 +94,9 @@ class Tune(Scene):
     def commands(self) -> list[list[str]]:
         return [["tune", str(self._plan)]]
 
-    def act(self) -> int:
-        with mock.patch.object(LocalWorkers, "train", _train_here):  # A worker writes nothing, and is slow to start.
-            return super().act()
-
     def recover(self, store: Store) -> object:
         assert self.act() == 0
         return json.loads((store.home / "tunings" / "it" / "tuning.json").read_bytes()), sorted(store.catalogue())
-
-
-def _train_here(_: LocalWorkers, function: Callable[[Any], Any], job: Any, threads: int) -> Future[Any]:
-    future = Future[Any]()
-    future.set_result(function(job))
-    return future
 
 
 class Swap(Scene):
@@ -122,18 +124,21 @@ class Swap(Scene):
 class Play(Swap):
     """A learning bot that takes up a `use`, and saves after every update."""
 
-    has_learner = True
+    codes_without_a_disk = (0,)  # It plays on.
 
-    def __init__(self, url: str, games: int, rollout_steps: int) -> None:
-        learning = f"--rollout-steps {rollout_steps} --checkpoint-seconds 1e-9"
+    def __init__(self, url: str, games: int) -> None:
+        learning = "--rollout-steps 40 --checkpoint-seconds 1e-9"
         self._command = f"play --url {url} --games {games} --wait 0 {learning}".split()
 
     def prepare(self, store: Store) -> None:
         super().prepare(store)
         use(store, store.load("default"), None)
 
-    def commands(self) -> list[list[str]]:
-        return [self._command]
+    def warm_up(self, store: Store) -> None:
+        warm_cache(store)
+
+    def act(self) -> int:
+        return main(self._command)
 
     def recover(self, store: Store) -> object:
         line = _start_bot(store)
@@ -148,6 +153,30 @@ def _start_bot(store: Store) -> Line:
     line = Line(store, "tankppo", None, learn=True)
     line.close()
     return line
+
+
+def take_shortcuts() -> None:
+    """Trials take tenths of a second, not tens: no process imports tankppo again, and evaluations are short.
+
+    None of this changes what is written to the store, or in what order.
+    """
+    forking, serve = multiprocessing.get_context("fork"), online.serve
+
+    def serve_as_if_spawned(*pipes: Connection) -> None:
+        for descriptor in {int(path.name) for path in Path("/proc/self/fd").iterdir()} - {0, 1, 2}:
+            if descriptor not in (pipe.fileno() for pipe in pipes):
+                os.closerange(descriptor, descriptor + 1)
+        serve(*pipes)
+
+    def train_here(_: LocalWorkers, function: Callable[[Any], Any], job: Any, threads: int) -> Future[Any]:
+        future = Future[Any]()
+        future.set_result(function(job))
+        return future
+
+    online.multiprocessing, online.serve = SimpleNamespace(get_context=lambda _: forking), serve_as_if_spawned
+    LocalWorkers.train = train_here
+    Exam.games = 2
+    milestones.Exam = functools.partial(Exam, (Opponent("rammer"),))
 
 
 @contextlib.contextmanager

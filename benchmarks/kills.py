@@ -7,6 +7,7 @@ Linux only.
 import argparse
 import contextlib
 import functools
+import gc
 import json
 import os
 import random
@@ -23,12 +24,13 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # This process forks, so it must have no threads.
 
 import faults
-from kill_scenes import Play, Scene, Swap, Train, Tune, check_store, game_server
+from kill_scenes import Play, Scene, Swap, Train, Tune, check_store, game_server, take_shortcuts
 
 from tankppo.bot.store import Store
 
 _NEVER = 10**9
 _PATIENCE_SECONDS = 600
+_ALL = 1000
 
 
 class Bench:
@@ -42,8 +44,8 @@ class Bench:
         self._store.home.mkdir(parents=True)
         scene.prepare(self._store)
         shutil.copytree(self._store.home, self._first)
-        if not scene.has_learner:
-            _quietly(scene.act)  # Load every kernel here, once, for the forks to inherit.
+        _quietly(lambda: scene.warm_up(self._store))
+        gc.freeze()  # Or every fork would copy all of memory as it collects.
         pid = self._start(faults.KILL, _NEVER)
         self._await_first_operation()
         began = time.monotonic()
@@ -54,7 +56,7 @@ class Bench:
     def inject(self, kind: str, number: int) -> bool:
         """Whether the fault struck: online learning does not make the same number of saves every time."""
         code = _exit_code(self._start(kind, number))
-        allowed = (0, -signal.SIGKILL) if kind == faults.KILL else (0,) if self._scene.has_learner else (0, 2)
+        allowed = (0, -signal.SIGKILL) if kind == faults.KILL else self._scene.codes_without_a_disk
         self._check(f"{kind} at operation {number}", code in allowed)
         return self._counter.stat().st_size >= number
 
@@ -77,12 +79,9 @@ class Bench:
         code = 1
         try:
             os.setsid()
-            os.environ[faults.PLAN] = f"{kind} {number} {self._counter}"
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             os.dup2(os.open(self._errors, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
-            if self._scene.has_learner:
-                os.execv(sys.executable, [sys.executable, faults.__file__, *self._scene.commands()[0]])
-            faults.install()
+            faults.install(faults.Fault(kind, number, self._counter))
             code = self._scene.act()
         except BaseException:
             traceback.print_exc()
@@ -127,17 +126,34 @@ def _report(scene: str, fault: str, bench: Bench, trials: Iterable[bool]) -> int
     return bench.failures
 
 
-def _at_each_operation(name: str, bench: Bench, kinds: Iterable[str], most: int) -> int:
-    """`most` of them, spread evenly, if there are more."""
-    numbers = sorted({1 + (2 * n + 1) * bench.operations // (2 * most) for n in range(most)})
-    return sum(_report(name, kind, bench, map(functools.partial(bench.inject, kind), numbers)) for kind in kinds)
+def _try(name: str, bench: Bench, at_operations: dict[str, int], at_random: int, rng: random.Random) -> int:
+    """`at_operations` says of each kind of fault at how many operations it strikes at most, spread evenly."""
+    failures = 0
+    for kind, most in at_operations.items():
+        numbers = sorted({1 + (2 * n + 1) * bench.operations // (2 * most) for n in range(most)})
+        failures += _report(name, kind, bench, map(functools.partial(bench.inject, kind), numbers))
+    if at_random:
+        kills = (any(bench.kill_at_random(rng) for _ in range(50)) for _ in range(at_random))
+        failures += _report(name, "kill at random", bench, kills)
+    return failures
 
 
-def _at_random(name: str, bench: Bench, kills: int, rng: random.Random) -> int:
-    def kill() -> bool:
-        return any(bench.kill_at_random(rng) for _ in range(20))
-
-    return _report(name, "kill at random", bench, (kill() for _ in range(kills)))
+def _plan(url: str, quick: bool) -> list[tuple[str, Scene, dict[str, int], int]]:
+    if quick:
+        return [
+            ("weights", Swap(), {"kill": _ALL, "full": 7}, 0),
+            ("train", Train(updates=1), {"kill": 11, "full": 5}, 3),
+            ("tune", Tune(), {"kill": 3}, 0),
+            ("play", Play(url, games=1), {"kill": 5, "full": 3}, 3),
+        ]
+    return [
+        ("weights", Swap(), dict.fromkeys(faults.KINDS, _ALL), 0),
+        ("train", Train(updates=2), {"kill": _ALL, "full": _ALL}, 0),
+        ("train", Train(updates=8), {}, 100),
+        ("tune", Tune(), {"kill": _ALL, "full": 20}, 0),
+        ("play", Play(url, games=1), {"kill": _ALL, "full": _ALL}, 0),
+        ("play", Play(url, games=4), {}, 100),
+    ]
 
 
 def main() -> int:
@@ -145,22 +161,13 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="a sample that takes seconds, for the tests")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    rng, every, failures = random.Random(args.seed), 1000, 0
+    rng, failures = random.Random(args.seed), 0
+    take_shortcuts()
     with tempfile.TemporaryDirectory() as scratch, game_server() as url:
-
-        def bench(scene: Scene) -> Bench:
-            return Bench(scene, Path(tempfile.mkdtemp(dir=scratch)).resolve())
-
-        kinds = faults.KINDS[:2] if args.quick else faults.KINDS
-        failures += _at_each_operation("weights", bench(Swap()), kinds, every)
-        failures += _at_each_operation("train", bench(Train(1 if args.quick else 8)), kinds, every)
-        failures += _at_random("train", bench(Train(7 if args.quick else 30)), 5 if args.quick else 100, rng)
-        failures += _at_each_operation("tune", bench(Tune()), kinds[:2], 2 if args.quick else every)
-        play = bench(Play(url, games=1, rollout_steps=40))
-        failures += _at_each_operation("play", play, faults.KINDS[:1], 1 if args.quick else every)
-        if not args.quick:
-            failures += _at_each_operation("play", play, faults.KINDS[1:], 8)
-            failures += _at_random("play", bench(Play(url, games=12, rollout_steps=40)), 100, rng)
+        for name, scene, at_operations, at_random in _plan(url, args.quick):
+            failures += _try(
+                name, Bench(scene, Path(tempfile.mkdtemp(dir=scratch)).resolve()), at_operations, at_random, rng
+            )
     return 1 if failures else 0
 
 
