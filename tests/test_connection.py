@@ -113,14 +113,13 @@ async def test_a_connection_that_dies_in_silence_is_replaced(session, monkeypatc
 async def test_a_long_pause_is_not_taken_for_a_lost_server(session):
     async def pause(connection):
         await connection.play(START)
-        for _ in range(20):
-            await (await connection.ping())
-            await asyncio.sleep(0.05)
+        await asyncio.sleep(4.2)  # Longer than a ping's interval and its timeout together.
+        await (await connection.ping())
         assert isinstance(await connection.play(tick(1)), m.BotIntent)
 
     async with scripted_server(pause) as (url, done):
         with pytest.raises(ConnectionLostError):
-            await run_bot(session, url, ping_seconds=0.5)
+            await run_bot(session, url, ping_seconds=2.0)
         await done
 
 

@@ -5,6 +5,8 @@ import contextlib
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ from tankppo.bot.store import Store, Weights, load_playable
 from tankppo.game import messages as m
 from tankppo.ppo.rollout import TERMINAL, new_rollout
 from tankppo.ppo.snapshot import write_snapshot
+from tankppo.training.run import Request, Run
 
 A, B = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name in enumerate("AB"))
 
@@ -64,9 +67,13 @@ def match(shared_match, monkeypatch):
     return shared_match
 
 
+def open_files():
+    return len(list(Path("/proc/self/fd").iterdir()))
+
+
 def test_a_learner_that_dies_is_replaced_and_goes_on_from_its_last_save(match, caplog):
     match.play()
-    saved, files, first = match.saved(), len(os.listdir("/proc/self/fd")), match.pid  # noqa: PTH208
+    saved, files, first = match.saved(), open_files(), match.pid
     match.play(passes=20)
     os.kill(first, signal.SIGKILL)
     eventually(lambda: not match.learner._life.alive)
@@ -76,7 +83,7 @@ def test_a_learner_that_dies_is_replaced_and_goes_on_from_its_last_save(match, c
     match.table.play()
     assert (match.reports[-1].skipped_turns, match.pid != first) == (0, True)
     assert match.saved().updates == saved.updates + match.reports[-1].updates > saved.updates
-    assert len(os.listdir("/proc/self/fd")) <= files  # noqa: PTH208
+    assert open_files() <= files
 
 
 @pytest.mark.parametrize(("column", "value"), [("rewards", np.nan), ("observations", 1e30)])
@@ -144,6 +151,19 @@ async def test_ticks_and_pings_are_answered_while_the_learner_is_busy(match):
             await asyncio.gather(bot, return_exceptions=True)
     finally:
         os.kill(match.pid, signal.SIGCONT)
+
+
+def test_play_training_threads_and_the_learner_run_side_by_side(match, store):
+    def train(name):
+        settings = {"arenas": 16, "rollout_steps": 64, "hidden": [8], "threads": 2, "steps": 10_000}
+        Run(store, Request(name, settings=settings)).train(lambda *_: None, lambda: False)
+        return store.load(name).snapshot.model.digest()
+
+    alone = train("alone")
+    with ThreadPoolExecutor(2) as pool:
+        together = pool.map(train, ("one", "other"))
+        match.play()
+    assert (list(together), match.reports[-1].updates > 0) == ([alone, alone], True)
 
 
 def test_a_new_bot_waits_for_the_last_save_of_a_learner_that_was_left_behind(store):

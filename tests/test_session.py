@@ -1,10 +1,12 @@
 """The bot's side of the protocol, and the transitions that it makes of an unreliable stream of ticks."""
 
+import itertools
 import json
 import logging
 
 import numpy as np
 import pytest
+from msgspec import structs
 from rigs import Table, random_snapshot
 
 from tankppo.bot.agent import Agent
@@ -172,6 +174,33 @@ def test_a_full_buffer_is_a_truncation_and_each_row_keeps_the_weights_that_chose
     assert rollout.endings[0].tolist() == [CONTINUES] * 3 + [TRUNCATED]
     assert rollout.bootstrap[0, 3] == agent.pilot.value
     assert (rollout.log_probs[0] > 0).tolist() == [False, False, True, True]
+
+
+def test_the_order_of_a_ticks_events_does_not_matter():
+    mine, theirs = m.Bullet(1, 1, 2.0, 690, 300, 0), m.Bullet(2, 2, 1.0, 410, 300, 180)
+    events = [
+        m.TickEvent("ScannedBotEvent", 1, 1, 2, energy=90, x=700, y=300, direction=0, speed=0),
+        m.TickEvent("BulletHitBotEvent", victim_id=2, bullet=mine, damage=10, energy=80),
+        m.TickEvent("BulletHitBotEvent", victim_id=1, bullet=theirs, damage=4, energy=96),
+        m.TickEvent("BulletFiredEvent", bullet=m.Bullet(3, 1, 1.0, 400, 300, 0)),
+    ]
+    outcomes = set()
+    for order in itertools.permutations(events):
+        agent = Learning()
+        (intent,) = Script(agent).tick(1, events=order)
+        outcomes.add((encode(intent), float(agent.senses[0].mind.enemy.energy)))
+    assert [energy for _, energy in outcomes] == [83]
+
+
+def test_a_games_result_is_its_last_totals_whatever_the_rank():
+    script = Script(Learning())
+    for number in (1, 2):
+        totals = structs.replace(RESULTS, rank=2, total_score=150 * number, first_places=number)
+        script.tick(1, round_number=number)
+        script.send(m.RoundEndedEventForBot(number, 1, totals))
+    for _ in range(2):
+        script.send(m.GameEndedEventForBot(2, totals))
+    assert [(report.score, report.rounds_won) for report in script.reports] == [(300, 2)]
 
 
 def test_a_teammate_is_never_the_target():
