@@ -9,7 +9,7 @@ import reprlib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -72,6 +72,8 @@ def _converted(value: object, setting: Setting) -> object:
         value = parse_number(value)
     if isinstance(value, int | float) and setting.base is int and abs(value) > MAX_WHOLE_NUMBER:
         raise ValueError("it is too large")
+    if get_origin(setting.base) is Literal and value not in get_args(setting.base):
+        raise ValueError(f"choose from {', '.join(sorted(get_args(setting.base)))}")
     # Lax, so that 1e6 is a fine integer and a flag's text is read as its type.
     converted = msgspec.convert(value, setting.hint, strict=False)
     if isinstance(converted, float) and not math.isfinite(converted):

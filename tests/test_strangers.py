@@ -63,7 +63,8 @@ def test_a_checkpoint_from_another_machine_starts_its_games_afresh(checkpoint, t
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"league": lambda _: []}, "league"),
+        ({"league": lambda _: []}, "league is empty"),
+        ({"league": lambda league: league * 100}, "larger than its league_size"),
         ({"league": lambda league: [league[0][:40]]}, "does not fit"),
         ({"league": lambda league: [b"\xff" * len(league[0])]}, "NaN"),
         ({"league_ratings": lambda _: [float("nan")]}, "league_ratings"),
@@ -171,6 +172,7 @@ def test_a_number_is_the_same_in_any_spelling_as_a_flag_or_in_a_file(text):
         (b"gamma = 0.9\nsteps = 1,000,000\n", "line 2.*steps = 1,000,000"),
         (b"steps = 20M", "steps = 20M"),
         (b'steps = "1,000"', "not a number like"),
+        (b'lr_schedule = "KL"', "choose from anneal, constant, kl"),
         (b"steps = 1e30", "too large"),
         (b"steps = " + b"9" * 5000, "not valid TOML"),
         (b"gamma = 0x" + b"f" * 5000, "gamma"),

@@ -16,10 +16,11 @@ from tankppo.files import read_limited
 from tankppo.ppo.learner import Progress
 from tankppo.ppo.snapshot import MAX_COUNT, MAX_MAGNITUDE, StoredSettings, decode_snapshot
 from tankppo.signing import is_ours, sign
+from tankppo.training.config import TrainConfig
 
 CHECKPOINT = FileKind("checkpoint", format_version=1)
 MAX_CHECKPOINT_BYTES = 2**31
-MAX_LEAGUE = 4096
+_MAX_ITEMS = 4096
 
 _Rating = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]  # NaN fails the bounds too.
 
@@ -30,10 +31,10 @@ class Checkpoint(msgspec.Struct):
     snapshot: bytes
     progress: Progress
     # Past policies, oldest first, as little-endian float32.
-    league: Annotated[list[bytes], msgspec.Meta(min_length=1, max_length=MAX_LEAGUE)]
+    league: Annotated[list[bytes], msgspec.Meta(max_length=_MAX_ITEMS)]
     games_layout: str
     games: bytes  # Every game under way, as zlib-packed memory. Only a build with the same layout can use it.
-    league_ratings: Annotated[list[_Rating], msgspec.Meta(max_length=MAX_LEAGUE)] = []  # How hard each opponent is.
+    league_ratings: Annotated[list[_Rating], msgspec.Meta(max_length=_MAX_ITEMS)] = []  # How hard each opponent is.
     games_signature: bytes = b""  # Set when it is written.
 
 
@@ -61,7 +62,9 @@ def _read(path: Path) -> Checkpoint:
 
 
 def _problem(checkpoint: Checkpoint, policy_size: int) -> str | None:
-    progress = checkpoint.progress
+    progress, room = checkpoint.progress, checkpoint.config.get("league_size", TrainConfig.league_size)
+    if not (isinstance(room, int) and 1 <= len(checkpoint.league) <= room):
+        return "its league is empty, or larger than its league_size"
     if any(len(policy) != 4 * policy_size for policy in checkpoint.league):
         return "its league does not fit its network's shape"
     if not all((np.abs(np.frombuffer(policy, "<f4")) <= MAX_MAGNITUDE).all() for policy in checkpoint.league):
