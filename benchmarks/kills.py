@@ -165,9 +165,8 @@ def main() -> int:
     take_shortcuts()
     with tempfile.TemporaryDirectory() as scratch, game_server() as url:
         for name, scene, at_operations, at_random in _plan(url, args.quick):
-            failures += _try(
-                name, Bench(scene, Path(tempfile.mkdtemp(dir=scratch)).resolve()), at_operations, at_random, rng
-            )
+            bench = Bench(scene, Path(tempfile.mkdtemp(dir=scratch)).resolve())
+            failures += _try(name, bench, at_operations, at_random, rng)
     return 1 if failures else 0
 
 
