@@ -1,0 +1,116 @@
+"""What the three environments share: games that are played one turn at a time with outputs from outside."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from msgspec import Meta
+from numpy.typing import ArrayLike, NDArray
+
+from tankppo.api import WeightsLike, load
+from tankppo.bot.config import RewardConfig
+from tankppo.bot.store import Store
+from tankppo.controller.mapping import OUTPUTS
+from tankppo.errors import UserError
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.records import as_array
+from tankppo.settings import override
+from tankppo.training.config import TrainConfig
+from tankppo.training.evaluation.games import find_opponents
+from tankppo.training.ring import Ring
+from tankppo.training.trainer import fresh_snapshot
+
+Array = NDArray[Any]
+
+_OBSERVATION_LIMIT = 10.0
+_ACTION_LIMIT = 1.0 - 1e-7  # Where the inverse of tanh is still finite.
+_STREAM = 0xE4F0_0000_0000_0000  # Apart from training's streams and from evaluation's.
+
+
+@dataclass(frozen=True)
+class _Options(RewardConfig):
+    features: Annotated[str, Meta(description="the set of inputs")] = "relative"
+    mapping: Annotated[str, Meta(description="the frame of goto and aimTo")] = "relative"
+    game_rounds: Annotated[int, Meta(description="episodes for which memory of the opponent lasts", ge=1)] = 5
+    max_round_turns: Annotated[int, Meta(description="a longer round is truncated", ge=2)] = 5000
+
+
+class Duels:
+    """With no `opponent`, both players are driven from outside. Arrays are [games, players, ...]."""
+
+    def __init__(
+        self, games: int, opponent: WeightsLike | None, like: WeightsLike | None, options: Mapping[str, object]
+    ) -> None:
+        settings = dict(options)
+        if settings.pop("render_mode", None) is not None:  # Libraries that ask on the off chance expect this type.
+            raise TypeError("tankppo's environments do not render")
+        self._options = override(_Options(), settings, "options")
+        ours = _stand_in(self._options, like, options)
+        self._ring = Ring(games, ours, ours if opponent is None else _rival(opponent), self._options)
+        self.features = ours.features
+        self._bouts = as_array(self._ring.bouts)
+        players = self._bouts["players"][:, : 2 if opponent is None else 1]
+        self._observations = players["decision"]["observation"][..., : len(ours.features)]
+        self._actions, self._rewards = players["decision"]["action"], players["reward"]
+        self._turns = self._ring.worlds.arenas["turn"]
+        self._begun = False
+
+    def spaces(self) -> tuple[Box, Box]:
+        """Of one player's observation and action."""
+        return Box(-_OBSERVATION_LIMIT, _OBSERVATION_LIMIT, (len(self.features),)), Box(-1.0, 1.0, (OUTPUTS,))
+
+    def end_round(self, game: int, random: np.random.Generator, forget: bool) -> None:
+        """The next turn of `game` will be a round's first: of a new game if `forget`, or if its rounds are used up."""
+        bout = self._ring.bouts[game]
+        bout.in_round = False
+        if forget or bout.rounds_begun >= bout.rounds:
+            self._ring.new_game(game, (_STREAM, int(random.integers(2**62))), self._options.game_rounds)
+
+    def reset(self, random: np.random.Generator, forget: bool) -> Array:
+        for game in range(len(self._bouts)):
+            self.end_round(game, random, forget)
+        self._ring.play(1)
+        self._begun = True
+        return self._observe()
+
+    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array]:
+        """Observations, rewards, and for each game whether its round is decided and whether it is cut short."""
+        if not self._begun:
+            raise UserError("call reset() before step()")
+        squashed = np.asarray(actions, np.float64)
+        if squashed.size != self._actions.size or squashed.shape[-1] != OUTPUTS or np.isnan(squashed).any():
+            raise UserError(f"each player's action must be {OUTPUTS} numbers from -1 to 1, not {actions!r:.200}")
+        self._actions[:] = np.arctanh(squashed.clip(-_ACTION_LIMIT, _ACTION_LIMIT)).reshape(self._actions.shape)
+        self._ring.play(1)
+        going_on = self._bouts["in_round"]
+        too_long = going_on & (self._turns >= self._options.max_round_turns)
+        return self._observe(), self._rewards.copy(), ~going_on, too_long
+
+    def _observe(self) -> Array:
+        observations: Array = self._observations.clip(-_OBSERVATION_LIMIT, _OBSERVATION_LIMIT)
+        return observations
+
+    def outcome(self, game: int, player: int) -> dict[str, Any]:
+        """Of a round that has just been decided."""
+        ours, theirs = (self._ring.worlds.tanks[game][side] for side in (player, 1 - player))
+        scores = {"score": float(ours.score.total), "opponent_score": float(theirs.score.total)}
+        return scores | {"won": bool(ours.rank == 1 and theirs.rank != 1)}
+
+
+def _stand_in(options: _Options, like: WeightsLike | None, given: Mapping[str, object]) -> Snapshot:
+    """A network that only fixes the inputs and the mapping, since its outputs are replaced."""
+    if like is None:
+        frame = {"features": options.features, "mapping": options.mapping, "hidden": [1]}
+        return fresh_snapshot(override(TrainConfig(), frame, "options"))
+    if "features" in given or "mapping" in given:
+        raise UserError("`like` sets the features and the mapping, so give neither with it")
+    return load(like)._weights.snapshot
+
+
+def _rival(opponent: WeightsLike) -> str | Snapshot:
+    if not isinstance(opponent, str):
+        return load(opponent)._weights.snapshot
+    (found,) = find_opponents(Store(), [opponent])
+    return found.player()

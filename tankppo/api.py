@@ -1,0 +1,103 @@
+"""The Python API, which is used as `tankppo.train` and so on. docs/python.md describes it."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from numpy.typing import ArrayLike, NDArray
+
+from tankppo.bot.store import Store, Weights
+from tankppo.errors import UserError
+from tankppo.settings import override
+from tankppo.training.config import PRESETS
+from tankppo.training.evaluation import examine, protocol
+from tankppo.training.evaluation.games import Exam, find_opponents
+from tankppo.training.mean_actions import MeanActions
+from tankppo.training.run import Request, Run
+from tankppo.training.workers import hire
+
+
+class Policy:
+    """Frozen weights. Get one from `load` or `train`."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._weights, self._actor = weights, MeanActions(weights.snapshot.model)
+        self.name, self.path = weights.label, weights.path
+        self.digest, self.steps = weights.snapshot.model.digest(), weights.snapshot.model.steps
+        self.features, self.mapping = weights.snapshot.features, weights.snapshot.mapping
+
+    def __repr__(self) -> str:
+        return f"<Policy {self.name!r}, digest {self.digest}, {self.steps:,} steps>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy, (self._weights,)
+
+    def act(self, observation: ArrayLike) -> NDArray[np.float32]:
+        """The mean action, six numbers from -1 to 1, for an observation or for each of a batch of them."""
+        inputs = np.array(observation, np.float32, order="C")
+        if inputs.shape[-1:] != (len(self.features),):
+            raise UserError(
+                f"{self.name} takes {len(self.features)} inputs, not an array of shape {inputs.shape}; "
+                "make the environment with like=policy"
+            )
+        if not np.isfinite(inputs).all():
+            raise UserError("the observation holds NaN or infinity")
+        means = self._actor(inputs.reshape(-1, inputs.shape[-1]))
+        actions: NDArray[np.float32] = np.tanh(means).reshape(*inputs.shape[:-1], means.shape[-1])
+        return actions
+
+
+WeightsLike = str | os.PathLike[str] | Policy
+
+
+@dataclass(frozen=True)
+class _Limits:
+    minutes: Annotated[float, Meta(description="of training", gt=0)] = 1.0
+    rounds: Annotated[int, Meta(description="against each opponent", ge=1, le=protocol.MAX_ROUNDS)] = protocol.ROUNDS
+    starts: Annotated[int, Meta(description="which set of starts", ge=0, le=2**31)] = protocol.FIXED_STARTS
+
+
+def load(weights: WeightsLike = "default") -> Policy:
+    """The snapshot at a path, or with a name in the store such as `RUN@best`."""
+    return weights if isinstance(weights, Policy) else Policy(Store().load(os.fspath(weights)))
+
+
+def train(
+    run: str | None = None,
+    *,
+    preset: str | None = None,
+    start_from: str | os.PathLike[str] | None = None,
+    minutes: float | None = None,
+    **settings: object,
+) -> Policy:
+    """Start or resume a run, as `tankppo train` does, and return its final weights."""
+    if preset is not None and preset not in PRESETS:
+        raise UserError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
+    if minutes is not None:
+        minutes = override(_Limits(), {"minutes": minutes}, "train").minutes
+    job = Run(Store(), Request(run, preset, None if start_from is None else os.fspath(start_from), minutes, settings))
+    job.train(lambda *_: None, lambda: False)
+    return load(job.name)
+
+
+def evaluate(
+    *weights: WeightsLike,
+    against: str | Iterable[str | os.PathLike[str]] = protocol.OPPONENTS,
+    rounds: int = protocol.ROUNDS,
+    starts: int = protocol.FIXED_STARTS,
+) -> dict[str, Any]:
+    """What `tankppo eval --json` prints for these weights."""
+    if not weights:
+        raise UserError("evaluate needs some weights, such as 'default'")
+    limits = override(_Limits(), {"rounds": rounds, "starts": starts}, "evaluate")
+    opponents = find_opponents(
+        Store(), [against] if isinstance(against, str) else [os.fspath(each) for each in against]
+    )
+    entrants = [load(each)._weights for each in weights]
+    with hire() as workers:
+        outcome = examine.evaluate(entrants, Exam(opponents, limits.rounds, limits.starts), workers)
+    return msgspec.json.decode(msgspec.json.encode(outcome), type=dict[str, Any])
