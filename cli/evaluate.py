@@ -5,6 +5,7 @@ from typing import Any
 
 from tankppo.cli.options import add_json, bounded
 from tankppo.cli.output import log, print_json, print_table, warn
+from tankppo.cli.workers import add_ray
 from tankppo.errors import UserError
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.wording import in_points, with_interval
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--against", nargs="+", action="extend", metavar="OPPONENT", help=opponents)
     add("--rounds", type=rounds, default=protocol.ROUNDS, metavar="N", help="against each opponent (%(default)s)")
     add("--starts", type=number, default=protocol.FIXED_STARTS, metavar="N", help="1, 2, ... are fresh sets of starts")
+    add_ray(parser)
     add_json(parser)
 
 
@@ -38,9 +40,9 @@ def run(args: argparse.Namespace) -> None:
     store = Store()
     entrants = [store.load(name) for name in args.weights]
     exam = Exam(find_opponents(store, args.against or protocol.OPPONENTS), args.rounds, args.starts)
-    if not is_cached("tankppo.training.bouts"):  # Not on standard output, which is the same every time.
+    if not (args.ray or is_cached("tankppo.training.bouts")):  # Standard output is the same every time.
         warn("compiling the evaluation. This takes up to half a minute, the first time only")
-    with hire() as workers:
+    with hire(args.ray) as workers:
         outcome = evaluate(entrants, exam, workers)
     if args.json:
         print_json(outcome)

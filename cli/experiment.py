@@ -1,12 +1,13 @@
 """`tankppo experiment`."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_json, bounded
-from tankppo.cli.output import announce_compiling, log, print_json, print_table, warn
+from tankppo.cli.output import log, print_json, print_table, warn
+from tankppo.cli.workers import add_ray, announce_study
 from tankppo.errors import UserError
+from tankppo.files import user_path
 from tankppo.training.evaluation.wording import in_points, with_interval
 
 if TYPE_CHECKING:
@@ -20,10 +21,12 @@ _PLOT_FORMATS = (".svg", ".png", ".pdf")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=Path, metavar="F.toml", help="the variants, seeds and budget; the same file again resumes")
+    add("file", type=user_path, metavar="F.toml", help="the variants, seeds and budget; the same file again resumes")
     add("--name", help="keep it under this name (the file's)")
-    add("--jobs", type=bounded(int, 1, 256), metavar="N", help="runs that train at once on this machine (one per core)")
-    add("--plot", type=Path, metavar="FILE", help="draw the plot here, as .svg, .png or .pdf (in the store)")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=bounded(int, 1, 256), metavar="N", help="runs that train at once (one per core)")
+    add_ray(where)
+    add("--plot", type=user_path, metavar="FILE", help="draw the plot here, as .svg, .png or .pdf (in the store)")
     add("--dry-run", action="store_true", help="check the file, list the runs still to do, and change nothing")
     add_json(parser)
 
@@ -50,8 +53,8 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             print_json({"name": plan.name, "steps": plan.steps, "to_do": runs})
         return 0
-    announce_compiling("tankppo.training.arena", "tankppo.training.bouts")
-    with hire(None, max(1, min(args.jobs or usable_cores(), len(runs)))) as workers:
+    announce_study(args)
+    with hire(args.ray, max(1, min(args.jobs or usable_cores(), len(runs)))) as workers:
         findings = findings_of(experiment.run(workers))
 
     from tankppo.training.reports.experiment_plot import write_experiment_plot
@@ -71,6 +74,7 @@ def run(args: argparse.Namespace) -> int:
 def _show(findings: "Findings") -> None:
     seeds = [f"seed {seed.seed}" for seed in findings.variants[0].seeds]
     log.info("\nScore share of each final snapshot, as the mean over opponents. Intervals are 95%.")
+    log.info("The interquartile mean is of the shares of every seed against every opponent.")
     rows = []
     for variant in findings.variants:
         fewest, most = (pick(seed.steps for seed in variant.seeds) for pick in (min, max))

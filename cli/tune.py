@@ -1,11 +1,12 @@
 """`tankppo tune`."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_json
-from tankppo.cli.output import announce_compiling, command_line, log, print_json, print_table
+from tankppo.cli.output import command_line, log, print_json, print_table
+from tankppo.cli.workers import add_ray, announce_study
+from tankppo.files import user_path
 
 if TYPE_CHECKING:
     from tankppo.training.studies.tuning import Tuning
@@ -23,11 +24,12 @@ _ENDINGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=Path, metavar="F.toml", help="the target, budget and bounds; the same file again resumes")
+    add("file", type=user_path, metavar="F.toml", help="the target, budget and bounds; the same file again resumes")
     add("--name", help="keep it under this name (the file's)")
     add(
         "--dry-run", action="store_true", help="check the file, show the trials so far and the next, and change nothing"
     )
+    add_ray(parser)
     add_json(parser)
 
 
@@ -45,8 +47,8 @@ def run(args: argparse.Namespace) -> int:
     bounds = f"at most {goal.max_trials} trials of {goal.steps:,} steps"
     log.info("Tuning %s towards a share of %s against %s, in %s.", goal.name, f"{goal.target:.1%}", against, bounds)
     if not args.dry_run:
-        announce_compiling("tankppo.training.arena", "tankppo.training.bouts")
-        with hire() as workers:
+        announce_study(args)
+        with hire(args.ray) as workers:
             tuning.run(workers)
     state, step = tuning.state, tuning.next_step()
     if args.json:

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from tankppo.errors import UserError
 from tankppo.files import read_lines, write_atomically
 from tankppo.training.trainer import Iteration
 
-_FILE = "metrics.jsonl"
+METRICS_FILE = "metrics.jsonl"
 
 
 class Played(msgspec.Struct):
@@ -32,7 +31,7 @@ class Update(msgspec.Struct):
 
 
 def append_metrics(folder: Path, iteration: Iteration) -> None:
-    with (folder / _FILE).open("a", encoding="utf-8") as metrics:
+    with (folder / METRICS_FILE).open("a", encoding="utf-8") as metrics:
         print(json.dumps(dataclasses.asdict(iteration)), file=metrics)
 
 
@@ -40,24 +39,18 @@ def drop_metrics_after(folder: Path, steps: int) -> None:
     """After a kill, the lines past the checkpoint describe updates that are about to be made again."""
     kept = []
     with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
-        for line in (folder / _FILE).read_bytes().splitlines(keepends=True):
+        for line in (folder / METRICS_FILE).read_bytes().splitlines(keepends=True):
             if json.loads(line)["steps"] <= steps:
                 kept.append(line)
-    write_atomically(folder / _FILE, b"".join(kept))
+    write_atomically(folder / METRICS_FILE, b"".join(kept))
 
 
 def read_metrics(folder: Path) -> list[Update]:
-    """The last line may be half written, by a run that is going on or was killed, and is then left out."""
-    path, decoder = folder / _FILE, msgspec.json.Decoder(Update)
-    updates: list[Update] = []
-    trouble = None
+    """Lines that are not whole are left out: a run that is going on may be writing one."""
+    path, decoder, updates = folder / METRICS_FILE, msgspec.json.Decoder(Update), []
     for line in read_lines(path, "metrics file") if path.exists() else ():
-        if trouble:
-            raise UserError(f"{path} is damaged after {len(updates)} updates: {trouble}")
-        try:
+        with contextlib.suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             updates.append(decoder.decode(line))
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            trouble = error
     return updates
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from tankppo.errors import UserError
-from tankppo.files import read_text, write_atomically
+from tankppo.files import exists, read_text, write_atomically
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -15,7 +15,7 @@ MAX_STATE_BYTES = 2**26
 
 
 def read_state(path: Path, kind: type[S]) -> S | None:
-    if not path.exists():
+    if not exists(path):
         return None
     try:
         return msgspec.json.decode(read_text(path, MAX_STATE_BYTES, "state file"), type=kind)

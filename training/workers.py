@@ -5,10 +5,12 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Protocol, TypeVar
+
+from tankppo.training.cluster import ray_workers
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -80,8 +82,6 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextlib.contextmanager
-def hire(ray_address: str | None = None, slots: int = 1) -> Iterator[Workers]:
+def hire(ray_address: str | None = None, slots: int = 1) -> contextlib.AbstractContextManager[Workers]:
     """A Ray cluster's workers, or this machine's for `slots` runs at once."""
-    with contextlib.closing(LocalWorkers(slots=slots)) as workers:
-        yield workers
+    return contextlib.closing(LocalWorkers(slots=slots)) if ray_address is None else ray_workers(ray_address)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.store import Store
 from tankppo.errors import UserError
+from tankppo.files import exists
 from tankppo.ppo.snapshot import Snapshot, decode_snapshot, encode_snapshot
 from tankppo.training.evaluation import protocol
 from tankppo.training.ring import TO_THE_END, Ring
@@ -70,9 +71,9 @@ def _snapshot_opponent(store: Store, name: str) -> Opponent:
     try:
         snapshot = store.load(name).snapshot
     except UserError as error:
-        if nearest := difflib.get_close_matches(name, SPARRING_BOTS, n=1):
+        if nearest := difflib.get_close_matches(name[:80], SPARRING_BOTS, n=1):
             raise UserError(f"there is no opponent {name!r}; did you mean {nearest[0]!r}?") from error
-        if name and Path(name).is_dir():
+        if name and exists(Path(name)) and Path(name).is_dir():
             raise UserError(f"{name} is a directory, and only `battle` can play a bot directory") from error
         raise UserError(f"{error}. The sparring bots are {', '.join(SPARRING_BOTS)}") from error
     return Opponent(name, encode_snapshot(snapshot), snapshot.model.digest())

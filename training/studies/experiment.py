@@ -13,7 +13,7 @@ from tankppo.training.evaluation.examine import examine
 from tankppo.training.evaluation.scores import Score, score_of
 from tankppo.training.state_file import read_state, write_state
 from tankppo.training.studies.experiment_plan import ExperimentPlan
-from tankppo.training.studies.legs import Course, locked, stored_checkpoint, train_courses
+from tankppo.training.studies.legs import Course, stored_checkpoint, train_courses, writing_in
 from tankppo.training.studies.study_file import check_unchanged, design_of
 from tankppo.training.workers import Workers
 
@@ -80,7 +80,7 @@ class Experiment:
         ]
 
     def run(self, workers: Workers) -> ExperimentState:
-        with locked(self.folder, f"the experiment {self._plan.name!r}"):
+        with writing_in(self.folder, f"the experiment {self._plan.name!r}"):
             self.state = self._read()
             write_state(self._path, self.state)
             results = {each.run: each for variant in self.state.variants.values() for each in variant.seeds.values()}

@@ -13,17 +13,18 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.files import write_atomically
+from tankppo.files import WriteError, write_atomically
+from tankppo.locks import locked
 from tankppo.ppo.snapshot import Snapshot, decode_snapshot
 from tankppo.threads import Crew
-from tankppo.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from tankppo.training.checkpoint import Checkpoint, checkpoint_file, read_checkpoint, write_checkpoint
+from tankppo.training.cluster import reason_for
 from tankppo.training.config import TrainConfig
-from tankppo.training.metrics import append_metrics, drop_metrics_after
+from tankppo.training.metrics import METRICS_FILE, append_metrics, drop_metrics_after
 from tankppo.training.milestones import step_label
+from tankppo.training.retention import thin_metrics, thin_milestones
 from tankppo.training.trainer import Iteration, Trainer, fresh_snapshot
 from tankppo.training.workers import Workers
 
@@ -100,14 +101,14 @@ def train_courses(store: Store, courses: Iterable[Course], workers: Workers) -> 
             elif isinstance(error, BrokenExecutor) and losses[course.run] < MAX_LOSSES:
                 log.warning("%s lost its worker, and goes on from its checkpoint", course.run)
             else:
-                yield course, str(error).strip().rpartition("\n")[2] or type(error).__name__
+                yield course, reason_for(error)
                 continue
             waiting.appendleft(course)
 
 
 def stored_checkpoint(store: Store, course: Course) -> Checkpoint | None:
     path = _checkpoint_path(store, course)
-    if not path.exists():
+    if not checkpoint_file(path).exists():
         return None
     checkpoint = read_checkpoint(path)
     for key, value in dataclasses.asdict(course.config).items():
@@ -125,26 +126,27 @@ def _store_advance(store: Store, course: Course, advance: Advance) -> None:
     """The checkpoint goes last: until it is there, the leg counts as not trained."""
     folder, checkpoint = store.run_folder(course.run), advance.checkpoint
     steps, every = checkpoint.progress.steps, course.config.milestone_every
-    with locked(folder, f"the run {course.run!r}"):
+    with writing_in(folder, f"the run {course.run!r}"):
         drop_metrics_after(folder, advance.first_step)
         for iteration in advance.iterations:
             append_metrics(folder, iteration)
         if steps // every > advance.first_step // every:
-            write_atomically(store.run_snapshot(course.run, step_label(steps // every * every)), checkpoint.snapshot)
+            milestone = store.run_snapshot(course.run, step_label(steps // every * every))
+            write_atomically(milestone, checkpoint.snapshot)
+            thin_milestones(milestone.parent, every, course.config.keep_milestones)
         write_atomically(store.run_snapshot(course.run), checkpoint.snapshot)
         write_checkpoint(_checkpoint_path(store, course), checkpoint)
+        thin_metrics(folder / METRICS_FILE, steps)
     log.info("%s: %s of %s steps", course.run, f"{steps:,}", f"{course.config.steps:,}")
 
 
 @contextlib.contextmanager
-def locked(folder: Path, what: str) -> Iterator[None]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock").acquire(timeout=0):
+def writing_in(folder: Path, owner: str) -> Iterator[None]:
+    """With its lock held."""
+    with locked(folder / "lock", 0.0, f"{owner} is in use by another process"):
+        try:
             yield
-    except Timeout as error:
-        raise UserError(f"{what} is in use by another process") from error
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise UserError(f"cannot write to {folder}: {error.strerror}") from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise WriteError(f"cannot write in {folder}: {error.strerror}") from error

@@ -65,11 +65,11 @@ def check_keys(table: Table, known: Collection[str], source: str) -> None:
     for key in table:
         if key in known:
             continue
-        nearest = difflib.get_close_matches(key, known, n=1)
+        nearest = difflib.get_close_matches(key[:80], known, n=1)
         hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
         if key in settings_of(TrainConfig) and "settings" in known and key != "seed":
             hint = "a training setting belongs under [settings]"
-        raise UserError(f"{source}: unknown key {key!r}; {hint}")
+        raise UserError(f"{source}: unknown key {key[:80]!r}; {hint}")
 
 
 def table_in(table: Table, key: str, source: str) -> Table:
@@ -91,7 +91,7 @@ def read_head(head: C, table: Table, others: Collection[str], path: Path, name: 
 def check_name(name: str, source: str) -> None:
     """Short enough that a run's name can be made of several."""
     if not _NAME.fullmatch(name):
-        raise UserError(f"{source}: {name!r} cannot be a name: use up to 24 letters and digits, with '_-.' between")
+        raise UserError(f"{source}: {name[:80]!r} cannot be a name: use up to 24 letters, digits and inner '_-.'")
 
 
 def read_exam(store: Store, table: Table, path: Path) -> Exam:

@@ -14,7 +14,7 @@ from tankppo.training.evaluation.wording import in_points
 from tankppo.training.metrics import Update, read_metrics
 from tankppo.training.milestones import BEST, kept_milestones, step_label
 from tankppo.training.state_file import read_state, write_state
-from tankppo.training.studies.legs import Course, locked, train_courses
+from tankppo.training.studies.legs import Course, train_courses, writing_in
 from tankppo.training.studies.proposals import next_idea
 from tankppo.training.studies.study_file import check_unchanged, design_of
 from tankppo.training.studies.tuning_plan import Idea, TuningPlan
@@ -57,7 +57,7 @@ class Tuning:
         return next_idea(state, self._plan.ideas) or "plateau"
 
     def run(self, workers: Workers) -> TuningState:
-        with locked(self.path.parent, self._owner):
+        with writing_in(self.path.parent, self._owner):
             state = self.state = self._read()
             state.best = state.best or self._first_best(workers)
             while isinstance(step := self.next_step(), Idea):
@@ -70,7 +70,7 @@ class Tuning:
         return state
 
     def _save(self, status: Status, best: Candidate) -> None:
-        """The archive has every best snapshot for good, and the tuning's name stands for the latest."""
+        """The archive keeps every best snapshot, and the tuning's name stands for the latest."""
         self.state.status = status
         write_state(self.path, self.state)
         write_snapshot(self._store.home / "weights" / f"{self.state.name}{SUFFIX}", self._archived(best.digest))
@@ -80,7 +80,10 @@ class Tuning:
 
     def _first_best(self, workers: Workers) -> Candidate:
         origin = self._plan.origin
-        snapshot = decode_snapshot(origin.start, "start_from") if origin.start else origin.first_snapshot()
+        if origin.start:
+            snapshot = decode_snapshot(origin.start, "start_from")
+        else:
+            snapshot = dataclasses.replace(origin.first_snapshot(), config=dataclasses.asdict(origin.config))
         best = self._candidate(self._store.archive(snapshot), snapshot, workers)
         best.fresh_share = score_of(self._on_fresh_starts(snapshot, 0, workers)).share
         return best

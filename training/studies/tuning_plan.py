@@ -17,7 +17,7 @@ from tankppo.training.studies.study_file import Study, Table
 
 MAX_TRIALS = 1000
 
-_RESERVED = ("steps", "milestone_every")
+_RESERVED = ("steps", "milestone_every", "keep_milestones")
 _UNCHANGEABLE = (*_RESERVED, *NETWORK_SETTINGS, "initial_std", "threads")
 
 
@@ -52,6 +52,7 @@ def read_tuning(store: Store, path: Path, name: str | None = None) -> TuningPlan
     settings = study_file.table_in(table, "settings", str(path))
     study_file.check_settings(settings, _RESERVED, f"{path}: [settings]")
     budget = {"steps": goal.steps, "milestone_every": max(1000, -(-goal.steps // goal.milestones))}
+    budget["keep_milestones"] = max(2, goal.milestones + 1)
     origin = replace(goal, start_from=study_file.beside(store, path, goal.start_from))
     course = study_file.plan_course(store, origin, {**settings, **budget}, str(path))
     trials = table.get("trials", [])
