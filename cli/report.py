@@ -1,10 +1,10 @@
 """`tankppo report`."""
 
 import argparse
-from pathlib import Path
 
 from tankppo.cli.options import add_json
 from tankppo.cli.output import log, print_json
+from tankppo.files import user_path, write_atomically
 
 NAME = "report"
 SUMMARY = "write a run's curves, diagnostics and evaluations as one HTML page"
@@ -12,13 +12,12 @@ SUMMARY = "write a run's curves, diagnostics and evaluations as one HTML page"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run in the store")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write it here (in the run's folder)")
+    parser.add_argument("-o", "--output", type=user_path, metavar="FILE", help="write it here (in the run's folder)")
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from tankppo.bot.store import Store
-    from tankppo.files import write_atomically
     from tankppo.training.reports.run_history import gather_history
     from tankppo.training.reports.run_page import run_page
     from tankppo.training.workers import hire

@@ -3,10 +3,16 @@
 import argparse
 import signal
 import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_json, add_settings, bounded, chosen_settings
 from tankppo.cli.output import announce_compiling, command_line, log, print_json
 from tankppo.training.config import DEFAULT_PRESET, PRESETS
+
+if TYPE_CHECKING:
+    from tankppo.training.run import Outcome, Run
+    from tankppo.training.trainer import Iteration
 
 NAME = "train"
 SUMMARY = "learn by self-play in the simulator"
@@ -18,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--preset", choices=PRESETS, help=f"the settings to start from ({DEFAULT_PRESET})")
     add("--from", dest="start_from", metavar="W", help="start a new run from these weights (fresh ones)")
     add("--minutes", type=bounded(float, 0.001), metavar="M", help="stop after training this long in this call")
+    add("--tensorboard", action="store_true", help="also log for TensorBoard, in the run's folder")
+    add("--wandb", nargs="?", const="tankppo", metavar="PROJECT", help="also log to Weights & Biases (%(const)s)")
     add_json(parser)
     add_settings(parser, PRESETS[DEFAULT_PRESET], f"settings (with the values of preset {DEFAULT_PRESET})")
 
@@ -26,22 +34,15 @@ def run(args: argparse.Namespace) -> None:
     settings = chosen_settings(args, PRESETS[DEFAULT_PRESET])
 
     from tankppo.bot.store import Store
-    from tankppo.cli.progress import progress_display
     from tankppo.training.run import Request, Run
 
-    job = Run(Store(), Request(args.run, args.preset, args.start_from, args.minutes, settings))
+    store = Store()
+    job = Run(store, Request(args.run, args.preset, args.start_from, args.minutes, settings))
     where = f"resumes at {job.first_step:,} steps" if job.first_step else "starts"
     log.info("Run %s (preset %s, %d threads) %s. Ctrl-C saves and stops.", job.name, job.preset, job.threads, where)
     announce_compiling("tankppo.training.arena")
     stop = threading.Event()
-
-    def ask_to_stop(*_: object) -> None:
-        stop.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # A second Ctrl-C does not wait.
-
-    signal.signal(signal.SIGINT, ask_to_stop)
-    with progress_display(job, to_stderr=args.json) as show:
-        outcome = job.train(show, stop.is_set)
+    outcome = _train(job, store.run_folder(job.name), args, stop)
 
     speed = outcome.new_steps / outcome.seconds
     log.info("Trained %s steps in %.0f s (%s a second).", f"{outcome.new_steps:,}", outcome.seconds, f"{speed:,.0f}")
@@ -54,3 +55,20 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         numbers = {"steps": outcome.steps, "seconds": outcome.seconds, "steps_per_second": speed}
         print_json(numbers | {"snapshot": str(outcome.snapshot), "run": job.name})
+
+
+def _train(job: "Run", folder: Path, args: argparse.Namespace, stop: threading.Event) -> "Outcome":
+    from tankppo.cli.progress import progress_display
+    from tankppo.training.trackers import tracking
+
+    def ask_to_stop(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A second Ctrl-C does not wait.
+
+    def on_iteration(iteration: "Iteration", seconds: float) -> None:
+        tracker.add(iteration)
+        show(iteration, seconds)
+
+    with tracking(job, folder, args.tensorboard, args.wandb) as tracker, progress_display(job, args.json) as show:
+        signal.signal(signal.SIGINT, ask_to_stop)
+        return job.train(on_iteration, stop.is_set)

@@ -2,8 +2,9 @@
 
 import logging
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 
@@ -20,12 +21,11 @@ from tankppo.training.state_file import read_state, write_state
 from tankppo.training.workers import LocalWorkers, Workers
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 BEST = "best"
 SPACING = 10_000_000
 """One milestone is evaluated in each stretch of this many steps, which bounds the cost however many are kept."""
-SHORT_RUN_EVALUATIONS = 4
+ENOUGH_EVALUATIONS = 8
 """A run that ends with fewer evaluations than this has more of its milestones evaluated."""
 
 _UNITS = {"M": 10**6, "k": 10**3, "": 1}
@@ -67,8 +67,7 @@ class Milestones:
         if not (kept or self._entries):
             write_snapshot(self._best_path, snapshot)  # There is nothing to choose between.
             return
-        waiting = sorted(set(kept) - {entry.steps for entry in self._entries})
-        for mark in spread(waiting, SHORT_RUN_EVALUATIONS - len(self._entries)):
+        for mark in still_to_evaluate(kept, self._entries):
             try:
                 self._consider(mark, step_label(mark), load_playable(kept[mark]))
             except UserError as error:
@@ -133,10 +132,11 @@ def kept_milestones(store: Store, run: str) -> dict[int, Path]:
     return dict(sorted(found.items()))
 
 
-def spread(items: list[T], most: int) -> list[T]:
-    """At most `most` of them, evenly spaced."""
-    count = min(most, len(items))
-    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
+def still_to_evaluate(kept: Iterable[int], entries: Sequence[Evaluation]) -> list[int]:
+    """The steps of the milestones that would make up enough evaluations, evenly spaced."""
+    waiting = sorted(set(kept) - {entry.steps for entry in entries})
+    count = min(ENOUGH_EVALUATIONS - len(entries), len(waiting))
+    return [waiting[(2 * index + 1) * len(waiting) // (2 * count)] for index in range(count)]
 
 
 def step_label(steps: int) -> str:

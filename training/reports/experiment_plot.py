@@ -27,8 +27,8 @@ def write_experiment_plot(store: Store, findings: Findings, path: Path) -> None:
         learning.set_title("Training, against sparring bots")
         learning.set_ylabel("score share")
         charts.steps_along(learning)
-        seeds.set_title("Evaluation, by seed")
-        means.set_title("IQM and 95% interval")
+        seeds.set_title("Mean share, by seed")
+        means.set_title("IQM of all shares, 95% interval")
         for axes in (seeds, means):
             _name_variants(axes, findings.variants)
         for axes in (learning, seeds, means):
@@ -37,8 +37,10 @@ def write_experiment_plot(store: Store, findings: Findings, path: Path) -> None:
 
 
 def _sparring_share(updates: Sequence[Update]) -> float | None:
-    shares = [share for name in SPARRING_BOTS if (share := share_in(updates, name)) is not None]
-    return float(np.mean(shares)) if shares else None
+    """None unless a round ended against each of them, since a mean over the easy ones alone would be a spike."""
+    shares = [share_in(updates, name) for name in updates[0].results if name in SPARRING_BOTS]
+    known = [share for share in shares if share is not None]
+    return float(np.mean(known)) if known and known == shares else None
 
 
 def _draw_learning(axes: Axes, store: Store, variant: VariantFinding, colour: str) -> None:

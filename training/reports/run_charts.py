@@ -22,7 +22,7 @@ Measure = Callable[[Sequence[Update], str], float | None]
 
 def learning_curves(history: RunHistory) -> Figure:
     figure = Figure((_WIDTH, 3.6))
-    training, evaluation = figure.subplots(1, 2, sharex=True, sharey=True)
+    training, evaluation = figure.subplots(1, 2, sharex=True)
     opponents = _keys(update.results for update in history.updates)
     _draw_lines(training, history.updates, opponents, share_in, _SHARE_POINTS)
     training.set(title="Score share in training, with exploration", ylim=(-0.02, 1.02))
@@ -31,10 +31,12 @@ def learning_curves(history: RunHistory) -> Figure:
     bars = charts.error_bars(shares, [score.share_interval for score in scores])
     evaluation.errorbar(steps, shares, bars, fmt="o-", color="black", capsize=3, markersize=4, linewidth=1.0)
     if best := history.best:
-        evaluation.annotate("best", (best.steps, best.score.share), (0, -16), textcoords="offset points", ha="center")
+        evaluation.plot(best.steps, best.score.share, "*", color="C1", markersize=14, zorder=3, label="best")
+        evaluation.legend()
     evaluation.set_title("Mean score share in evaluation")
     charts.steps_along(evaluation)
     charts.in_percent(training)
+    charts.in_percent(evaluation)
     return figure
 
 

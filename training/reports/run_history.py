@@ -12,13 +12,10 @@ from tankppo.training.milestones import (
     evaluation_of,
     kept_milestones,
     read_evaluations,
-    spread,
     step_label,
+    still_to_evaluate,
 )
 from tankppo.training.workers import Workers
-
-ENOUGH_EVALUATIONS = 8
-"""A run with fewer has more of its milestones evaluated for the report."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +44,7 @@ def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
             evaluations.append(evaluation_of(steps, milestone, weights, workers))
         return known or evaluations[-1]
 
-    waiting = sorted(set(kept) - {entry.steps for entry in evaluations})
-    for steps in spread(waiting, ENOUGH_EVALUATIONS - len(evaluations)):
+    for steps in still_to_evaluate(kept, evaluations):
         evaluated(steps, step_label(steps), load_playable(kept[steps]))
     latest, best = evaluated(last_step, None, snapshot), None
     if (path := store.run_snapshot(run, BEST)).exists():

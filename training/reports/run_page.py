@@ -48,7 +48,7 @@ def run_page(history: RunHistory) -> str:
         }
     name, latest = escape(history.run), history.latest
     share = with_interval(latest.score.share, latest.score.share_interval)
-    summary = f"After {latest.steps:,} steps in {len(history.updates):,} updates, its mean score share is {share}."
+    summary = f"After {latest.steps:,} steps, its mean score share is {share}."
     body = [f"<section><h2>{title}</h2>\n{content}</section>" for title, content in sections.items()]
     top = [_HEAD, f"<title>{name} - tankppo</title>", f"<main><h1>Run {name}</h1>", f"<p>{summary} {_METHOD}</p>"]
     return "\n".join([*top, *body, "</main></html>\n"])
