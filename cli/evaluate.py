@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     entrants = [store.load(name) for name in args.weights]
     exam = Exam(find_opponents(store, args.against or protocol.OPPONENTS), args.rounds, args.starts)
     if not (args.ray or is_cached("tankppo.training.bouts")):  # Standard output is the same every time.
-        warn("compiling the evaluation. This takes up to half a minute, the first time only")
+        warn("compiling the evaluation. This takes up to a minute, the first time only")
     with hire(args.ray) as workers:
         outcome = evaluate(entrants, exam, workers)
     if args.json:

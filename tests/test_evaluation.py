@@ -153,6 +153,14 @@ def test_frequent_milestones_do_not_mean_frequent_evaluations(store, milestones)
     assert steps == [2, 6, 10, 11, 15, 19, 20, 24, 25]
 
 
+def test_a_long_runs_evaluations_are_thinned_but_for_the_best(store, milestones, monkeypatch):
+    monkeypatch.setattr("tankppo.training.milestones.MAX_EVALUATIONS", 4)
+    keeper = milestones()
+    for number, snapshot in enumerate([store.load("default").snapshot, *map(novice, range(4))], 1):
+        keeper.keep(number * SPACING, snapshot)
+    assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["10M", "20M", "40M", "50M"]
+
+
 def test_train_keeps_its_best_and_evaluation_does_not_change_what_it_learns(store, milestones, monkeypatch):
     monkeypatch.setattr("tankppo.training.milestones.SPACING", 1000)
     for name, every in (("run", 2000), ("quiet", 10**6)):

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import stat
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,9 +103,10 @@ def test_a_full_disk_at_any_write_loses_nothing(store, tmp_path, monkeypatch):
     expected = findings(Store(tmp_path / "elsewhere"), path)
 
     def fsync(descriptor):
-        calls.append(descriptor)
-        if len(calls) == fails_at:
-            raise OSError(28, "No space left on device")
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            calls.append(descriptor)
+            if len(calls) == fails_at:
+                raise OSError(28, "No space left on device")
         real(descriptor)
 
     monkeypatch.setattr(os, "fsync", fsync)

@@ -27,6 +27,8 @@ SPACING = 10_000_000
 """One milestone is evaluated in each stretch of this many steps, which bounds the cost however many are kept."""
 ENOUGH_EVALUATIONS = 8
 """A run that ends with fewer evaluations than this has more of its milestones evaluated."""
+MAX_EVALUATIONS = 1000
+"""Past this many, every other one is forgotten, but for the best."""
 
 _UNITS = {"M": 10**6, "k": 10**3, "": 1}
 
@@ -49,6 +51,7 @@ class Milestones:
         self._store, self._run, self._workers = store, run, LocalWorkers(crew.size)
         self._best_path = store.run_snapshot(run, BEST)
         self._entries: list[Evaluation] = []
+        self._best_share: float | None = None
 
     def begin(self, steps: int) -> None:
         """Training starts or resumes at `steps`."""
@@ -56,7 +59,6 @@ class Milestones:
 
     def keep(self, steps: int, snapshot: Snapshot) -> None:
         write_snapshot(self._store.run_snapshot(self._run, step_label(steps)), snapshot)
-        # A milestone that is made again after a kill takes the place of its earlier self.
         earlier = {entry.steps // SPACING for entry in self._entries if entry.milestone and entry.steps < steps}
         if steps // SPACING not in {0, *earlier}:
             self._consider(steps, step_label(steps), snapshot)
@@ -77,16 +79,18 @@ class Milestones:
     def _consider(self, steps: int, milestone: str | None, snapshot: Snapshot) -> None:
         known = next((entry for entry in self._entries if entry.digest == snapshot.model.digest()), None)
         entry = known or evaluation_of(steps, milestone, snapshot, self._workers)
-        is_best = entry.score.share > self._best_share()
-        if is_best:
+        if self._best_share is None:
+            self._best_share = self._stored_best_share()
+        if is_best := entry.score.share > self._best_share:
             write_snapshot(self._best_path, snapshot)
+            self._best_share = entry.score.share
         if not known:
             self._record(entry)
             name = f"{self._run}@{milestone}" if milestone else self._run
             figures = with_interval(entry.score.share, entry.score.share_interval)
             log.info("%s scores %s%s", name, figures, f", and is now {self._run}@{BEST}" if is_best else "")
 
-    def _best_share(self) -> float:
+    def _stored_best_share(self) -> float:
         """Going by the file itself, which a kill or a new protocol may have left without an evaluation."""
         try:
             best = load_playable(self._best_path)
@@ -98,6 +102,9 @@ class Milestones:
         return share
 
     def _record(self, entry: Evaluation) -> None:
+        if len(self._entries) >= MAX_EVALUATIONS:
+            numbered = enumerate(self._entries)
+            self._entries = [each for index, each in numbered if index % 2 or each.score.share == self._best_share]
         self._entries = sorted([*self._entries, entry], key=lambda each: each.steps)
         evaluations = Evaluations(exam=Exam().identity(), entries=self._entries)
         write_state(evaluations_path(self._store.run_folder(self._run)), evaluations)
@@ -105,7 +112,7 @@ class Milestones:
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
     if not is_cached("tankppo.training.bouts"):
-        log.info("Compiling the evaluation. This takes up to half a minute, the first time only.")
+        log.info("Compiling the evaluation. This takes up to a minute, the first time only.")
     return Evaluation(steps, milestone, snapshot.model.digest(), score_of(examine(snapshot, Exam(), workers)))
 
 
