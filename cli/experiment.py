@@ -1,6 +1,7 @@
 """`tankppo experiment`."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_json, bounded
@@ -11,6 +12,7 @@ from tankppo.files import user_path
 from tankppo.training.evaluation.wording import in_points, with_interval
 
 if TYPE_CHECKING:
+    from tankppo.bot.store import Store
     from tankppo.training.studies.findings import Findings, SeedFinding
 
 NAME = "experiment"
@@ -35,8 +37,6 @@ def run(args: argparse.Namespace) -> int:
     if args.plot and args.plot.suffix.lower() not in _PLOT_FORMATS:
         raise UserError(f"--plot {args.plot} must end in one of {', '.join(_PLOT_FORMATS)}")
 
-    import msgspec
-
     from tankppo.bot.store import Store
     from tankppo.training.studies.experiment import Experiment
     from tankppo.training.studies.experiment_plan import read_experiment
@@ -56,19 +56,23 @@ def run(args: argparse.Namespace) -> int:
     announce_study(args)
     with hire(args.ray, max(1, min(args.jobs or usable_cores(), len(runs)))) as workers:
         findings = findings_of(experiment.run(workers))
+    _present(store, findings, args.plot or experiment.folder / "plot.svg", args.json)
+    return 1 if findings.problems else 0
+
+
+def _present(store: "Store", findings: "Findings", plot: Path, as_json: bool) -> None:
+    import msgspec
 
     from tankppo.training.reports.experiment_plot import write_experiment_plot
 
-    plot = args.plot or experiment.folder / "plot.svg"
-    if not args.json:
+    if not as_json:
         _show(findings)
     write_experiment_plot(store, findings, plot)
     log.info("\nThe plot is %s", plot)
-    if args.json:
+    if as_json:
         print_json(msgspec.to_builtins(findings) | {"plot": str(plot)})
     for problem in findings.problems:
         warn(problem)
-    return 1 if findings.problems else 0
 
 
 def _show(findings: "Findings") -> None:
