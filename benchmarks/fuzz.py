@@ -11,6 +11,7 @@ import logging
 import os
 import random
 import resource
+import signal
 import sys
 import time
 import traceback
@@ -19,7 +20,8 @@ from typing import Any
 from harness import empty_store
 
 MEMORY_CAP_BYTES = 2 * 10**9
-_HANG_SECONDS = 120  # Ends the process with a stack trace. It leaves room for a cold compile.
+_HANG_SECONDS = 60  # Of processor time for one mutant, after which the process ends with a stack trace.
+_COMPILE_SECONDS = 600  # The same, for the first that is accepted.
 _SLOW_TARGETS = ("checkpoints", "recordings", "configs")  # They get a tenth as many mutants.
 
 
@@ -31,7 +33,7 @@ def run_target(make: Any, numbers: range, seed: int) -> dict[str, Any]:
     with empty_store():
         target = make(Store())
         for number in numbers:
-            faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True)
+            signal.setitimer(signal.ITIMER_PROF, _HANG_SECONDS if counts["accepted"] else _COMPILE_SECONDS)
             began = time.process_time()
             try:
                 outcome = "accepted" if target(random.Random(f"{seed} {number}"), number) else "refused"
@@ -42,7 +44,7 @@ def run_target(make: Any, numbers: range, seed: int) -> dict[str, Any]:
                 print(f"{make.__name__}, mutant {number}: {traceback.format_exc(-3)[-1500:]}", file=sys.stderr)
             counts[outcome] += 1
             slowest = max(slowest, time.process_time() - began)
-        faulthandler.cancel_dump_traceback_later()
+        signal.setitimer(signal.ITIMER_PROF, 0)
     return {"target": make.__name__, "mutants": len(numbers), **counts, "slowest_seconds": round(slowest, 3)}
 
 
@@ -56,6 +58,7 @@ def main() -> int:
     args = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP_BYTES, MEMORY_CAP_BYTES))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Each of its threads would reserve address space.
+    faulthandler.register(signal.SIGPROF, chain=True)  # It works even inside a kernel.
     if args.check_bounds:
         from tankppo.files import cache_folder
 
