@@ -8,7 +8,6 @@ import msgspec
 
 from tankppo.bot.archive import prune_archive
 from tankppo.bot.state_files import CHOICES_FILE, Choices, Use, read_choices
-from tankppo.bot.state_files import Digest as Digest
 from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError, printable
 from tankppo.files import write_atomically

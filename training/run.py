@@ -23,7 +23,7 @@ from tankppo.threads import Crew
 from tankppo.training.checkpoint import Checkpoint, checkpoint_file, read_checkpoint, write_checkpoint
 from tankppo.training.config import DEFAULT_PRESET, FIXED_SETTINGS, NETWORK_SETTINGS, PRESETS, TrainConfig
 from tankppo.training.footprint import check_footprint
-from tankppo.training.metrics import append_metrics, drop_metrics_after
+from tankppo.training.metrics import METRICS_FILE, append_metrics, drop_metrics_after
 from tankppo.training.milestones import Milestones
 from tankppo.training.retention import thin_metrics, thin_milestones
 from tankppo.training.trainer import Iteration, Trainer, fresh_snapshot
@@ -31,7 +31,6 @@ from tankppo.training.trainer import Iteration, Trainer, fresh_snapshot
 log = logging.getLogger(__name__)
 
 _MAX_AUTOMATIC_THREADS = 8
-_METRICS = "metrics.jsonl"
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class Run:
             if self._checkpoint is None:  # So that a run killed at any moment resumes with its own settings.
                 self._save(trainer)
             trainer.warm_up()
-            thin_metrics(self._folder / _METRICS, self.first_step)
+            thin_metrics(self._folder / METRICS_FILE, self.first_step)
             drop_metrics_after(self._folder, self.first_step)
             milestones = Milestones(self._store, self.name, crew)
             milestones.begin(self.first_step)
@@ -188,7 +187,7 @@ class Run:
     def _save(self, trainer: Trainer) -> None:
         write_checkpoint(self._checkpoint_path, trainer.checkpoint(self.preset))
         write_snapshot(self._store.run_snapshot(self.name), trainer.snapshot())
-        thin_metrics(self._folder / _METRICS, trainer.steps)
+        thin_metrics(self._folder / METRICS_FILE, trainer.steps)
 
 
 def _network_settings(snapshot: Snapshot) -> dict[str, object]:
