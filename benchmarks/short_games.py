@@ -20,7 +20,8 @@ from tankppo.server_mock.server import mock_server
 def short_rounds(rounds: int, turn_timeout: int = 5_000_000) -> m.GameSetup:
     """A small arena and guns that cool at once: a round lasts some tens of turns."""
     size = {"arena_width": 200, "arena_height": 200}
-    return m.GameSetup(**size, gun_cooling_rate=3.0, number_of_rounds=rounds, turn_timeout=turn_timeout)
+    timeouts = {"turn_timeout": turn_timeout, "ready_timeout": 120_000_000}
+    return m.GameSetup(**size, **timeouts, gun_cooling_rate=3.0, number_of_rounds=rounds)
 
 
 @contextlib.asynccontextmanager
