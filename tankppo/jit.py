@@ -21,6 +21,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from tankppo.files import cache_folder, modified
+from tankppo.linking import helper_options
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -83,7 +84,7 @@ def _compile(function: F, **choices: object) -> F:
             _discard_cached(function)
         return entry_point(False)(*arguments)
 
-    numba.extending.overload(call, jit_options=options, strict=False)(lambda *_: function)
+    numba.extending.overload(call, jit_options=options | helper_options(), strict=False)(lambda *_: function)
     return cast(F, call)
 
 
