@@ -1,5 +1,6 @@
 """What commands print. News goes to standard output, or to standard error when that is kept for JSON."""
 
+import contextlib
 import gc
 import io
 import json
@@ -7,7 +8,7 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tankppo.errors import printable
 
@@ -22,11 +23,23 @@ def warn(text: str) -> None:
     print(f"tankppo: {_safe(text)}", file=sys.stderr, flush=True)
 
 
+@contextlib.contextmanager
+def _even_on_a_full_disk() -> Iterator[None]:
+    """A log that cannot be written must not stop a bot or a run. A reader that has left should."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError:
+        pass
+
+
 class _Handler(logging.Handler):
     def __init__(self, json_only: bool) -> None:
         super().__init__()
         self._json_only = json_only
 
+    @_even_on_a_full_disk()
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
             warn(f"warning: {record.getMessage()}")

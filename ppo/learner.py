@@ -61,10 +61,11 @@ class Learner:
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
         rate, rng = self._learning_rate(), np.random.default_rng([progress.seed, model.updates])
         with np.errstate(all="ignore"):
-            (advantages, explained_variance), order = self._crew.both(
+            estimates, order = self._crew.both(
                 lambda: self._advantages(model, progress, rollout),
                 lambda: self._epochs.shuffle(rollout.rewards.size, rng),
             )
+            advantages, explained_variance = estimates
             batch = self._pack(model, rollout, advantages)
             mean = self._epochs.run(model, batch, rate, order)
         rows = len(batch)

@@ -12,7 +12,7 @@ from tankppo.ppo.dense import forward as dense_forward
 from tankppo.ppo.epochs import Epochs
 from tankppo.ppo.gae import estimate_advantages
 from tankppo.ppo.gaussian import MAX_LOG_STD, log_probability, sample
-from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic
+from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic, run_critic_on_all
 from tankppo.ppo.learner import DivergedError, Learner, Progress
 from tankppo.ppo.loss import Objective, add_loss_gradient
 from tankppo.ppo.model import Model
@@ -300,3 +300,14 @@ def test_normalisers_freeze_once_they_have_seen_enough(crew):
     learner = new_learner(crew, freeze_normalisers_after=1000)
     train(learner, mirror, 5)
     assert learner.model.observation_moments.count == learner.model.return_moments.count == 1024
+
+
+@pytest.mark.parametrize("hidden", [(64, 64), (5,), (130, 7, 64)])
+def test_the_critic_gives_the_same_bits_on_many_observations_as_on_each(hidden):
+    model, work = Model.fresh(Architecture(11, 6, hidden), 0, 1.0), Workspace.new()
+    layout, policy = model.architecture.layout, model.policy()
+    observations, values = np.random.default_rng(0).normal(size=(15, 11)).astype(np.float32), np.zeros(15, np.float32)
+    run_critic_on_all(layout, policy, observations, work, values)
+    for observation, value in zip(observations, values, strict=True):
+        load_observation(layout, policy, observation, work)
+        assert run_critic(layout, policy, work, False) == value != 0

@@ -38,7 +38,7 @@ def append_metrics(folder: Path, iteration: Iteration) -> None:
 def drop_metrics_after(folder: Path, steps: int) -> None:
     """After a kill, the lines past the checkpoint describe updates that are about to be made again."""
     kept = []
-    with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
+    with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError, RecursionError):
         for line in (folder / METRICS_FILE).read_bytes().splitlines(keepends=True):
             if json.loads(line)["steps"] <= steps:
                 kept.append(line)

@@ -1,7 +1,6 @@
 """The snapshots that a run keeps along the way, their evaluations, and the best of them: RUN@best."""
 
 import logging
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -11,12 +10,13 @@ import msgspec
 from tankppo.bot.store import Store, load_playable
 from tankppo.errors import UserError
 from tankppo.jit import is_cached
-from tankppo.ppo.snapshot import SUFFIX, Snapshot, write_snapshot
+from tankppo.ppo.snapshot import Snapshot, write_snapshot
 from tankppo.threads import Crew
 from tankppo.training.evaluation.examine import examine
 from tankppo.training.evaluation.games import Exam
 from tankppo.training.evaluation.scores import Score, score_of
 from tankppo.training.evaluation.wording import with_interval
+from tankppo.training.retention import STEP_UNITS, milestones_in
 from tankppo.training.state_file import read_state, write_state
 from tankppo.training.workers import LocalWorkers, Workers
 
@@ -29,8 +29,6 @@ ENOUGH_EVALUATIONS = 8
 """A run that ends with fewer evaluations than this has more of its milestones evaluated."""
 MAX_EVALUATIONS = 1000
 """Past this many, every other one is forgotten, but for the best."""
-
-_UNITS = {"M": 10**6, "k": 10**3, "": 1}
 
 
 class Evaluation(msgspec.Struct):
@@ -132,11 +130,7 @@ def read_evaluations(folder: Path) -> list[Evaluation]:
 
 def kept_milestones(store: Store, run: str) -> dict[int, Path]:
     """By their steps, in order."""
-    found = {}
-    for path in store.run_snapshot(run, BEST).parent.glob(f"*{SUFFIX}"):
-        if label := re.fullmatch(r"([0-9]+)([Mk]?)", path.stem):
-            found[int(label[1]) * _UNITS[label[2]]] = path
-    return dict(sorted(found.items()))
+    return milestones_in(store.run_snapshot(run, BEST).parent)
 
 
 def still_to_evaluate(kept: Iterable[int], entries: Sequence[Evaluation]) -> list[int]:
@@ -148,4 +142,4 @@ def still_to_evaluate(kept: Iterable[int], entries: Sequence[Evaluation]) -> lis
 
 def step_label(steps: int) -> str:
     """20M, 500k or 1234."""
-    return next(f"{steps // unit}{suffix}" for suffix, unit in _UNITS.items() if steps % unit == 0)
+    return next(f"{steps // unit}{suffix}" for suffix, unit in STEP_UNITS.items() if steps % unit == 0)

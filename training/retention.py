@@ -10,23 +10,28 @@ from tankppo.files import MAX_LINE_BYTES, write_atomically
 from tankppo.ppo.snapshot import SUFFIX
 
 MAX_METRICS_BYTES = 2**26
-
-_UNITS = {"M": 10**6, "k": 10**3, "": 1}
+STEP_UNITS = {"M": 10**6, "k": 10**3, "": 1}
 
 
 class _Update(msgspec.Struct):
     steps: int
 
 
-def thin_milestones(folder: Path, every: int, keep: int) -> None:
-    """Leave `keep` of them, the newest included, spread over the whole run. Only numbered files are milestones.
-
-    Odd multiples of `every` go first, oldest first; then odd multiples of twice that, and so on.
-    """
+def milestones_in(folder: Path) -> dict[int, Path]:
+    """By their steps, in order. Only numbered files are milestones."""
     found = {}
     for path in folder.glob(f"*{SUFFIX}"):
         if label := re.fullmatch(r"([0-9]+)([Mk]?)", path.stem):
-            found[int(label[1]) * _UNITS[label[2]]] = path
+            found[int(label[1]) * STEP_UNITS[label[2]]] = path
+    return dict(sorted(found.items()))
+
+
+def thin_milestones(folder: Path, every: int, keep: int) -> None:
+    """Leave `keep` of them, the newest included, spread over the whole run.
+
+    Odd multiples of `every` go first, oldest first; then odd multiples of twice that, and so on.
+    """
+    found = milestones_in(folder)
 
     def worth(steps: int) -> tuple[int, int]:
         number = steps // every
