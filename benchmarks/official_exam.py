@@ -1,4 +1,4 @@
-"""Weights against bot directories on the official server: one game of 35 rounds each, learning on, 30 ms turns."""
+"""Weights against bot directories on the official server, in games of 35 rounds. Other flags go to `battle`."""
 
 import argparse
 from pathlib import Path
@@ -10,9 +10,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weights", help="`default`, or a snapshot's path")
     parser.add_argument("bots", nargs="+", type=Path, help="bot directories")
+    parser.add_argument("--games", type=int, default=1, help="against each, reported one by one")
     args, passed_on = parser.parse_known_args()
     print(f"{'opponent':20}  share  rounds won   turns  skipped")
-    for bot in args.bots:
+    for bot in [bot for bot in args.bots for _ in range(args.games)]:
         with empty_store():
             battle = tankppo(
                 "battle", bot, "--server", "official", "--rounds", 35, "--weights", args.weights, *passed_on

@@ -8,7 +8,8 @@ from msgspec import Meta
 from tankppo.ppo.config import PpoConfig
 
 DEFAULT_BOT_NAME = "tankppo"
-SPARRING_BOTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer")
+SIMPLE_BOTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer")
+SPARRING_BOTS = (*SIMPLE_BOTS, "champion", "wildcard")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,10 @@ class RewardConfig:
     reward_damage_dealt: Annotated[float, Meta(description="reward per point of damage scored")] = 0.0
     reward_damage_taken: Annotated[float, Meta(description="reward per point of damage conceded")] = 0.0
     reward_outcome: Annotated[float, Meta(description="reward for outliving the enemy, and penalty for dying")] = 1.0
+    reward_share: Annotated[float, Meta(description="reward per point of score, by its effect on the share")] = 0.0
+    reward_prospects: Annotated[float, Meta(description="reward as the prospects rise from -1 (lost) to 1 (won)")] = 0.0
+    reward_regret: Annotated[float, Meta(description="reward per expected hit over the safest move's")] = 0.0
+    credit_shots: Annotated[bool, Meta(description="pay for a hit on the tick that fired it")] = False
 
 
 @dataclass(frozen=True)

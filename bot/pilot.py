@@ -7,7 +7,7 @@ from tankppo.bot.config import RewardConfig
 from tankppo.bot.experience import Experience
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate, wire
-from tankppo.bot.reward import Terms, is_decided, set_reward_weights, tick_reward, unseen_death_reward
+from tankppo.bot.reward import Terms, credit_shots, is_decided, set_reward_weights, tick_reward, unseen_death_reward
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import Setup, setup_record
 from tankppo.jit import kernel
@@ -38,6 +38,12 @@ def _take_in(senses: Table[Senses], cockpits: Table[Cockpit], new_round: bool) -
     applied = error + abs(tick.state.radar_turn_rate - intent.radar_turn_rate) < 1e-6
     perceive(mind, tick, new_round)
     return tick_reward(mind, cockpits[0].wiring.reward, cockpits[0].paid), is_decided(mind), applied
+
+
+@kernel
+def _credit(senses: Table[Senses], cockpits: Table[Cockpit], rewards: Floats, row: int) -> None:
+    if cockpits[0].wiring.credits_shots:
+        credit_shots(senses[0].mind, cockpits[0].wiring.reward, rewards[0], row, row == rewards.shape[1] - 1)
 
 
 @kernel
@@ -72,6 +78,7 @@ class Pilot:
         cockpit = self.cockpits[0]
         wire(cockpit.wiring, snapshot)
         set_reward_weights(cockpit.wiring.reward, reward)
+        cockpit.wiring.credits_shots = reward.credit_shots
         cockpit.explore = deliver is not None
         self._rehearse()
 
@@ -81,6 +88,7 @@ class Pilot:
         _take_in(self._senses, self.cockpits, True)
         _choose(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
         _truncate(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
+        _credit(self._senses, self.cockpits, self.experience.rollout.rewards, 0)
         self._unseen_death_reward()
 
     def _unseen_death_reward(self) -> float:
@@ -94,7 +102,7 @@ class Pilot:
     def begin_game(self, setup: Setup, my_id: int, seed: int) -> None:
         mind, cockpit = self._senses[0].mind, self.cockpits[0]
         mind.rng.state, cockpit.rng.state = seed_state(seed, 1), seed_state(seed, 2)
-        begin_game(mind, setup, my_id, bool(cockpit.wiring.keeps_statistics))
+        begin_game(mind, setup, my_id, int(cockpit.wiring.keeps_statistics))
 
     def take_tick(self, turn: int, new_round: bool) -> None:
         experience = self.experience
@@ -105,6 +113,7 @@ class Pilot:
             if not applied:
                 experience.disown(turn - 1)
             experience.complete(reward, decided)
+            _credit(self._senses, self.cockpits, experience.rollout.rewards, experience.count - 1)
         if experience.is_full:
             if not decided:
                 _truncate(self._senses, self.cockpits, self.policy, experience.rollout, experience.count - 1)

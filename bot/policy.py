@@ -5,10 +5,12 @@ Live play and training both run these kernels; there is no second copy.
 
 from typing import Annotated
 
-from tankppo.bot.perception.features import FEATURES, PLAIN, RELATIVE, Features, any_only_in, positions_of
+from tankppo.bot.perception.aiming import predicted_angle, turns_to_cool
+from tankppo.bot.perception.features import FEATURES, FRAME, Features, groups_of, positions_of
 from tankppo.bot.perception.gunnery import circular_angle, escape_angle, statistical_angle
-from tankppo.bot.perception.mind import Mind
-from tankppo.bot.perception.observe import observe_common, observe_plain, observe_relative
+from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, Mind
+from tankppo.bot.perception.observe import observe
+from tankppo.bot.perception.routes import note_move
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.radar import sweep_radar
 from tankppo.bot.reward import Terms
@@ -27,6 +29,7 @@ from tankppo.records import Floats, Record, SameBytesAs, Table
 from tankppo.rng import Rng
 
 _AIM_MATTERS_TURNS = 1.5
+_STATISTICS = {mapping.ARENA: 0, mapping.RELATIVE: HISTOGRAMS, mapping.ORBIT: NEIGHBOURS}
 
 
 class Wiring(Record):
@@ -35,11 +38,11 @@ class Wiring(Record):
     layout: Layout
     inputs: int
     positions: Annotated[Table[int], MAX_WIDTH]  # Of its inputs among the features.
-    needs_plain: bool
-    needs_relative: bool
-    keeps_statistics: bool
+    groups: int  # Of features.
+    keeps_statistics: int
     mapping: int
     reward: Terms
+    credits_shots: bool
 
 
 class Decision(Record):
@@ -60,18 +63,15 @@ def wire(wiring: Wiring, snapshot: Snapshot) -> None:
     for index, position in enumerate(positions_of(snapshot.features)):
         wiring.positions[index] = position
     wiring.mapping = mapping.MAPPINGS[snapshot.mapping]
-    wiring.needs_plain = any_only_in(PLAIN, snapshot.features)
-    wiring.needs_relative = any_only_in(RELATIVE, snapshot.features)
-    wiring.keeps_statistics = wiring.needs_relative or wiring.mapping == mapping.RELATIVE
+    wiring.groups = groups_of(snapshot.features)
+    wiring.keeps_statistics = wiring.groups & (HISTOGRAMS | NEIGHBOURS) | _STATISTICS[wiring.mapping]
+    if wiring.groups & FRAME and not wiring.keeps_statistics:  # Either kind follows the enemy's waves.
+        wiring.keeps_statistics = HISTOGRAMS
 
 
 @kernel
 def _look(mind: Mind, wiring: Wiring, policy: Floats, decision: Decision) -> None:
-    observe_common(mind, decision.features)
-    if wiring.needs_plain:
-        observe_plain(mind, decision.features)
-    if wiring.needs_relative:
-        observe_relative(mind, decision.features)
+    observe(mind, wiring.groups, decision.features)
     for index in range(wiring.inputs):
         decision.observation[index] = decision.feature_vector[wiring.positions[index]]
     load_observation(wiring.layout, policy, decision.observation[: wiring.inputs], decision.work)
@@ -95,14 +95,19 @@ def act(mind: Mind, wiring: Wiring, decision: Decision, intent: Intent) -> None:
     orders, action = mind.orders, decision.action[:]
     power = mapping.chosen_power(action)
     orders.fire = mapping.wants_to_fire(action) and has_lock(mind)
-    if wiring.mapping == mapping.RELATIVE:
+    size = mind.setup.width, mind.setup.height
+    if wiring.mapping == mapping.ARENA:
+        orders.power = power
+        mapping.map_to_arena(action, size, orders)
+    else:
         # A bullet leaves along the direction that the previous tick chose, so it must have that tick's power too.
         orders.power = mind.loaded_power
-        _find_references(mind, power, decision.references)
-        mapping.map_relative(action, decision.references, orders)
-    else:
-        orders.power = power
-        mapping.map_to_arena(action, (mind.setup.width, mind.setup.height), orders)
+        _find_references(mind, wiring, action, power, decision.references)
+        if wiring.mapping == mapping.RELATIVE:
+            mapping.map_relative(action, decision.references, orders)
+        else:
+            mapping.map_orbit(action, decision.references, size, orders)
+            note_move(mind, mapping.one_of_three(action[0]), mapping.chosen_lean(action))
     mind.loaded_power = power
     carry_out(orders, mind.me, mind.setup, intent)
     sweep_radar(mind, intent)
@@ -110,23 +115,29 @@ def act(mind: Mind, wiring: Wiring, decision: Decision, intent: Intent) -> None:
 
 
 @kernel
-def _find_references(mind: Mind, power: float, references: References) -> None:
+def _find_references(mind: Mind, wiring: Wiring, action: Floats, power: float, references: References) -> None:
     enemy = mind.enemy
     references.x, references.y, references.orbit = mind.me.x, mind.me.y, mind.now.course.orbit
     references.towards_x, references.towards_y, references.distance = enemy.towards_x, enemy.towards_y, enemy.distance
-    references.circular_angle = circular_angle(mind, power, enemy.pose.turn_rate)
-    references.statistical_angle = statistical_angle(mind, power)
+    if wiring.mapping == mapping.ORBIT:
+        references.predicted_angle = predicted_angle(mind, mapping.one_of_three(action[mapping.PREDICTOR]), power)
+    elif action[mapping.PREDICTOR] > 0.0:
+        references.predicted_angle = statistical_angle(mind, power)
+    else:
+        references.predicted_angle = circular_angle(mind, power, enemy.pose.turn_rate)
     references.escape_angle = escape_angle(mind, power)
 
 
 @kernel
 def _mark_counted(mind: Mind, wiring: Wiring, intent: Intent, counted: Floats) -> None:
-    """With the relative mapping, aim and power count only if a shot can follow, and fire only with a cool gun."""
+    """Except in arena coordinates, aim and power count only if a shot can follow, and fire only with a cool gun."""
     counted[:] = 1.0
-    if wiring.mapping == mapping.RELATIVE:
+    if wiring.mapping != mapping.ARENA:
         heat = mind.me.gun_heat
-        shot_can_follow = heat <= _AIM_MATTERS_TURNS * mind.setup.gun_cooling_rate and intent.firepower == 0.0
-        counted[2] = counted[3] = counted[mapping.POWER] = shot_can_follow
+        nearly_cool = heat <= _AIM_MATTERS_TURNS * mind.setup.gun_cooling_rate
+        if wiring.mapping == mapping.ORBIT:
+            nearly_cool = turns_to_cool(mind) <= 1
+        counted[2] = counted[mapping.PREDICTOR] = counted[mapping.POWER] = nearly_cool and intent.firepower == 0.0
         counted[mapping.FIRE] = heat == 0.0
 
 

@@ -1,11 +1,14 @@
 """The reward, from ticks alone, so that it is the same live as in training."""
 
 from tankppo.bot.config import RewardConfig
-from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.mind import SHOTS, Mind
+from tankppo.bot.perception.standing import WIN_SCORE, hit_rates, prospects, share_so_far
+from tankppo.game import rules
 from tankppo.jit import kernel
-from tankppo.records import Record
+from tankppo.records import Floats, Record
 
-TERMS = tuple(name.removeprefix("reward_") for name in RewardConfig.__annotations__)
+TERMS = tuple(name.removeprefix("reward_") for name in RewardConfig.__annotations__ if name.startswith("reward_"))
+_PAID = -1  # The row of a shot whose rollout has ended.
 
 
 class Terms(Record):
@@ -15,6 +18,9 @@ class Terms(Record):
     damage_dealt: float
     damage_taken: float
     outcome: float
+    share: float
+    prospects: float
+    regret: float
 
 
 def set_reward_weights(weights: Terms, config: RewardConfig) -> None:
@@ -35,15 +41,53 @@ def tick_reward(mind: Mind, weights: Terms, paid: Terms) -> float:
     lead = weights.energy_lead * (ledger.energy_change - ledger.enemy_energy_change)
     dealt, taken = weights.damage_dealt * ledger.damage_dealt, weights.damage_taken * ledger.damage_taken
     outcome = weights.outcome * ((mind.me.enemy_count == 0) - (1.0 if mind.me.energy < 0.0 else 0.0))
+    so_far = share_so_far(mind.standing)  # A share's slope in our score is to its slope in theirs as 1 - it is to -it.
+    share = weights.share * 2.0 * ((1.0 - so_far) * ledger.score - so_far * ledger.enemy_score)
+    gained, regret = weights.prospects * ledger.prospects_change, weights.regret * mind.regret
+    paid.prospects += gained
+    paid.regret += regret
+    paid.share += share
     paid.energy_lead += lead
     paid.damage_dealt += dealt
     paid.damage_taken += taken
     paid.outcome += outcome
-    return lead + dealt + taken + outcome
+    return lead + dealt + taken + outcome + share + gained + regret
+
+
+@kernel
+def _hit_reward(mind: Mind, weights: Terms, damage: float, refund: float, landed: bool) -> float:
+    energy, enemy_energy = mind.me.energy - landed * refund, mind.enemy.energy + landed * damage  # Before the hit.
+    gained = prospects(energy + refund, max(enemy_energy - damage, 0.0)) - prospects(energy, enemy_energy)
+    per_point = weights.energy_lead + weights.damage_dealt + weights.share * 2.0 * (1.0 - share_so_far(mind.standing))
+    return per_point * damage + weights.energy_lead * refund + weights.prospects * gained
+
+
+@kernel
+def credit_shots(mind: Mind, weights: Terms, rewards: Floats, row: int, last: bool) -> None:
+    """Move a hit's reward from `rewards[row]`, that of the tick just perceived, to the decision that fired.
+
+    After the `last` row of a rollout, each shot still in flight is paid what it is worth at the game's hit rate, and
+    nothing more when it lands.
+    """
+    ledger = mind.ledger
+    if ledger.hit_refund > 0.0:
+        reward = _hit_reward(mind, weights, ledger.hit_damage, ledger.hit_refund, True)
+        rewards[row] -= reward
+        if 0 <= ledger.hit_row <= row:
+            rewards[ledger.hit_row] += reward
+    for index in range(SHOTS):
+        shot = mind.shots[index]
+        if shot.active and shot.fired_turn == mind.turn:
+            shot.row = row
+        if shot.active and last and 0 <= shot.row <= row and not is_decided(mind):
+            worth = _hit_reward(mind, weights, rules.bullet_damage(shot.power), rules.hit_refund(shot.power), False)
+            rewards[shot.row] += hit_rates(mind.standing)[0] * worth
+            shot.row = _PAID
 
 
 @kernel
 def unseen_death_reward(weights: Terms, paid: Terms) -> float:
     """For a bot that died with no last tick, as one killed by the inactivity zap can."""
     paid.outcome -= weights.outcome
-    return -weights.outcome
+    paid.share -= weights.share * WIN_SCORE
+    return -weights.outcome - weights.share * WIN_SCORE

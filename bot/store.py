@@ -141,11 +141,12 @@ class Store:
         """Saved weights and runs share one set of names."""
         if not _NAME.fullmatch(name) or name.endswith((".", SUFFIX)):
             raise UserError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_', '-' and '.'")
-        if name.lower() in (UNTRAINED, LATEST, *shipped()) or _WINDOWS_DEVICE.fullmatch(name):
+        if name.lower() in (UNTRAINED, LATEST, DEFAULT) or _WINDOWS_DEVICE.fullmatch(name):
             raise UserError(f"the name {name!r} is reserved; choose another")
         # Asking the file system too finds a name that differs only in case, where that is the same file.
         files = self._saved_path(name), self.run_snapshot(name), self.run_folder(name) / "run.checkpoint"
-        if name in self.catalogue() or any(map(exists, files)):
+        kind = self.catalogue().get(name, (None,))[0]
+        if kind not in (None, "shipped") or any(map(exists, files)):
             raise UserError(f"the name {name!r} is taken, and is never overwritten; choose another")
 
     def save(self, snapshot: Snapshot, name: str) -> Path:

@@ -5,6 +5,7 @@ Every output is squashed by tanh first. Outputs 0 and 1 are goto, 2 and 3 aimTo,
 
 import math
 
+from tankppo.controller.orbit import orbit_point
 from tankppo.controller.orders import Orders
 from tankppo.game import rules
 from tankppo.game.geometry import Point
@@ -13,21 +14,25 @@ from tankppo.jit import kernel
 from tankppo.records import Floats, Record
 
 OUTPUTS = 6
+PREDICTOR = 3
 FIRE = 4
 POWER = 5
 
 # A snapshot names its mapping. One that a released preset used keeps its name and meaning for good.
 ARENA = 0
 RELATIVE = 1
-MAPPINGS = {"arena.1": ARENA, "relative.1": RELATIVE}
+ORBIT = 2
+MAPPINGS = {"arena.1": ARENA, "relative.1": RELATIVE, "orbit.1": ORBIT}
 
 GOTO_REACH = 150.0
 AIM_OFFSET = 0.25
 """How far output 2 can move the aim off the chosen predictor, in guess factors."""
+MAX_LEAN = 75.0
+_MIDDLE_CHOICE = 0.5  # A raw output within this of 0 picks the second of three.
 
 
 class References(Record):
-    """What the relative mapping measures from."""
+    """What the relative and orbit mappings measure from."""
 
     x: float  # The tank.
     y: float
@@ -35,8 +40,7 @@ class References(Record):
     towards_y: float
     orbit: float  # +1 if the tank last moved counter-clockwise round the enemy, else -1.
     distance: float
-    circular_angle: float  # The firing angles of the two predictors.
-    statistical_angle: float
+    predicted_angle: float  # The firing angle of the predictor that output 3 picks.
     escape_angle: float  # One guess factor in degrees, signed by the way that the enemy is going.
 
 
@@ -72,7 +76,30 @@ def map_relative(outputs: Floats, references: References, orders: Orders) -> Non
     onwards, towards = GOTO_REACH * _tanh(outputs[0]) * r.orbit, GOTO_REACH * _tanh(outputs[1])
     orders.goto_x = r.x + towards * r.towards_x + onwards * r.towards_y
     orders.goto_y = r.y + towards * r.towards_y - onwards * r.towards_x
+    _aim(r, AIM_OFFSET * _tanh(outputs[2]), orders)
 
-    predicted = r.statistical_angle if outputs[3] > 0.0 else r.circular_angle
-    cos, sin = unit(predicted + AIM_OFFSET * _tanh(outputs[2]) * r.escape_angle)
+
+@kernel
+def one_of_three(output: float) -> int:
+    return 0 if output < -_MIDDLE_CHOICE else 2 if output > _MIDDLE_CHOICE else 1
+
+
+@kernel
+def chosen_lean(outputs: Floats) -> float:
+    return MAX_LEAN * _tanh(outputs[1])
+
+
+@kernel
+def map_orbit(outputs: Floats, references: References, size: Point, orders: Orders) -> None:
+    """goto is (back, stop or onwards round the enemy; lean towards it); aimTo is (offset, one of three predictors)."""
+    r = references
+    way, lean = r.orbit * (one_of_three(outputs[0]) - 1), unit(chosen_lean(outputs))
+    orders.goto_x, orders.goto_y = orbit_point((r.x, r.y), (r.towards_x, r.towards_y), way, lean, size)
+    offset = _tanh(outputs[2])
+    _aim(r, 0.05 * offset + 0.45 * offset**3, orders)  # Fine near the prediction, so that exploring seldom spoils it.
+
+
+@kernel
+def _aim(r: References, offset: float, orders: Orders) -> None:
+    cos, sin = unit(r.predicted_angle + offset * r.escape_angle)
     orders.aim_x, orders.aim_y = r.x + r.distance * cos, r.y + r.distance * sin

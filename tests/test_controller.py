@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rigs import new_world
 
 from tankppo.controller.driving import ARRIVED_WITHIN, WALL_MARGIN
-from tankppo.controller.mapping import References, chosen_power, map_relative, map_to_arena, wants_to_fire
+from tankppo.controller.mapping import References, chosen_power, map_orbit, map_relative, map_to_arena, wants_to_fire
 from tankppo.controller.orders import Orders, carry_out
 from tankppo.game.geometry import angle_of, relative_angle
 from tankppo.server_mock.simulator import play_turn
@@ -99,8 +99,28 @@ def test_the_arena_mapping_reaches_from_wall_to_wall():
 def test_the_relative_mapping_measures_from_the_line_to_the_enemy():
     references, orders = References.new(), Orders.new()
     references.x, references.y, references.towards_x, references.distance, references.orbit = 100, 300, 1, 400, 1
-    references.circular_angle, references.statistical_angle, references.escape_angle = 0, 80, 40
+    references.predicted_angle, references.escape_angle = 0, 40
     map_relative(np.array([30, 0, 0, -1, 0, 0], np.float32), references, orders)
     assert (orders.goto_x, orders.goto_y, orders.aim_x, orders.aim_y) == pytest.approx((100, 150, 500, 300))
+    references.predicted_angle = 80
     map_relative(np.array([0, -30, 30, 1, 0, 0], np.float32), references, orders)
     assert (orders.goto_x, orders.goto_y, orders.aim_x, orders.aim_y) == pytest.approx((-50, 300, 100, 700))
+
+
+@pytest.mark.parametrize("way", [-2.0, 2.0])
+@pytest.mark.parametrize("lean", [-2.0, 0.0])
+def test_the_orbit_mapping_circles_at_speed_and_clears_the_walls(way, lean):
+    driver, references, orders = Driver((700.0, 100.0)), References.new(), Orders.new()
+    me, turned = driver.me, 0.0
+    for _ in range(400):
+        before = complex(400 - me.x, 300 - me.y)
+        references.x, references.y, references.orbit = me.x, me.y, 1.0
+        references.towards_x, references.towards_y = before.real / abs(before), before.imag / abs(before)
+        map_orbit(np.array([way, lean, 0, 0, 0, 0], np.float32), references, (800.0, 600.0), orders)
+        driver.turn((orders.goto_x, orders.goto_y))
+        turned += np.angle(complex(400 - me.x, 300 - me.y) / before)
+    assert me.energy == 100
+    assert turned * np.sign(way) > 2 * math.pi
+
+    map_orbit(np.zeros(6, np.float32), references, (800.0, 600.0), orders)
+    assert (orders.goto_x, orders.goto_y) == (references.x, references.y)

@@ -85,15 +85,15 @@ def play_in_training(snapshot, config):
 @pytest.mark.parametrize(
     ("preset", "opponent", "arena"),
     [
+        ("fast", "wildcard", {}),
         ("fast", "surfer", {}),
         ("fast", "rammer", {"arena_width": 1130, "arena_height": 470, "gun_cooling_rate": 0.37}),
         ("baseline", "crazy", {}),
     ],
 )
 def test_live_play_and_training_give_the_same_observations_rewards_and_intents(preset, opponent, arena, store):
-    config = replace(
-        PRESETS[preset], arenas=1, self_play=0, past_play=0, sparring=(opponent,), max_game_rounds=1000, **arena
-    )
+    alone = {"arenas": 1, "self_play": 0, "league_play": 0, "varied_arenas": 0}
+    config = replace(PRESETS[preset], sparring=(opponent,), max_game_rounds=1000, **alone, **arena)
     snapshot = store.load("default").snapshot if preset == "fast" else random_snapshot(1, preset)
     live, live_intents = play_live(snapshot, config, opponent)
     trained, trained_intents = play_in_training(snapshot, config)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from rigs import FIXTURES, TINY_RUN, cli, cli_json, line_with, random_snapshot, running
 
-from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.config import SIMPLE_BOTS, SPARRING_BOTS
 from tankppo.errors import UserError
 from tankppo.ppo.rollout import CONTINUES, TRUNCATED
 from tankppo.settings import override, read_toml, settings_of
@@ -49,15 +49,15 @@ def test_resuming_on_other_threads_gives_the_same_weights_as_never_stopping(sche
 
 
 def test_a_short_run_learns_to_beat_the_sparring_bots(store):
-    train(store, "run", 700_000, arenas=64, minibatch_size=1024, league_every=100_000)
+    train(store, "run", 700_000, arenas=64, minibatch_size=512, league_every=100_000, league_play=0.1)
     lines = [json.loads(line)["results"] for line in metrics(store, "run").splitlines()]
 
     def share(part):
-        rows = [results[name] for results in part for name in SPARRING_BOTS]
+        rows = [results[name] for results in part for name in SIMPLE_BOTS]
         return sum(row["score"] for row in rows) / sum(row["score"] + row["opponent_score"] for row in rows)
 
     assert share(lines[-30:]) > share(lines[:15]) + 0.3
-    assert {"self", "past", *SPARRING_BOTS} == set(lines[-1])
+    assert {"past", *SPARRING_BOTS} == set(lines[-1])
 
 
 def test_milestones_are_kept_under_their_step_counts(store):
@@ -78,6 +78,14 @@ def test_a_warm_start_keeps_the_weights_shape_and_lineage_and_its_league_starts_
     )
     assert child.parent == parent.model.digest()
     assert read_checkpoint(store.run_folder("child") / "run.checkpoint").league == [parent.model.policy().tobytes()]
+
+
+def test_a_warm_start_can_add_a_set_of_features_and_then_resumes(store):
+    parent = train(store, "parent", 1, features="relative", mapping="relative")
+    train(store, "child", 1, start_from="parent", features="surfing")
+    child = train(store, "child", 2000)
+    assert child.features[:64] == parent.features
+    assert ("safest_move.1" in child.features, child.mapping) == (True, "relative.1")
 
 
 @pytest.mark.parametrize(
@@ -111,7 +119,7 @@ def test_a_run_of_format_1_resumes(home, store):
 
 
 def gym_of(threads=1, **settings):
-    config, snapshot = replace(PRESETS["fast"], arenas=8, **settings), random_snapshot(0)
+    config, snapshot = replace(PRESETS["fast"], **{"arenas": 8} | settings), random_snapshot(0)
     return Gym(config, snapshot, Crew(threads)), snapshot.model.policy()
 
 
@@ -201,7 +209,7 @@ def test_the_train_command_layers_preset_file_and_flags_and_reports_in_json(stor
     assert [snapshot.config[key] for key in ("gamma", "epochs", "mapping", "shared_trunk")] == [
         0.9,
         1,
-        "relative",
+        "orbit",
         True,
     ]
     assert result["steps"] == snapshot.model.steps >= 2000

@@ -84,6 +84,14 @@ def test_weights_that_are_not_finite_are_never_stored():
         with_log_std(np.nan)
 
 
+def test_a_user_may_take_the_name_of_weaker_shipped_weights(store):
+    assert len({store.load(name).snapshot.model.digest() for name in ("easy", "medium", "default")}) == 3
+    store.save(A.snapshot, "easy")
+    assert store.load("easy").snapshot.model.digest() == A.snapshot.model.digest()
+    with pytest.raises(UserError, match="taken"):
+        store.save(B.snapshot, "easy")
+
+
 @pytest.mark.parametrize("name", ["default", "latest", "Untrained", "../up", "a/b", "a@b", "", "mine"])
 def test_reserved_unsafe_and_taken_names_are_refused(name, store):
     store.save(A.snapshot, "mine")

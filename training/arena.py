@@ -6,10 +6,11 @@ share nothing, so the result does not depend on how they are divided among threa
 
 from typing import Annotated, Any, NamedTuple
 
+from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate
-from tankppo.bot.reward import Terms, tick_reward, unseen_death_reward
+from tankppo.bot.reward import Terms, credit_shots, tick_reward, unseen_death_reward
 from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_script
 from tankppo.game.tick import Tick
@@ -17,7 +18,7 @@ from tankppo.jit import kernel
 from tankppo.ppo.inference import run_critic_on_all
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, Rollout
 from tankppo.records import Floats, Ints, Record, Table
-from tankppo.rng import Rng, below
+from tankppo.rng import Rng, below, uniform
 from tankppo.server_mock.simulator import play_turn, start_round, tell
 from tankppo.server_mock.world import World, Worlds
 from tankppo.threads import claim
@@ -25,6 +26,11 @@ from tankppo.threads import claim
 # Opponents. Zero and up are the sparring bots.
 SELF = -1
 PAST = -2
+# Entries of a duel's tallies: the sparring bots, then these.
+OWN = len(SPARRING_BOTS)
+RETIRED = OWN + 1  # A past snapshot that has left the league since its game began.
+FIRST_PAST = OWN + 2
+MAX_LEAGUE = 64
 
 _DUELS_PER_CLAIM = 4  # Neighbours share cache lines, so two threads should seldom be on neighbours at once.
 
@@ -47,8 +53,10 @@ class Tally(Record):
 
 class Duel(Record):
     opponent: int
+    entry: int
+    by_rating: bool  # Each game's opponent is drawn by the league's odds.
     rounds_left: int  # 0 before the first game.
-    tally: Tally
+    tallies: Annotated[Table[Tally], FIRST_PAST + MAX_LEAGUE]
     paid: Terms  # To the seats that learn, during the latest rollout.
     seats: Annotated[Table[Seat], 2]
 
@@ -68,7 +76,8 @@ class Desk(Record):
 class Policies(NamedTuple):
     current: Floats
     league: Any  # [snapshots, policy], from which a PAST duel draws at the start of each game.
-    drawn: Any  # [PAST duels, policy]. A copy, so that the league can change without changing a game under way.
+    odds: Floats  # By entry.
+    drawn: Any  # [duel, policy]. A copy, so that the league can change without changing a game under way.
 
 
 @kernel
@@ -81,11 +90,11 @@ def play_rollout(
     thread: int,
     claimed: Ints,
 ) -> None:
-    """Play duels that no other thread has claimed, until there are none. The PAST duels must come first."""
+    """Play duels that no other thread has claimed, until there are none. Those that can be PAST must come first."""
     first = claim(claimed, 0, _DUELS_PER_CLAIM)
     while first < len(duels):
         for index in range(first, min(first + _DUELS_PER_CLAIM, len(duels))):
-            rival = policies.drawn[index] if duels[index].opponent == PAST else policies.current
+            rival = policies.drawn[index] if index < len(policies.drawn) else policies.current
             arena, tanks, bullets = worlds.arenas[index], worlds.tanks[index], worlds.bullets[index]
             world = World(arena, tanks, bullets, worlds.events[index], worlds.harm[index])
             _play_duel(world, duels[index], desks[thread], policies, rival, rollout)
@@ -94,11 +103,9 @@ def play_rollout(
 
 @kernel
 def _play_duel(world: World, duel: Duel, desk: Desk, policies: Policies, rival: Floats, rollout: Rollout) -> None:
-    duel.tally.rounds = duel.tally.wins = 0
-    duel.tally.score = duel.tally.opponent_score = 0.0
     for step in range(rollout.rewards.shape[1]):
         if duel.rounds_left == 0 or world.arena.round_over:
-            next_round(world, duel, desk, policies.league, rival)
+            next_round(world, duel, desk, policies, rival)
         _choose_intents(world, duel, desk, (policies.current, rival), rollout, step)
         play_turn(world)
         _take_in_turn(world, duel, desk, policies.current, rollout, step)
@@ -109,10 +116,10 @@ def _play_duel(world: World, duel: Duel, desk: Desk, policies: Policies, rival: 
 
 
 @kernel
-def next_round(world: World, duel: Duel, desk: Desk, league: Any, rival: Floats) -> None:
+def next_round(world: World, duel: Duel, desk: Desk, policies: Policies, rival: Floats) -> None:
     duel.rounds_left = max(0, duel.rounds_left - 1)
     if duel.rounds_left == 0:
-        _next_game(world, duel, desk, league, rival)
+        _next_game(world, duel, desk, policies, rival)
     start_round(world)
     play_turn(world)
     for side in range(2):
@@ -121,16 +128,29 @@ def next_round(world: World, duel: Duel, desk: Desk, league: Any, rival: Floats)
 
 
 @kernel
-def _next_game(world: World, duel: Duel, desk: Desk, league: Any, rival: Floats) -> None:
+def _next_game(world: World, duel: Duel, desk: Desk, policies: Policies, rival: Floats) -> None:
     duel.rounds_left = 1 + below(world.arena.rng, desk.max_game_rounds)
+    _draw_opponent(duel, policies, rival, world.arena.rng)
     for side in range(2):
         seat, scripted = duel.seats[side], side == 1 and duel.opponent >= 0
         statistics = needs_statistics(duel.opponent) if scripted else desk.wiring.keeps_statistics
         begin_game(seat.mind, world.arena.setup, world.tanks[side].id, statistics)
         if scripted:
             draw_habits(duel.opponent, seat.mind, seat.habits)
+
+
+@kernel
+def _draw_opponent(duel: Duel, policies: Policies, rival: Floats, rng: Rng) -> None:
+    if duel.by_rating:
+        duel.entry, left = 0, uniform(rng) - policies.odds[0]
+        while left >= 0.0 and duel.entry < len(policies.odds) - 1:
+            duel.entry += 1
+            left -= policies.odds[duel.entry]
+        duel.opponent = PAST if duel.entry >= FIRST_PAST else duel.entry
+    elif duel.opponent == PAST:
+        duel.entry = FIRST_PAST + below(rng, len(policies.league))
     if duel.opponent == PAST:
-        drawn = league[below(world.arena.rng, len(league))]
+        drawn = policies.league[duel.entry - FIRST_PAST]
         for index in range(len(rival)):
             rival[index] = drawn[index]
 
@@ -163,12 +183,16 @@ def _take_in_turn(world: World, duel: Duel, desk: Desk, policy: Floats, rollout:
             at = seat.lane, step
             paid = duel.paid
             rollout.rewards[at] = tick_reward(seat.mind, weights, paid) if told else unseen_death_reward(weights, paid)
+            last = step == rollout.rewards.shape[1] - 1
+            if told and desk.wiring.credits_shots:
+                credit_shots(seat.mind, weights, rollout.rewards[seat.lane], step, last)
             rollout.endings[at] = TERMINAL if arena.round_over else CONTINUES
-            if not arena.round_over and (too_long or step == rollout.rewards.shape[1] - 1):
+            if not arena.round_over and (too_long or last):
                 truncate(seat.mind, desk.wiring, policy, desk.decision, rollout, at)
     if arena.round_over:
-        duel.tally.rounds += 1
-        duel.tally.wins += world.tanks[0].rank == 1 and world.tanks[1].rank != 1
-        duel.tally.score += world.tanks[0].score.total
-        duel.tally.opponent_score += world.tanks[1].score.total
+        tally = duel.tallies[duel.entry]
+        tally.rounds += 1
+        tally.wins += world.tanks[0].rank == 1 and world.tanks[1].rank != 1
+        tally.score += world.tanks[0].score.total
+        tally.opponent_score += world.tanks[1].score.total
     arena.round_over = arena.round_over or too_long

@@ -20,6 +20,7 @@ from tankppo.training.config import TrainConfig
 
 CHECKPOINT = FileKind("checkpoint", format_version=1)
 MAX_CHECKPOINT_BYTES = 2**31
+_PIECE_BYTES = 2**26
 _MAX_ITEMS = 4096
 
 _Rating = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]  # NaN fails the bounds too.
@@ -88,17 +89,20 @@ def layout_of(arrays: Sequence[Any]) -> str:
 
 
 def pack_games(arrays: Sequence[Any]) -> bytes:
-    return zlib.compress(b"".join(_bytes_of(array).tobytes() for array in arrays), level=1)
+    packer = zlib.compressobj(level=1)
+    return b"".join([*(packer.compress(_bytes_of(array)) for array in arrays), packer.flush()])
 
 
 def unpack_games(checkpoint: Checkpoint, arrays: Sequence[Any]) -> bool:
     """Overwrite `arrays` with the saved games. False, and no change, if they are not in this layout."""
-    sizes = [array.nbytes for array in arrays]
     if checkpoint.games_layout != layout_of(arrays):
         return False
-    memory = np.frombuffer(zlib.decompressobj().decompress(checkpoint.games, sum(sizes)), np.uint8)
-    for array, part in zip(arrays, np.split(memory, np.cumsum(sizes)[:-1]), strict=True):
-        _bytes_of(array)[:] = part
+    unpacker, packed = zlib.decompressobj(), checkpoint.games
+    for memory in map(_bytes_of, arrays):
+        for start in range(0, len(memory), _PIECE_BYTES):
+            piece = memory[start : start + _PIECE_BYTES]
+            piece[:] = np.frombuffer(unpacker.decompress(packed, len(piece)), np.uint8)
+            packed = unpacker.unconsumed_tail
     return True
 
 

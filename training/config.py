@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from tankppo.bot.config import SPARRING_BOTS, RewardConfig
+from tankppo.bot.config import SIMPLE_BOTS, SPARRING_BOTS, RewardConfig
 from tankppo.errors import UserError
 from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH, PpoConfig
 
@@ -23,8 +23,8 @@ class TrainConfig(RewardConfig, PpoConfig):
     )
     seed: Annotated[int, Meta(description="decides the first weights and every game", ge=0, le=2**62)] = 0
     threads: Annotated[int, Meta(description="0 means one per core, up to 8", ge=0, le=256)] = 0
-    features: Annotated[Literal["plain", "relative"], Meta(description="the set of inputs")] = "plain"
-    mapping: Annotated[Literal["arena", "relative"], Meta(description="the frame of goto and aimTo")] = "arena"
+    features: Annotated[Literal["plain", "relative", "surfing"], Meta(description="the set of inputs")] = "plain"
+    mapping: Annotated[Literal["arena", "relative", "orbit"], Meta(description="the frame of goto and aimTo")] = "arena"
     hidden: Annotated[
         tuple[_Width, ...], Meta(description="widths of the tanh layers", min_length=1, max_length=MAX_LAYERS)
     ] = (64, 64)
@@ -34,13 +34,17 @@ class TrainConfig(RewardConfig, PpoConfig):
     rollout_steps: Annotated[int, Meta(description="ticks per arena per update", ge=1, le=2**16)] = 128
     self_play: Annotated[float, Meta(description="fraction of arenas where it plays itself", ge=0, le=1)] = 0.5
     past_play: Annotated[float, Meta(description="fraction where it plays its past snapshots", ge=0, le=1)] = 0.0
+    league_play: Annotated[
+        float, Meta(description="fraction of the other arenas that draw each opponent by rating", ge=0, le=1)
+    ] = 0.0
     sparring: Annotated[
         tuple[str, ...], Meta(description="bots that share the other arenas; repeat a name for more", max_length=256)
-    ] = SPARRING_BOTS
+    ] = SIMPLE_BOTS
     league_size: Annotated[int, Meta(description="how many past snapshots are kept", ge=1, le=64)] = 12
     league_every: Annotated[int, Meta(description="steps between past snapshots", ge=1)] = 2_000_000
     arena_width: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 800
     arena_height: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 600
+    varied_arenas: Annotated[float, Meta(description="fraction with sides of 400 to 2000 instead", ge=0, le=1)] = 0.0
     gun_cooling_rate: Annotated[float, Meta(description="in the training arenas", ge=0.01, le=3)] = 0.1
     max_game_rounds: Annotated[int, Meta(description="a game has from 1 to this many rounds", ge=1, le=1000)] = 12
     max_round_turns: Annotated[int, Meta(description="a longer round is truncated", ge=2)] = 5000
@@ -66,33 +70,40 @@ NETWORK_SETTINGS = ("features", "mapping", "hidden", "shared_trunk")
 
 FIXED_SETTINGS = (
     *NETWORK_SETTINGS,
-    *("seed", "initial_std", "arenas", "self_play", "past_play", "sparring", "league_size"),
-    *("arena_width", "arena_height", "gun_cooling_rate"),
+    *("seed", "initial_std", "arenas", "self_play", "past_play", "league_play", "sparring", "league_size"),
+    *("arena_width", "arena_height", "varied_arenas", "gun_cooling_rate"),
 )
 """These cannot change once a run has begun."""
 
 _FAST = TrainConfig(
-    features="relative",
-    mapping="relative",
+    features="surfing",
+    mapping="orbit",
     learning_rate=1.5e-3,
     lr_schedule="anneal",
     min_learning_rate=1e-4,
-    anneal_steps=50_000_000,
+    anneal_steps=16_000_000,
     gamma=0.997,
     gae_lambda=0.9,
-    min_std=0.25,
-    self_play=0.0625,
-    past_play=0.125,
-    sparring=(*SPARRING_BOTS, "crazy", "surfer", "surfer"),
-    reward_energy_lead=0.02,
-    reward_damage_dealt=0.025,
-    reward_damage_taken=-0.03,
-    reward_outcome=2.0,
+    min_std=0.15,
+    arenas=128,
+    rollout_steps=256,
+    self_play=0.0,
+    league_play=0.375,
+    sparring=(*SPARRING_BOTS, "rammer", "surfer", "champion", "wildcard", "wildcard", "wildcard"),
+    varied_arenas=0.125,
+    max_game_rounds=20,
+    reward_energy_lead=0.003,
+    reward_damage_dealt=0.004,
+    reward_outcome=0.0,
+    reward_share=0.03,
+    reward_prospects=1.0,
+    reward_regret=-1.5,
+    credit_shots=True,
 )
 
 PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
-    "best": replace(_FAST, steps=80_000_000, anneal_steps=80_000_000, league_every=4_000_000),
+    "best": replace(_FAST, steps=16_000_000),
 }
 DEFAULT_PRESET = "fast"

@@ -2,6 +2,8 @@
 
 from msgspec.structs import replace
 
+from tankppo.bot.config import SIMPLE_BOTS
+from tankppo.bot.perception.mind import Aiming, Wary
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
@@ -18,16 +20,23 @@ _MOST_NETWORK_COPIES = 80  # A gradient for each piece of a minibatch, Adam's mo
 _COLUMNS_BESIDE_INPUTS = 24  # Actions, values, advantages and so on.
 
 
+def _keeps_cases(config: TrainConfig) -> bool:
+    return config.features == "surfing" or config.mapping == "orbit" or not set(config.sparring) <= set(SIMPLE_BOTS)
+
+
 def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
     size = {"arena_width": config.arena_width, "arena_height": config.arena_height}
     world = new_worlds(1, 2, setup_record(replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)))
     network = _FLOAT * architecture.size
-    games = config.arenas * (sum(array.nbytes for array in world) + Duel.dtype.itemsize + config.past_play * network)
+    drawing = min(config.past_play + config.league_play, 1.0)
+    games = config.arenas * (sum(array.nbytes for array in world) + Duel.dtype.itemsize + drawing * network)
     saved = games + (config.league_size + 3) * network
+    if not _keeps_cases(config):  # Then these stay zero, and pack down to nothing.
+        saved -= config.arenas * 2 * (Aiming.dtype.itemsize + Wary.dtype.itemsize)
     rows = config.arenas * (1.0 + config.self_play) * config.rollout_steps
     # A row is in the rollout and in the batch, and has a place in each epoch's order.
     row = 2 * _FLOAT * (architecture.inputs + _COLUMNS_BESIDE_INPUTS) + 16 * config.epochs
-    total = 3 * saved + rows * row + _MOST_NETWORK_COPIES * network
+    total = games + 2 * saved + rows * row + _MOST_NETWORK_COPIES * network
     for what, wanted, limit in (("memory", total, MAX_RUN_BYTES), ("checkpoint", saved, MAX_CHECKPOINT_BYTES)):
         if wanted > limit:
             raise UserError(

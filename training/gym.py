@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.policy import wire
@@ -17,12 +16,12 @@ from tankppo.ppo.rollout import Rollout, new_rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.records import Floats, as_array
 from tankppo.rng import seed_state
-from tankppo.server_mock.world import new_worlds
+from tankppo.server_mock.world import Worlds, new_worlds
 from tankppo.threads import Crew, new_counters
-from tankppo.training.arena import PAST, SELF, Desk, Duel, Policies, play_rollout
+from tankppo.training.arena import FIRST_PAST, OWN, PAST, RETIRED, SELF, Desk, Duel, Policies, play_rollout
 from tankppo.training.config import TrainConfig
 
-_NAMES = {SELF: "self", PAST: "past", **dict(enumerate(SPARRING_BOTS))}
+_SHORTEST_SIDE, _LONGEST_SIDE = 400, 2000  # Of the arenas that vary.
 
 
 @dataclass
@@ -37,14 +36,13 @@ class Results:
 
 class Gym:
     def __init__(self, config: TrainConfig, snapshot: Snapshot, crew: Crew, explore: bool = True) -> None:
-        size = {"arena_width": config.arena_width, "arena_height": config.arena_height}
-        setup = replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)
-        self.worlds = new_worlds(config.arenas, 2, setup_record(setup))
+        self.worlds = _new_arenas(config)
         self.duels = Duel.zeros(config.arenas)
-        opponents = _assign_opponents(config)
+        opponents, rated = _assign_opponents(config)
         lanes = itertools.count()
         for index, (duel, opponent) in enumerate(zip(self.duels, opponents, strict=True)):
-            duel.opponent = opponent
+            duel.opponent, duel.by_rating = opponent, index < rated
+            duel.entry = OWN if opponent == SELF else RETIRED if opponent == PAST else opponent
             self.worlds.arenas[index].rng.state = seed_state(config.seed, snapshot.model.steps, index)
             for side, seat in enumerate(duel.seats):
                 seat.lane = next(lanes) if side == 0 or opponent == SELF else -1
@@ -53,34 +51,43 @@ class Gym:
 
         self.rollout = new_rollout(next(lanes), config.rollout_steps, len(snapshot.features), OUTPUTS)
         self._drawn = np.zeros((opponents.count(PAST), len(snapshot.model.policy())), np.float32)
-        self._crew = crew
+        drawable = [SPARRING_BOTS.index(name) for name in config.sparring if rated]
+        self._crew, self._names = crew, _opponent_names(opponents + drawable)
         self._desks = Desk.zeros(crew.size)
         for desk in self._desks:
             wire(desk.wiring, snapshot)
             set_reward_weights(desk.wiring.reward, config)
-            desk.explore = explore
+            desk.explore, desk.wiring.credits_shots = explore, config.credit_shots
             desk.max_game_rounds, desk.max_round_turns = config.max_game_rounds, config.max_round_turns
 
-    def play(self, policy: Floats, league: Floats) -> Rollout:
+    def play(self, policy: Floats, league: Floats, odds: Floats | None = None) -> Rollout:
         """Play one rollout in every arena. The buffer is reused by the next call."""
-        policies = Policies(policy, league, self._drawn)
+        policies = Policies(policy, league, np.ones(1) if odds is None else odds, self._drawn)
         claimed = new_counters(1)
-        as_array(self.duels)["paid"] = 0.0
+        as_array(self.duels)["paid"] = as_array(self.duels)["tallies"] = 0
         calls = [
             (self.worlds, self.duels, self._desks, policies, self.rollout, n, claimed) for n in range(self._crew.size)
         ]
         self._crew.run(play_rollout, calls)
         return self.rollout
 
+    def tallies(self) -> Any:
+        """The latest rollout's `Tally` for each entry, summed over the arenas."""
+        tallies = as_array(self.duels)["tallies"]
+        return np.rec.fromarrays([tallies[field].sum(axis=0) for field in tallies.dtype.names], tallies.dtype)
+
     def results(self) -> dict[str, Results]:
         """By opponent, for the latest rollout."""
-        duels = as_array(self.duels)
-        results = {}
-        for opponent, name in _NAMES.items():
-            tallies = duels["tally"][duels["opponent"] == opponent]
-            if len(tallies):
-                results[name] = Results(*(tallies[field].sum().item() for field in tallies.dtype.names))
-        return results
+        tallies = self.tallies()
+        return {
+            name: Results(*(tallies[field][entries].sum().item() for field in tallies.dtype.names))
+            for name, entries in self._names.items()
+        }
+
+    def retire(self, count: int) -> None:
+        """The league has lost its oldest `count` snapshots. Games against them go on."""
+        entries = as_array(self.duels)["entry"]
+        entries[entries >= FIRST_PAST] = np.maximum(entries[entries >= FIRST_PAST] - count, RETIRED)
 
     def rewards(self) -> dict[str, float]:
         """What each term paid per step, in the latest rollout."""
@@ -93,10 +100,40 @@ class Gym:
         return [worlds.arenas, worlds.tanks, worlds.bullets, worlds.harm, self.duels, self._drawn]
 
 
-def _assign_opponents(config: TrainConfig) -> list[int]:
+def _new_arenas(config: TrainConfig) -> Worlds:
+    """Which arenas vary, and their sizes, depend on the seed alone."""
+    rng = np.random.default_rng([config.seed, config.arenas])
+    sizes = np.exp(rng.uniform(np.log(_SHORTEST_SIDE), np.log(_LONGEST_SIDE), (config.arenas, 2))).round()
+    usual = rng.permutation(config.arenas) >= config.arenas * config.varied_arenas
+    sizes[usual] = (
+        config.arena_width,
+        config.arena_height,
+    )
+    width, height = sizes.max(axis=0).astype(int).tolist()
+    largest = GameSetup(gun_cooling_rate=config.gun_cooling_rate, arena_width=width, arena_height=height)
+    worlds = new_worlds(config.arenas, 2, setup_record(largest))
+    worlds.arenas["setup"]["width"], worlds.arenas["setup"]["height"] = sizes.T
+    return worlds
+
+
+def _opponent_names(opponents: list[int]) -> dict[str, slice]:
+    """Those that can be met, and their entries."""
+    names = {"self": slice(OWN, OWN + 1)} if SELF in opponents else {}
+    if PAST in opponents:
+        names["past"] = slice(RETIRED, None)
+    for script, name in enumerate(SPARRING_BOTS):
+        if script in opponents:
+            names[name] = slice(script, script + 1)
+    return names
+
+
+def _assign_opponents(config: TrainConfig) -> tuple[list[int], int]:
+    """And how many of the first arenas draw theirs by rating. Those start as PAST, since they may become so."""
     past = round(config.arenas * config.past_play)
     own = config.arenas - past
     if config.sparring:
         own = min(own, round(config.arenas * config.self_play))
+    rated = round((config.arenas - past - own) * config.league_play)
     scripts = itertools.cycle(SPARRING_BOTS.index(name) for name in config.sparring)
-    return [PAST] * past + [SELF] * own + list(itertools.islice(scripts, config.arenas - past - own))
+    fixed = list(itertools.islice(scripts, config.arenas - past - own - rated))
+    return [PAST] * (rated + past) + [SELF] * own + fixed, rated

@@ -90,7 +90,8 @@ class Run:
         if self._start is None:
             return override(config, self._request.settings, "settings")
         base = inherit(config, _network_settings(self._start.snapshot), self._start.label)
-        return self._changed(base, NETWORK_SETTINGS, f"--from {self._start.label}")
+        fixed = tuple(key for key in NETWORK_SETTINGS if key != "features")  # Another set is added to its own.
+        return self._changed(base, fixed, f"--from {self._start.label}")
 
     def _resumed_config(self, checkpoint: Checkpoint, snapshot: Snapshot) -> TrainConfig:
         start = self._request.start_from  # The command that began the run also resumes it.

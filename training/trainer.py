@@ -13,6 +13,7 @@ from tankppo.bot.perception.features import feature_set
 from tankppo.bot.store import check_playable
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.jit import is_cached
+from tankppo.ppo.graft import with_features
 from tankppo.ppo.learner import Learner, Progress, UpdateReport, warm_up
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
@@ -21,6 +22,7 @@ from tankppo.threads import Crew
 from tankppo.training.checkpoint import Checkpoint, layout_of, pack_games, unpack_games
 from tankppo.training.config import TrainConfig
 from tankppo.training.gym import Gym, Results
+from tankppo.training.league import League
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +44,12 @@ def fresh_snapshot(config: TrainConfig) -> Snapshot:
 class Trainer:
     def __init__(self, config: TrainConfig, start: Snapshot, crew: Crew) -> None:
         self.config, self._crew = config, crew
+        if start.config.get("features", config.features) != config.features:
+            start = with_features(start, feature_set(config.features))
         self._template = dataclasses.replace(start, config=dataclasses.asdict(config))
         self._learner = Learner(start.model, config, Progress(config.seed), crew)
         self._gym = Gym(config, start, crew)
-        self._league = start.model.policy()[np.newaxis]  # Past policies, oldest first.
+        self._league = League(config, start.model.policy()[np.newaxis])
 
     @classmethod
     def resume(cls, config: TrainConfig, checkpoint: Checkpoint, source: str, crew: Crew) -> "Trainer":
@@ -53,9 +57,10 @@ class Trainer:
         check_playable(snapshot, source)
         trainer = cls(config, snapshot, crew)
         trainer._learner.progress = checkpoint.progress
-        trainer._league = np.array([np.frombuffer(policy, "<f4") for policy in checkpoint.league], np.float32)
+        policies = np.array([np.frombuffer(policy, "<f4") for policy in checkpoint.league], np.float32)
+        trainer._league = League(config, policies, checkpoint.league_ratings)
         if not unpack_games(checkpoint, trainer._gym.state()):
-            log.info("%s is from another release: all its learning is kept, and its games start afresh", source)
+            log.info("%s is from another release or machine: its learning is kept, and its games start afresh", source)
         return trainer
 
     @property
@@ -73,14 +78,15 @@ class Trainer:
             helper = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         with helper or contextlib.nullcontext():
             tiny = dataclasses.replace(self.config, arenas=1, rollout_steps=1)
-            Gym(tiny, self.snapshot(), self._crew).play(self._learner.model.policy(), self._league)
+            Gym(tiny, self.snapshot(), self._crew).play(self._learner.model.policy(), self._league.policies)
         warm_up()
 
     def iterate(self) -> Iteration:
-        before, every = self.steps, self.config.league_every
-        report = self._learner.update(self._gym.play(self._learner.model.policy(), self._league))
+        before, every, league = self.steps, self.config.league_every, self._league
+        report = self._learner.update(self._gym.play(self._learner.model.policy(), league.policies, league.odds()))
+        league.rate(self._gym.tallies())
         if self.steps // every > before // every:
-            self._league = np.vstack([self._league, self._learner.model.policy()])[-self.config.league_size :]
+            self._gym.retire(league.admit(self._learner.model.policy()))
         return Iteration(self.steps, report, self._gym.results(), self._gym.rewards())
 
     def checkpoint(self, preset: str) -> Checkpoint:
@@ -90,7 +96,8 @@ class Trainer:
             config=self._template.config,
             snapshot=encode_snapshot(self.snapshot()),
             progress=self._learner.progress,
-            league=[policy.astype("<f4").tobytes() for policy in self._league],
+            league=[policy.astype("<f4").tobytes() for policy in self._league.policies],
+            league_ratings=self._league.saved_ratings(),
             games_layout=layout_of(games),
             games=pack_games(games),
         )

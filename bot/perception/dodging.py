@@ -2,9 +2,12 @@
 
 import math
 
+from tankppo.bot.perception.forecast import begin_forecast, note_found_bullet, note_miss, note_passing
 from tankppo.bot.perception.mind import (
     BINS,
     ENEMY_WAVES,
+    HISTOGRAMS,
+    NEIGHBOURS,
     REACH_POINTS,
     SIMPLE_GUNS,
     SPEED_SEGMENTS,
@@ -17,6 +20,7 @@ from tankppo.bot.perception.mind import (
 from tankppo.bot.perception.waves import (
     add_bump,
     density_at,
+    distance_covered,
     factor_at,
     front,
     guess_factor,
@@ -45,7 +49,8 @@ def forget_enemy_gun(dodging: Dodging) -> None:
 @kernel
 def add_enemy_wave(mind: Mind, origin: Point, power: float) -> None:
     """The enemy fired in this turn, from `origin`."""
-    incoming = mind.enemy_waves[mind.enemy_wave_count % ENEMY_WAVES]
+    index = mind.enemy_wave_count % ENEMY_WAVES
+    incoming = mind.enemy_waves[index]
     mind.enemy_wave_count += 1
     wave, target, size = incoming.wave, mind.earlier, (mind.setup.width, mind.setup.height)
     start_wave(wave, origin, target.pose, target.course.orbit, power, mind.turn - 2)
@@ -53,7 +58,10 @@ def add_enemy_wave(mind: Mind, origin: Point, power: float) -> None:
     incoming.guesses[0] = 0.0
     incoming.guesses[1] = factor_at(wave, intercept(target.pose, 0.0, origin, wave.speed, size))
     incoming.guesses[2] = factor_at(wave, intercept(target.pose, target.pose.turn_rate, origin, wave.speed, size))
-    _rate_danger(mind.dodging, incoming)
+    if mind.keeps_statistics & HISTOGRAMS:
+        _rate_danger(mind.dodging, incoming)
+    if mind.keeps_statistics & NEIGHBOURS:
+        begin_forecast(mind, index)
 
 
 @kernel
@@ -82,6 +90,15 @@ def learn_from_bullet(mind: Mind, bullet: BulletState, hit_me: bool) -> None:
     if hit_me:
         dodging.hit_rate = _HIT_RATE_MEMORY * dodging.hit_rate + (1.0 - _HIT_RATE_MEMORY)
     factor = guess_factor(incoming.wave, bullet.direction)
+    if mind.keeps_statistics & NEIGHBOURS:
+        note_found_bullet(mind, index, factor, hit_me)
+    if mind.keeps_statistics & HISTOGRAMS:
+        _count_hit(mind, incoming, factor)
+
+
+@kernel
+def _count_hit(mind: Mind, incoming: EnemyWave, factor: float) -> None:
+    dodging = mind.dodging
     add_bump(dodging.hits[incoming.wave.segment], factor, _HIT_MEMORY, 1.0)
     add_bump(dodging.hits[SPEED_SEGMENTS], factor, _HIT_MEMORY, 1.0)
     for gun in range(SIMPLE_GUNS):
@@ -116,9 +133,13 @@ def assess_threats(mind: Mind) -> None:
             continue
         gap = length(mind.me.x - wave.x, mind.me.y - wave.y) - front(wave, mind.turn)
         turns = gap / wave.speed
+        if gap <= 0.0 and mind.keeps_statistics & NEIGHBOURS:
+            note_passing(mind, index)
         if gap < -rules.TANK_RADIUS - rules.MAX_SPEED:
             wave.active = False
             mind.dodging.hit_rate *= _HIT_RATE_MEMORY
+            if mind.keeps_statistics & NEIGHBOURS:
+                note_miss(mind, index)
         elif 0.0 < turns < first_turns:
             first, first_turns, second, second_turns = index, turns, first, first_turns
         elif 0.0 < turns < second_turns:
@@ -128,6 +149,8 @@ def assess_threats(mind: Mind) -> None:
         threat = mind.threats[rank]
         threat.present = index >= 0
         if threat.present:
+            threat.index, threat.turns_left, threat.power = index, turns, mind.enemy_waves[index].power
+        if threat.present and mind.keeps_statistics & HISTOGRAMS:
             _judge(mind, mind.enemy_waves[index], turns, threat)
 
 
@@ -135,10 +158,9 @@ def assess_threats(mind: Mind) -> None:
 def _judge(mind: Mind, incoming: EnemyWave, turns: float, threat: Threat) -> None:
     """Any point between the two extremes can be reached and held, because a tank can stop dead."""
     course, enemy, size = mind.now.course, mind.enemy, (mind.setup.width, mind.setup.height)
-    threat.turns_left, threat.power = turns, incoming.power
     moving_turns = max(0.0, turns - 1.0)
-    onwards = _distance_covered(course.lateral, moving_turns)
-    back = _distance_covered(0.0, max(0.0, moving_turns - (1.0 if course.lateral > rules.DECELERATION else 0.0)))
+    onwards = distance_covered(course.lateral, moving_turns)
+    back = distance_covered(0.0, max(0.0, moving_turns - (1.0 if course.lateral > rules.DECELERATION else 0.0)))
     for point in range(REACH_POINTS):
         effort = 2.0 * point / (REACH_POINTS - 1) - 1.0
         travel = effort * (onwards if effort > 0.0 else back)
@@ -146,10 +168,3 @@ def _judge(mind: Mind, incoming: EnemyWave, turns: float, threat: Threat) -> Non
         y = mind.me.y - travel * course.orbit * enemy.towards_x
         factor = factor_at(incoming.wave, keep_inside((x, y), size, rules.TANK_RADIUS))
         threat.travel[point], threat.danger[point] = travel, density_at(incoming.danger, factor)
-
-
-@kernel
-def _distance_covered(speed: float, turns: float) -> float:
-    speeding_up = min(turns, (rules.MAX_SPEED - speed) / rules.ACCELERATION)
-    gained = rules.ACCELERATION * speeding_up * (speeding_up + 1.0) / 2.0
-    return speed * speeding_up + gained + rules.MAX_SPEED * (turns - speeding_up)

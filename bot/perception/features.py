@@ -3,41 +3,57 @@
 A released feature keeps its name and meaning for good. To change one, add it again with a higher version.
 """
 
+import functools
+import operator
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_type_hints
 
 import numpy as np
 
-from tankppo.bot.perception.mind import NOISE_INPUTS, REACH_POINTS, THREATS
+from tankppo.bot.perception.mind import (
+    EXPERTS,
+    HISTOGRAMS,
+    NEIGHBOURS,
+    NOISE_INPUTS,
+    OPTIONS,
+    PREDICTORS,
+    REACH_POINTS,
+    THREATS,
+)
 from tankppo.records import Float32, Floats, Record
 
-PLAIN = "plain"
-RELATIVE = "relative"
+# Features are worked out in groups, as flags. The two kinds of statistics are groups too.
+PLAIN = 4
+FRAME = 8
+COMMON = 16
+
+FEATURE_SETS = {
+    "plain": COMMON | PLAIN,
+    "relative": COMMON | FRAME | HISTOGRAMS,
+    "surfing": COMMON | FRAME | NEIGHBOURS,
+}
 
 
 @dataclass(frozen=True)
 class About:
+    group: int
     text: str
-    sets: tuple[str, ...]
     version: int = 1
 
-
-def _plain(text: str) -> About:
-    return About(text, (PLAIN,))
-
-
-def _relative(text: str) -> About:
-    return About(text, (RELATIVE,))
+    @property
+    def sets(self) -> tuple[str, ...]:
+        return tuple(name for name, groups in FEATURE_SETS.items() if groups & self.group)
 
 
-def _both(text: str) -> About:
-    return About(text, (PLAIN, RELATIVE))
+_common, _plain, _frame, _histograms, _neighbours = (
+    functools.partial(About, group) for group in (COMMON, PLAIN, FRAME, HISTOGRAMS, NEIGHBOURS)
+)
 
 
 class Features(Record):
     """Every field is float32, so that the record can be read as one vector. All are scaled to about unit size."""
 
-    energy: Annotated[Float32, _both("own energy")]
+    energy: Annotated[Float32, _common("own energy")]
     speed: Annotated[Float32, _plain("own signed speed")]
     turn_rate: Annotated[Float32, _plain("own body turn rate")]
     gun_heat: Annotated[Float32, _plain("own gun heat")]
@@ -45,60 +61,77 @@ class Features(Record):
     heading: Annotated[Floats, 2, _plain("cosine and sine of the body's direction")]
     gun: Annotated[Floats, 2, _plain("cosine and sine of the gun's direction")]
     radar: Annotated[Floats, 2, _plain("cosine and sine of the radar's direction")]
-    lateral: Annotated[Float32, _both("own speed round the enemy")]
-    advancing: Annotated[Float32, _both("own speed towards the enemy")]
+    lateral: Annotated[Float32, _common("own speed round the enemy")]
+    advancing: Annotated[Float32, _common("own speed towards the enemy")]
     round_time: Annotated[Float32, _plain("turns since the round began")]
-    wall_nearest: Annotated[Float32, _both("distance to the nearest wall")]
+    wall_nearest: Annotated[Float32, _common("distance to the nearest wall")]
     wall_ahead: Annotated[Float32, _plain("distance to the wall along the body's direction")]
     wall_behind: Annotated[Float32, _plain("distance to the wall against it")]
     goto_left: Annotated[Floats, 2, _plain("x and y still to go to the last goto point")]
     aim_left: Annotated[Float32, _plain("angle still to turn to the last aim point")]
-    locked: Annotated[Float32, _both("1 while the radar has the enemy")]
+    locked: Annotated[Float32, _common("1 while the radar has the enemy")]
     scan_age: Annotated[Float32, _plain("turns since the last scan")]
-    distance: Annotated[Float32, _both("distance to the enemy")]
+    distance: Annotated[Float32, _common("distance to the enemy")]
     enemy_offset: Annotated[Floats, 2, _plain("the enemy's x and y less our own")]
     enemy_position: Annotated[Floats, 2, _plain("the enemy's x and y, from -1 to 1 across the arena")]
     enemy_heading: Annotated[Floats, 2, _plain("cosine and sine of the enemy's direction")]
     enemy_off_body: Annotated[Floats, 2, _plain("cosine and sine of the enemy's bearing from the body")]
     enemy_off_gun: Annotated[Floats, 2, _plain("cosine and sine of the enemy's bearing from the gun")]
-    enemy_energy: Annotated[Float32, _both("the enemy's energy")]
+    enemy_energy: Annotated[Float32, _common("the enemy's energy")]
     enemy_speed: Annotated[Float32, _plain("the enemy's signed speed")]
     enemy_turn_rate: Annotated[Float32, _plain("the enemy's turn rate")]
-    enemy_lateral: Annotated[Float32, _both("the enemy's speed round us")]
-    enemy_advancing: Annotated[Float32, _both("the enemy's speed towards us")]
-    enemy_power: Annotated[Float32, _both("power of the enemy's last shot")]
+    enemy_lateral: Annotated[Float32, _common("the enemy's speed round us")]
+    enemy_advancing: Annotated[Float32, _common("the enemy's speed towards us")]
+    enemy_power: Annotated[Float32, _common("power of the enemy's last shot")]
     enemy_shot_age: Annotated[Float32, _plain("turns since that shot")]
     noise: Annotated[
-        Floats, NOISE_INPUTS, _both("seeded noise, redrawn per enemy shot and about every 10 and 40 turns")
+        Floats, NOISE_INPUTS, _common("seeded noise, redrawn per enemy shot and about every 10 and 40 turns")
     ]
 
-    low_energy: Annotated[Float32, _relative("own energy, up to 16")]
-    enemy_low_energy: Annotated[Float32, _relative("the enemy's energy, up to 16")]
-    closeness: Annotated[Float32, _relative("inverse distance to the enemy")]
-    inactivity: Annotated[Float32, _relative("turns without a hit, as a fraction of the limit")]
-    reload: Annotated[Float32, _relative("turns until the gun is cool")]
-    enemy_reload: Annotated[Float32, _relative("turns until the enemy's gun is cool")]
-    loaded_power: Annotated[Float32, _relative("the power that the gun is being aimed for")]
-    aim_error: Annotated[Float32, _relative("size of the angle still to turn to the last aim point")]
-    body_axis: Annotated[Floats, 2, _relative("the body's axis, onwards and towards the enemy")]
-    reversal_age: Annotated[Float32, _relative("turns since we changed our way round the enemy")]
-    room: Annotated[Floats, 5, _relative("distance to the wall onwards, back, away, away-onwards and away-back")]
-    enemy_orbit: Annotated[Float32, _relative("1 if both tanks circle the same way, else -1")]
-    enemy_curve: Annotated[Float32, _relative("the enemy's turn rate, signed by its way round us")]
-    enemy_acceleration: Annotated[Float32, _relative("the enemy's change in absolute speed")]
-    enemy_reversal_age: Annotated[Float32, _relative("turns since the enemy changed its way round us")]
-    enemy_room: Annotated[Floats, 2, _relative("the enemy's room onwards and back, over the distance")]
-    predicted_factor: Annotated[Floats, 2, _relative("guess factors of the circular and statistical predictors")]
-    predictor_hit_rate: Annotated[Floats, 2, _relative("how often each of them would have hit")]
-    confidence: Annotated[Float32, _relative("height of the statistical predictor's peak")]
-    hit_rate: Annotated[Float32, _relative("how often our shots have hit")]
-    enemy_hit_rate: Annotated[Float32, _relative("how often the enemy's shots have hit")]
-    shots_in_flight: Annotated[Float32, _relative("damage of our shots that have yet to reach the enemy")]
-    shots_on_target: Annotated[Float32, _relative("the part of it that is on course to hit")]
-    wave_urgency: Annotated[Floats, THREATS, _relative("how soon each of the next two waves arrives; 0 if none")]
-    wave_power: Annotated[Floats, THREATS, _relative("their power")]
-    wave_safest: Annotated[Floats, THREATS, _relative("their safest reachable point, from back (-1) to onwards (1)")]
-    wave_danger: Annotated[Floats, THREATS * REACH_POINTS, _relative("their danger at seven reachable points each")]
+    low_energy: Annotated[Float32, _frame("own energy, up to 16")]
+    enemy_low_energy: Annotated[Float32, _frame("the enemy's energy, up to 16")]
+    closeness: Annotated[Float32, _frame("inverse distance to the enemy")]
+    inactivity: Annotated[Float32, _frame("turns without a hit, as a fraction of the limit")]
+    reload: Annotated[Float32, _frame("turns until the gun is cool")]
+    enemy_reload: Annotated[Float32, _frame("turns until the enemy's gun is cool")]
+    loaded_power: Annotated[Float32, _frame("the power that the gun is being aimed for")]
+    aim_error: Annotated[Float32, _frame("size of the angle still to turn to the last aim point")]
+    body_axis: Annotated[Floats, 2, _frame("the body's axis, onwards and towards the enemy")]
+    reversal_age: Annotated[Float32, _frame("turns since we changed our way round the enemy")]
+    room: Annotated[Floats, 5, _frame("distance to the wall onwards, back, away, away-onwards and away-back")]
+    enemy_orbit: Annotated[Float32, _frame("1 if both tanks circle the same way, else -1")]
+    enemy_curve: Annotated[Float32, _frame("the enemy's turn rate, signed by its way round us")]
+    enemy_acceleration: Annotated[Float32, _frame("the enemy's change in absolute speed")]
+    enemy_reversal_age: Annotated[Float32, _frame("turns since the enemy changed its way round us")]
+    enemy_room: Annotated[Floats, 2, _frame("the enemy's room onwards and back, over the distance")]
+    predicted_factor: Annotated[Floats, 2, _histograms("guess factors of the circular and statistical predictors")]
+    predictor_hit_rate: Annotated[Floats, 2, _histograms("how often each of them would have hit")]
+    confidence: Annotated[Float32, _histograms("height of the statistical predictor's peak")]
+    hit_rate: Annotated[Float32, _frame("how often our shots have hit")]
+    enemy_hit_rate: Annotated[Float32, _frame("how often the enemy's shots have hit")]
+    shots_in_flight: Annotated[Float32, _frame("damage of our shots that have yet to reach the enemy")]
+    shots_on_target: Annotated[Float32, _frame("the part of it that is on course to hit")]
+    wave_urgency: Annotated[Floats, THREATS, _frame("how soon each of the next two waves arrives; 0 if none")]
+    wave_power: Annotated[Floats, THREATS, _frame("their power")]
+    wave_safest: Annotated[Floats, THREATS, _histograms("their safest reachable point, from back (-1) to onwards (1)")]
+    wave_danger: Annotated[Floats, THREATS * REACH_POINTS, _histograms("their danger at seven reachable points each")]
+
+    safest_move: Annotated[Float32, _neighbours("the move with the cheapest plan: back (-1), stop or onwards (1)")]
+    move_regret: Annotated[Floats, OPTIONS, _neighbours("how much dearer than that each move's best plan is")]
+    move_risk: Annotated[Floats, OPTIONS, _neighbours("the chance of a hit from the first wave, in each plan")]
+    move_travel: Annotated[Floats, OPTIONS, _neighbours("how far onwards each plan meets that wave")]
+    move_distance: Annotated[Floats, 2, _neighbours("how much further from the enemy back and onwards end")]
+    least_cost: Annotated[Float32, _neighbours("the cheapest plan's expected hits")]
+    lean: Annotated[Float32, _neighbours("the angle towards the enemy at which the plans are traced")]
+    gun_trust: Annotated[Floats, EXPERTS, _neighbours("trust in each model of the enemy's gun")]
+    aim_factor: Annotated[Floats, PREDICTORS, _neighbours("guess factors of the circular, habit and recent predictors")]
+    aim_chance: Annotated[Floats, 2, _neighbours("the part of their neighbours that back the last two")]
+    aim_hit_rate: Annotated[Floats, PREDICTORS, _neighbours("how often each would have hit, less their mean")]
+    game_hit_rate: Annotated[Floats, 2, _neighbours("our hit rate and the enemy's over the whole game")]
+    experience: Annotated[Float32, _neighbours("how many shots the enemy has fired in this game")]
+    share: Annotated[Float32, _neighbours("our share of the game's score so far")]
+    energy_lead: Annotated[Float32, _neighbours("our energy less the enemy's, over their sum")]
+    drift: Annotated[Floats, 2, _neighbours("our mean speed onwards over about 5 and 20 turns")]
 
 
 def _declare() -> dict[str, tuple[int, About]]:
@@ -125,6 +158,5 @@ def positions_of(features: tuple[str, ...]) -> Any:
     return np.array([FEATURES[feature][0] for feature in features], np.int64)
 
 
-def any_only_in(name: str, features: tuple[str, ...]) -> bool:
-    """Whether any of `features` belongs to the set `name` alone, so that its kernel has to run."""
-    return any(FEATURES[feature][1].sets == (name,) for feature in features)
+def groups_of(features: tuple[str, ...]) -> int:
+    return functools.reduce(operator.or_, (FEATURES[feature][1].group for feature in features))

@@ -110,7 +110,7 @@ def _find_likeliest_factor(gunnery: Gunnery) -> None:
 
 
 @kernel
-def add_shot(mind: Mind, bullet: BulletState) -> None:
+def add_shot(mind: Mind, bullet: BulletState) -> int:
     slot = 0
     for index in range(SHOTS):  # A free slot, or failing that the oldest shot's.
         if not mind.shots[index].active:
@@ -120,16 +120,22 @@ def add_shot(mind: Mind, bullet: BulletState) -> None:
             slot = index
     shot = mind.shots[slot]
     shot.active, shot.bullet_id, shot.fired_turn, shot.power = True, bullet.bullet_id, mind.turn, bullet.power
-    shot.x, shot.y = bullet.x, bullet.y
+    shot.x, shot.y, shot.row = bullet.x, bullet.y, -1
     shot.heading_x, shot.heading_y = unit(bullet.direction)
+    return slot
 
 
 @kernel
-def end_shot(mind: Mind, bullet: BulletState, hit: bool) -> None:
+def end_shot(mind: Mind, bullet: BulletState, hit: bool) -> int:
+    """Returns the shot's slot, or -1."""
     mind.gunnery.hit_rate += _REAL_HIT_RATE * (hit - mind.gunnery.hit_rate)
+    mind.standing.shots += 1
+    mind.standing.hits += hit
     for index in range(SHOTS):
-        if mind.shots[index].bullet_id == bullet.bullet_id:
+        if mind.shots[index].active and mind.shots[index].bullet_id == bullet.bullet_id:
             mind.shots[index].active = False
+            return index
+    return -1
 
 
 @kernel

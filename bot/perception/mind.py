@@ -2,10 +2,15 @@
 
 from typing import Annotated
 
+from tankppo.bot.perception.cases import FINE_BINS, Cases, Search, Situation
 from tankppo.controller.orders import Orders
 from tankppo.game.tick import Setup, TankState
 from tankppo.records import Floats, Record, Table
 from tankppo.rng import Rng
+
+# The two kinds of statistics, as flags. Each costs time, and an agent keeps only those that it looks at.
+HISTOGRAMS = 1
+NEIGHBOURS = 2
 
 BINS = 31
 """Guess factors from -1 to 1 are counted in this many bins."""
@@ -18,6 +23,12 @@ GUN_WAVES = 48
 SHOTS = 12
 THREATS = 2
 NOISE_INPUTS = 3
+AIM_WAVES = 40
+CIRCULAR, HABIT, RECENT = range(PREDICTORS := 3)
+EXPERTS = SIMPLE_GUNS + 5
+BACK, STOP, ONWARDS = range(OPTIONS := 3)
+ROUTE_STEPS = 40
+SIGHTINGS = 16
 
 
 class Pose(Record):
@@ -38,6 +49,9 @@ class Course(Record):
     advancing: float  # Speed towards the other.
     acceleration: float  # The change in absolute speed.
     reversal_turn: int
+    braking_turn: int
+    recent_drift: float  # Counter-clockwise speed, averaged over about 5 turns.
+    lasting_drift: float  # Over about 20.
     room_onwards: float  # To the wall, at right angles to the line between the tanks.
     room_back: float
 
@@ -64,6 +78,15 @@ class Enemy(Record):
     bearing: float
     towards_x: float
     towards_y: float
+
+
+class Sighting(Record):
+    """Where an enemy was last scanned, target or not."""
+
+    id: int
+    turn: int  # 0 for none in this round.
+    x: float
+    y: float
 
 
 class Wave(Record):
@@ -105,12 +128,14 @@ class Shot(Record):
     y: float
     heading_x: float
     heading_y: float
+    row: int  # Of the rollout, for the decision that fired it; see `reward.credit_shots`.
 
 
 class Threat(Record):
     """An incoming wave, judged at evenly spaced points from full reverse (first) to full speed onwards (last)."""
 
     present: bool
+    index: int  # Among the enemy waves.
     turns_left: float
     power: float
     travel: Annotated[Floats, REACH_POINTS]  # Signed distance onwards.
@@ -139,6 +164,83 @@ class Dodging(Record):
     hit_rate: float
 
 
+class AimWave(Record):
+    wave: Wave
+    situation: Situation
+    fired: bool  # A bullet went with it.
+    seen: bool  # The enemy has found that bullet.
+    guesses: Annotated[Floats, PREDICTORS]
+
+
+class Aiming(Record):
+    """The enemy's movement in this game, case by case."""
+
+    factors: Annotated[Floats, PREDICTORS]  # The latest predictions.
+    chances: Annotated[Floats, PREDICTORS]  # The part of the neighbours' votes that backed each.
+    hit_rates: Annotated[Floats, PREDICTORS]  # How often each would have hit, over `rated` real shots.
+    rated: int
+    cool_turns: int
+    wave_count: int
+    waves: Annotated[Table[AimWave], AIM_WAVES]
+    visits: Cases
+    shots: Cases
+
+
+class Forecast(Record):
+    """For the enemy wave at the same index."""
+
+    situation: Situation
+    heading_x: float  # Of guess factor 0.
+    heading_y: float
+    passed: bool
+    below: Annotated[Floats, FINE_BINS + 1]  # The chance that a live bullet is in a lower bin.
+    unshadowed: Annotated[Floats, FINE_BINS]
+    experts: Annotated[Floats, EXPERTS, FINE_BINS]
+
+
+class Wary(Record):
+    """The enemy's gun in this game, case by case."""
+
+    trust: Annotated[Floats, EXPERTS]
+    hits: Cases  # Where its bullets were found.
+    visits: Cases  # Where the bot was when its waves passed.
+    forecasts: Annotated[Table[Forecast], ENEMY_WAVES]
+
+
+class Option(Record):
+    """The best plan that begins with one move."""
+
+    cost: float  # Expected hits, the second wave and nearness to the enemy included.
+    risk: float  # The chance of a hit from the first wave.
+    travel: float  # Onwards, to where that wave is met.
+    distance: float  # From there to the enemy.
+
+
+class Routes(Record):
+    options: Annotated[Table[Option], OPTIONS]
+    safest: int
+    least_later: float
+    ends: Annotated[Table[int], 2]  # The first and last places that have been traced.
+    x: Annotated[Floats, 2 * ROUTE_STEPS + 1]
+    y: Annotated[Floats, 2 * ROUTE_STEPS + 1]
+    later: Annotated[Floats, 2 * ROUTE_STEPS + 1]
+    later_turns: Annotated[Floats, 2 * ROUTE_STEPS + 1]
+
+
+class Standing(Record):
+    """The game so far. Scores are the official ones, as far as ticks show them."""
+
+    score: float
+    enemy_score: float
+    prospects: float  # Of surviving this round, from -1 to 1.
+    round_dealt: float
+    round_taken: float
+    shots: int
+    hits: int
+    enemy_shots: int
+    enemy_hits: int
+
+
 class Ledger(Record):
     """What the latest tick changed. Damage is counted as the official score counts it."""
 
@@ -146,12 +248,18 @@ class Ledger(Record):
     enemy_energy_change: float
     damage_dealt: float
     damage_taken: float
+    score: float  # Bonuses included.
+    enemy_score: float
+    prospects_change: float
+    hit_damage: float  # The part of `damage_dealt` that the shot in `hit_row` did.
+    hit_refund: float
+    hit_row: int
 
 
 class Mind(Record):
     setup: Setup
     my_id: int
-    keeps_statistics: bool  # Waves and guess factors cost time, and some agents never look at them.
+    keeps_statistics: int
     rng: Rng
     turn: int
     inactive_turns: int
@@ -160,9 +268,13 @@ class Mind(Record):
     before: Moment  # One tick ago.
     earlier: Moment  # Two ticks ago.
     enemy: Enemy
+    sightings: Annotated[Table[Sighting], SIGHTINGS]  # By id, modulo their number.
     ledger: Ledger
+    standing: Standing
     orders: Orders  # The latest given.
     loaded_power: float  # The power that the gun is being aimed for.
+    lean: float  # Degrees towards the enemy by which the latest orbits have been bent, on average.
+    regret: float  # How much dearer the plan of the latest move was than the cheapest.
     noise: Annotated[Floats, NOISE_INPUTS]
     threats: Annotated[Table[Threat], THREATS]
     shots: Annotated[Table[Shot], SHOTS]
@@ -171,3 +283,7 @@ class Mind(Record):
     gun_waves: Annotated[Table[GunWave], GUN_WAVES]
     dodging: Dodging
     gunnery: Gunnery
+    routes: Routes
+    search: Search
+    aiming: Aiming
+    wary: Wary

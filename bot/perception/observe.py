@@ -2,9 +2,25 @@
 
 import math
 
-from tankppo.bot.perception.features import Features
+from tankppo.bot.perception.features import FRAME, PLAIN, Features
 from tankppo.bot.perception.gunnery import shot_prospects
-from tankppo.bot.perception.mind import NOISE_INPUTS, REACH_POINTS, THREATS, Mind
+from tankppo.bot.perception.mind import (
+    BACK,
+    EXPERTS,
+    HABIT,
+    HISTOGRAMS,
+    NEIGHBOURS,
+    NOISE_INPUTS,
+    ONWARDS,
+    OPTIONS,
+    PREDICTORS,
+    REACH_POINTS,
+    RECENT,
+    STOP,
+    THREATS,
+    Mind,
+)
+from tankppo.bot.perception.standing import hit_rates, share_so_far
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.controller.turret import bearing_from
 from tankppo.game import rules
@@ -39,7 +55,21 @@ def _aim_left(mind: Mind) -> float:
 
 
 @kernel
-def observe_common(mind: Mind, f: Features) -> None:
+def observe(mind: Mind, groups: int, f: Features) -> None:
+    _observe_common(mind, f)
+    if groups & PLAIN:
+        _observe_plain(mind, f)
+    if groups & FRAME:
+        _observe_frame(mind, f)
+    if groups & HISTOGRAMS:
+        _observe_histograms(mind, f)
+    if groups & NEIGHBOURS:
+        _observe_routes(mind, f)
+        _observe_game(mind, f)
+
+
+@kernel
+def _observe_common(mind: Mind, f: Features) -> None:
     me, enemy, setup = mind.me, mind.enemy, mind.setup
     f.energy, f.enemy_energy = me.energy / 100.0, enemy.energy / 100.0
     f.lateral, f.advancing = mind.now.course.lateral / 8.0, mind.now.course.advancing / 8.0
@@ -52,7 +82,7 @@ def observe_common(mind: Mind, f: Features) -> None:
 
 
 @kernel
-def observe_plain(mind: Mind, f: Features) -> None:
+def _observe_plain(mind: Mind, f: Features) -> None:
     me, pose, enemy, size = mind.me, mind.now.pose, mind.enemy, (mind.setup.width, mind.setup.height)
     f.speed, f.turn_rate, f.gun_heat = me.speed / 8.0, me.turn_rate / 10.0, me.gun_heat
     f.round_time = min(mind.turn / 1000.0, 2.0)
@@ -75,7 +105,7 @@ def observe_plain(mind: Mind, f: Features) -> None:
 
 
 @kernel
-def observe_relative(mind: Mind, f: Features) -> None:
+def _observe_frame(mind: Mind, f: Features) -> None:
     """These are the same however the fight is turned or mirrored, so one lesson serves every orientation."""
     me, enemy, gunnery = mind.me, mind.enemy, mind.gunnery
     f.low_energy, f.enemy_low_energy = min(me.energy / 16.0, 1.0), min(enemy.energy / 16.0, 1.0)
@@ -92,14 +122,13 @@ def observe_relative(mind: Mind, f: Features) -> None:
     f.enemy_reversal_age = _age(mind.turn - course.reversal_turn)
     f.enemy_room[0] = min(course.room_onwards / enemy.distance, 1.0)
     f.enemy_room[1] = min(course.room_back / enemy.distance, 1.0)
-    f.predicted_factor[0] = rules.clamp(gunnery.circular_factor, -1.5, 1.5)
-    f.predicted_factor[1] = gunnery.statistical_factor
-    f.predictor_hit_rate[0], f.predictor_hit_rate[1] = gunnery.circular_hit_rate, gunnery.statistical_hit_rate
-    f.confidence, f.hit_rate, f.enemy_hit_rate = gunnery.confidence, gunnery.hit_rate, mind.dodging.hit_rate
+    f.hit_rate, f.enemy_hit_rate = gunnery.hit_rate, mind.dodging.hit_rate
     in_flight, on_target = shot_prospects(mind)
     f.shots_in_flight, f.shots_on_target = min(in_flight / 32.0, 2.0), min(on_target / 16.0, 2.0)
     for rank in range(THREATS):
-        _observe_threat(mind, rank, f)
+        threat = mind.threats[rank]
+        f.wave_urgency[rank] = 15.0 / (15.0 + threat.turns_left) if threat.present else 0.0
+        f.wave_power[rank] = threat.power / rules.MAX_POWER if threat.present else 0.0
 
 
 @kernel
@@ -117,13 +146,47 @@ def _observe_surroundings(mind: Mind, f: Features) -> None:
 
 
 @kernel
-def _observe_threat(mind: Mind, rank: int, f: Features) -> None:
-    threat = mind.threats[rank]
-    safest = REACH_POINTS - 1
-    for point in range(REACH_POINTS):
-        f.wave_danger[rank * REACH_POINTS + point] = threat.danger[point] if threat.present else 0.0
-        if threat.danger[point] < threat.danger[safest]:
-            safest = point
-    f.wave_urgency[rank] = 15.0 / (15.0 + threat.turns_left) if threat.present else 0.0
-    f.wave_power[rank] = threat.power / rules.MAX_POWER if threat.present else 0.0
-    f.wave_safest[rank] = 2.0 * safest / (REACH_POINTS - 1) - 1.0 if threat.present else 0.0
+def _observe_histograms(mind: Mind, f: Features) -> None:
+    gunnery = mind.gunnery
+    f.predicted_factor[0] = rules.clamp(gunnery.circular_factor, -1.5, 1.5)
+    f.predicted_factor[1], f.confidence = gunnery.statistical_factor, gunnery.confidence
+    f.predictor_hit_rate[0], f.predictor_hit_rate[1] = gunnery.circular_hit_rate, gunnery.statistical_hit_rate
+    for rank in range(THREATS):
+        threat, safest = mind.threats[rank], REACH_POINTS - 1
+        for point in range(REACH_POINTS):
+            f.wave_danger[rank * REACH_POINTS + point] = threat.danger[point] if threat.present else 0.0
+            if threat.danger[point] < threat.danger[safest]:
+                safest = point
+        f.wave_safest[rank] = 2.0 * safest / (REACH_POINTS - 1) - 1.0 if threat.present else 0.0
+
+
+@kernel
+def _observe_routes(mind: Mind, f: Features) -> None:
+    options, course = mind.routes.options, mind.now.course
+    least = options[mind.routes.safest].cost
+    f.safest_move, f.least_cost, f.lean = mind.routes.safest - STOP, min(4.0 * least, 3.0), mind.lean / 45.0
+    for move in range(OPTIONS):
+        regret = options[move].cost - least
+        f.move_regret[move], f.move_risk[move] = regret / (regret + 0.02), min(5.0 * options[move].risk, 2.0)
+        f.move_travel[move] = options[move].travel / 100.0
+    f.move_distance[0] = (options[BACK].distance - mind.enemy.distance) / 50.0
+    f.move_distance[1] = (options[ONWARDS].distance - mind.enemy.distance) / 50.0
+    f.drift[0], f.drift[1] = course.orbit * course.recent_drift / 8.0, course.orbit * course.lasting_drift / 8.0
+
+
+@kernel
+def _observe_game(mind: Mind, f: Features) -> None:
+    aiming, standing, energy, enemy_energy = mind.aiming, mind.standing, max(mind.me.energy, 0.0), mind.enemy.energy
+    mean_rate = 0.0
+    for predictor in range(PREDICTORS):
+        mean_rate += aiming.hit_rates[predictor] / PREDICTORS
+    for predictor in range(PREDICTORS):
+        f.aim_factor[predictor] = rules.clamp(aiming.factors[predictor], -1.5, 1.5)
+        f.aim_hit_rate[predictor] = rules.clamp(20.0 * (aiming.hit_rates[predictor] - mean_rate), -2.0, 2.0)
+    f.aim_chance[0], f.aim_chance[1] = 2.0 * aiming.chances[HABIT], 2.0 * aiming.chances[RECENT]
+    for expert in range(EXPERTS):
+        f.gun_trust[expert] = mind.wary.trust[expert]
+    ours, theirs = hit_rates(standing)
+    f.game_hit_rate[0], f.game_hit_rate[1] = 3.0 * math.sqrt(ours), 3.0 * math.sqrt(theirs)
+    f.experience, f.share = standing.enemy_shots / (standing.enemy_shots + 150.0), 2.0 * share_so_far(standing) - 1.0
+    f.energy_lead = 2.0 * (energy - max(enemy_energy, 0.0)) / (energy + max(enemy_energy, 0.0) + 1.0)

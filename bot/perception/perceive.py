@@ -1,8 +1,12 @@
 """Taking in a tick. The order of its events does not matter."""
 
+from tankppo.bot.perception.aiming import drop_aim_waves, forget_aiming, note_firing, note_seen_bullet, take_aim
 from tankppo.bot.perception.dodging import assess_threats, forget_enemy_gun, learn_from_bullet
+from tankppo.bot.perception.forecast import cast_shadows, forget_forecasts
 from tankppo.bot.perception.gunnery import add_shot, end_shot, forget_enemy_movement, study_enemy
-from tankppo.bot.perception.mind import ENEMY_WAVES, SHOTS, Course, Mind
+from tankppo.bot.perception.mind import ENEMY_WAVES, HISTOGRAMS, NEIGHBOURS, SHOTS, SIGHTINGS, Course, Mind
+from tankppo.bot.perception.routes import plan_routes
+from tankppo.bot.perception.standing import forget_standing, keep_score
 from tankppo.bot.perception.tracking import choose_scan, follow, relate
 from tankppo.game import rules
 from tankppo.game.quick_trig import unit
@@ -12,6 +16,7 @@ from tankppo.game.tick import (
     BULLET_HIT_BOT,
     BULLET_HIT_BULLET,
     BULLET_HIT_WALL,
+    BulletState,
     Event,
     Setup,
     Tick,
@@ -25,12 +30,16 @@ _FAST_NOISE_TURNS = 10.0
 
 
 @kernel
-def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: bool) -> None:
+def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: int) -> None:
     """Forget the previous opponent. Seed `mind.rng` first if the game is to repeat."""
     mind.setup, mind.my_id, mind.keeps_statistics = setup, my_id, keeps_statistics
     mind.turn = 0
+    mind.search.taste[:] = 1.0
     forget_enemy_gun(mind.dodging)
     forget_enemy_movement(mind.gunnery)
+    forget_aiming(mind.aiming)
+    forget_forecasts(mind.wary)
+    forget_standing(mind.standing)
 
 
 @kernel
@@ -49,12 +58,17 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
     if mind.inactive_turns > mind.setup.max_inactivity_turns:
         _change_enemy_energy(mind, mind.enemy.id, -rules.INACTIVITY_DAMAGE)
     mind.inactive_turns += 1
+    keep_score(mind)
 
     relate(mind)
     if mind.keeps_statistics:
         assess_threats(mind)
-        if scan >= 0:
-            study_enemy(mind)
+    if scan >= 0 and mind.keeps_statistics & HISTOGRAMS:
+        study_enemy(mind)
+    if scan >= 0 and mind.keeps_statistics & NEIGHBOURS:
+        take_aim(mind)
+    if mind.keeps_statistics & NEIGHBOURS:
+        plan_routes(mind)
     _stir_noise(mind, new_round)
 
 
@@ -70,6 +84,8 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     enemy.id = enemy.seen_turn = enemy.shot_turn = mind.enemy_wave_count = 0
     enemy.energy, enemy.gun_heat, enemy.last_power = rules.START_ENERGY, rules.START_GUN_HEAT, 0.0
     gunnery.circular_factor = gunnery.statistical_factor = gunnery.confidence = 0.0
+    mind.lean = mind.regret = mind.standing.prospects = mind.standing.round_dealt = mind.standing.round_taken = 0.0
+    drop_aim_waves(mind.aiming)
     _reset_course(enemy.course)
     _reset_course(mind.now.course)
     _note_pose(mind)
@@ -78,11 +94,14 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
         mind.enemy_waves[index].wave.active = False
     for index in range(SHOTS):
         mind.shots[index].active = False
+    for index in range(SIGHTINGS):
+        mind.sightings[index].turn = 0
 
 
 @kernel
 def _reset_course(course: Course) -> None:
     course.orbit, course.lateral, course.acceleration, course.reversal_turn = 1.0, 0.0, 0.0, 0
+    course.braking_turn, course.recent_drift, course.lasting_drift = 0, 0.0, 0.0
 
 
 @kernel
@@ -90,6 +109,7 @@ def _note_own_state(mind: Mind, tick: Tick) -> None:
     ledger, enemy = mind.ledger, mind.enemy
     ledger.energy_change = max(tick.state.energy, 0.0) - mind.me.energy
     ledger.enemy_energy_change = ledger.damage_dealt = ledger.damage_taken = 0.0
+    ledger.hit_damage = ledger.hit_refund = 0.0
     enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate * max(1, tick.turn - mind.turn))
     mind.earlier = mind.before
     mind.before = mind.now
@@ -125,11 +145,14 @@ def _note_ram(mind: Mind, event: Event) -> None:
 def _note_bullet(mind: Mind, event: Event) -> None:
     bullet = event.bullet
     if event.kind == BULLET_FIRED:
-        add_shot(mind, bullet)
+        slot = add_shot(mind, bullet)
+        if mind.keeps_statistics & NEIGHBOURS:
+            note_firing(mind)
+            cast_shadows(mind, mind.shots[slot])
     elif event.kind == BULLET_HIT_WALL:
         end_shot(mind, bullet, False)
     elif event.kind == BULLET_HIT_BULLET:
-        end_shot(mind, bullet, False)
+        _end_seen_shot(mind, bullet, False)
         if event.other_bullet.owner_id != mind.my_id:
             learn_from_bullet(mind, event.other_bullet, False)
     elif event.kind == BULLET_HIT_BOT:
@@ -137,12 +160,25 @@ def _note_bullet(mind: Mind, event: Event) -> None:
         credited = rules.clamp(event.energy + event.damage, 0.0, event.damage)
         if event.bot_id == mind.my_id:
             mind.ledger.damage_taken += credited
+            mind.standing.enemy_hits += 1
             _change_enemy_energy(mind, bullet.owner_id, rules.hit_refund(bullet.power))
             learn_from_bullet(mind, bullet, True)
         else:
             mind.ledger.damage_dealt += credited
             _change_enemy_energy(mind, event.bot_id, -credited)
-            end_shot(mind, bullet, True)
+            slot = _end_seen_shot(mind, bullet, True)
+            if slot >= 0:
+                ledger = mind.ledger
+                ledger.hit_damage, ledger.hit_refund = credited, rules.hit_refund(bullet.power)
+                ledger.hit_row = mind.shots[slot].row
+
+
+@kernel
+def _end_seen_shot(mind: Mind, bullet: BulletState, hit: bool) -> int:
+    slot = end_shot(mind, bullet, hit)
+    if slot >= 0 and mind.keeps_statistics & NEIGHBOURS:
+        note_seen_bullet(mind, bullet, mind.shots[slot].fired_turn)
+    return slot
 
 
 @kernel

@@ -1,7 +1,8 @@
 """Following one enemy from scan to scan, and reading its shots from its loss of energy."""
 
+from tankppo.bot.perception.aiming import drop_aim_waves
 from tankppo.bot.perception.dodging import add_enemy_wave
-from tankppo.bot.perception.mind import GUN_WAVES, Course, Mind, Pose
+from tankppo.bot.perception.mind import GUN_WAVES, SIGHTINGS, Course, Mind, Pose
 from tankppo.game import rules
 from tankppo.game.geometry import Point, length, relative_angle, room_along
 from tankppo.game.quick_trig import angle_of, unit
@@ -9,8 +10,11 @@ from tankppo.game.tick import SCANNED_BOT, Event, Tick
 from tankppo.jit import kernel
 
 LOST_AFTER_TURNS = 2
+SWEEP_TURNS = 8  # A full circle of the radar.
+SWEEP_EVERY_TURNS = 40
 _WORTH_SWITCHING = 0.7  # Another enemy becomes the target at this fraction of the present one's distance.
 _ROUNDING = 1e-6
+_BRAKING = 0.3
 
 
 @kernel
@@ -20,13 +24,19 @@ def has_lock(mind: Mind) -> bool:
 
 @kernel
 def choose_scan(mind: Mind, tick: Tick) -> int:
-    """The index of the scan to follow, or -1: the present target's, unless it is lost or another is much nearer."""
+    """Note every scan, and return the index of the one to follow, or -1.
+
+    That is the present target's, unless it is lost or another is much nearer.
+    """
     enemy = mind.enemy
-    best, nearest = -1, _WORTH_SWITCHING * enemy.distance if has_lock(mind) else 1e18
+    swept_past = mind.me.enemy_count > 1 and enemy.seen_turn > 0 and mind.turn - enemy.seen_turn <= SWEEP_TURNS + 1
+    best, nearest = -1, _WORTH_SWITCHING * enemy.distance if has_lock(mind) or swept_past else 1e18
     own = -1
     for index in range(tick.event_count):
         event = tick.events[index]
         if event.kind == SCANNED_BOT:
+            sighting = mind.sightings[event.other_id % SIGHTINGS]
+            sighting.id, sighting.turn, sighting.x, sighting.y = event.other_id, mind.turn, event.x, event.y
             distance = length(event.x - mind.me.x, event.y - mind.me.y)
             if event.other_id == enemy.id:
                 own = index
@@ -47,6 +57,7 @@ def follow(mind: Mind, scan: Event) -> None:
         pose.turn_rate = enemy.course.acceleration = 0.0
         for index in range(GUN_WAVES):
             mind.gun_waves[index].wave.active = False
+        drop_aim_waves(mind.aiming)
     enemy.id, enemy.seen_turn, enemy.energy = scan.other_id, mind.turn, scan.energy
     pose.x, pose.y, pose.direction, pose.speed = scan.x, scan.y, scan.direction, scan.speed
     pose.heading_x, pose.heading_y = unit(scan.direction)
@@ -67,6 +78,7 @@ def _explain_energy(mind: Mind, scan: Event, turns: int) -> None:
         power = rules.clamp(drop, rules.MIN_POWER, rules.MAX_POWER)
         enemy.last_power, enemy.shot_turn = power, mind.turn
         enemy.gun_heat = rules.gun_heat(power) - mind.setup.gun_cooling_rate * (turns - 1)
+        mind.standing.enemy_shots += 1
         if mind.keeps_statistics:
             add_enemy_wave(mind, (pose.x, pose.y), power)
 
@@ -93,6 +105,10 @@ def _update_course(course: Course, pose: Pose, towards: Point, size: Point, turn
     if counter_clockwise * course.orbit < -0.05:
         course.orbit, course.reversal_turn = -course.orbit, turn
     course.lateral = abs(counter_clockwise)
+    course.recent_drift += (counter_clockwise - course.recent_drift) / 5.0
+    course.lasting_drift += (counter_clockwise - course.lasting_drift) / 20.0
+    if course.acceleration < -_BRAKING:
+        course.braking_turn = turn
     course.advancing = pose.speed * (pose.heading_x * towards[0] + pose.heading_y * towards[1])
     onwards = course.orbit * towards[1], -course.orbit * towards[0]
     course.room_onwards = room_along((pose.x, pose.y), onwards, size)

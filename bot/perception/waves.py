@@ -44,6 +44,20 @@ def factor_at(wave: Wave, point: Point) -> float:
 
 
 @kernel
+def half_width(wave: Wave, distance: float) -> float:
+    """Of a tank at `distance`, in guess factors."""
+    return math.degrees(rules.TANK_RADIUS) / (max(distance, rules.TANK_RADIUS) * abs(wave.escape_angle))
+
+
+@kernel
+def distance_covered(speed: float, turns: float) -> float:
+    """At full throttle, from `speed`."""
+    speeding_up = min(turns, (rules.MAX_SPEED - speed) / rules.ACCELERATION)
+    gained = rules.ACCELERATION * speeding_up * (speeding_up + 1.0) / 2.0
+    return speed * speeding_up + gained + rules.MAX_SPEED * (turns - speeding_up)
+
+
+@kernel
 def speed_segment(lateral: float) -> int:
     return min(SPEED_SEGMENTS - 1, int((lateral + 1.5) / 2.75))
 

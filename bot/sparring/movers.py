@@ -2,8 +2,10 @@
 
 import math
 
-from tankppo.bot.perception.mind import REACH_POINTS, Mind
+from tankppo.bot.perception.mind import REACH_POINTS, STOP, Mind
+from tankppo.bot.perception.routes import note_move
 from tankppo.controller.driving import WALL_MARGIN, drive_to
+from tankppo.controller.orbit import orbit_point
 from tankppo.game import rules
 from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along
 from tankppo.game.quick_trig import unit
@@ -16,7 +18,7 @@ _STRIDE = 120.0  # How far ahead an orbiting bot sets its goto point.
 
 
 class Habits(Record):
-    """A sparring bot's own state. The first three are drawn for each game, so that no two games are quite alike."""
+    """A sparring bot's own state. Most is drawn for each game, so that no two games are quite alike."""
 
     power: float
     preferred_distance: float
@@ -24,6 +26,10 @@ class Habits(Record):
     way: float  # +1 or -1: its sense of rotation.
     gear: float  # +1 forwards, -1 backwards.
     change_turn: int  # When it next changes its way.
+    mover: int
+    gun: int
+    thrift: float  # Below this energy it lowers its power.
+    guess: float  # The guess factor of a random gun's next shot.
 
 
 @kernel
@@ -119,3 +125,48 @@ def surf(mind: Mind, habits: Habits, intent: Intent) -> None:
     x, y = _orbit_point(mind, habits, habits.way, _STRIDE)
     part = min(abs(travel) / length(x - mind.me.x, y - mind.me.y), 1.0)
     _go(mind, (mind.me.x + part * (x - mind.me.x), mind.me.y + part * (y - mind.me.y)), intent)
+
+
+@kernel
+def _circle(mind: Mind, habits: Habits, way: float, intent: Intent) -> None:
+    enemy, size = mind.enemy, (mind.setup.width, mind.setup.height)
+    lean = rules.clamp(70.0 * (enemy.distance / habits.preferred_distance - 1.0), -55.0, 35.0)
+    note_move(mind, STOP + int(way * mind.now.course.orbit), lean)
+    _go(mind, orbit_point((mind.me.x, mind.me.y), (enemy.towards_x, enemy.towards_y), way, unit(lean), size), intent)
+
+
+@kernel
+def follow_plan(mind: Mind, habits: Habits, intent: Intent) -> None:
+    """Always the first move of the cheapest plan over two waves."""
+    _circle(mind, habits, mind.now.course.orbit * (mind.routes.safest - STOP), intent)
+
+
+@kernel
+def stop_and_go(mind: Mind, habits: Habits, intent: Intent) -> None:
+    """A short run at each enemy shot, over before the next, so that simple guns always aim at a tank at rest."""
+    if mind.enemy.shot_turn == mind.turn:
+        habits.change_turn = mind.turn + int(between(mind.rng, 7.0, 11.0))
+        cornered = mind.now.course.orbit == habits.way and mind.now.course.room_onwards < 40.0
+        if uniform(mind.rng) < (0.5 if cornered else 0.3 * habits.temper):
+            habits.way = -habits.way
+    _circle(mind, habits, habits.way if mind.turn < habits.change_turn else 0.0, intent)
+
+
+@kernel
+def oscillate(mind: Mind, habits: Habits, intent: Intent) -> None:
+    """To and fro, for about a bullet's flight each way. Temper makes the beat irregular."""
+    if mind.turn >= habits.change_turn:
+        beat = 8.0 + mind.enemy.distance / 18.0 * (1.0 + habits.temper * between(mind.rng, -1.0, 1.0))
+        habits.way, habits.change_turn = -habits.way, mind.turn + int(beat)
+    _circle(mind, habits, habits.way, intent)
+
+
+@kernel
+def wander(mind: Mind, habits: Habits, intent: Intent) -> None:
+    """From one random point to the next, blind to the enemy, with a rest at each that temper lengthens."""
+    orders = mind.orders
+    if mind.turn >= habits.change_turn:
+        orders.goto_x = mind.me.x + between(mind.rng, -250.0, 250.0)
+        orders.goto_y = mind.me.y + between(mind.rng, -250.0, 250.0)
+        habits.change_turn = mind.turn + int(between(mind.rng, 15.0, 35.0 + 60.0 * habits.temper))
+    _go(mind, (orders.goto_x, orders.goto_y), intent)

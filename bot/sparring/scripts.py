@@ -1,31 +1,39 @@
 """The sparring bots: a mover and a gun each."""
 
 from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.perception.gunnery import circular_angle, statistical_angle
-from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, Mind
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.radar import sweep_radar
-from tankppo.bot.sparring import movers
+from tankppo.bot.sparring import guns, movers
 from tankppo.bot.sparring.movers import Habits
 from tankppo.controller.orders import work_gun
 from tankppo.controller.turret import bearing_from
-from tankppo.game import rules
 from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent
 from tankppo.jit import kernel
-from tankppo.rng import between, uniform
+from tankppo.rng import below, between, uniform
 
-SITTER, SPINNER, WALLS, CRAZY, RAMMER, ORBITER, SURFER = range(len(SPARRING_BOTS))
+SITTER, SPINNER, WALLS, CRAZY, RAMMER, ORBITER, SURFER, CHAMPION, WILDCARD = range(len(SPARRING_BOTS))
+# Each bot up to the champion has a mover of its own. Only the wildcard draws these.
+_STOP_AND_GO, _OSCILLATE, _WANDER = range(CHAMPION + 1, CHAMPION + 4)
+_WILD_MOVERS = (WALLS, CRAZY, RAMMER, ORBITER, SURFER, SURFER, CHAMPION, CHAMPION, _STOP_AND_GO, _OSCILLATE, _WANDER)
 
-_POWER_RANGES = ((1.0, 3.0), (2.5, 3.0), (1.5, 2.5), (0.8, 1.5), (2.5, 3.0), (1.5, 2.5), (1.6, 2.2))
-_POINT_BLANK = 140.0
+_GUNS = (
+    *(guns.HEAD_ON, guns.HEAD_ON, guns.HEAD_ON, guns.LINEAR, guns.HEAD_ON),
+    *(guns.CURVED, guns.BEST_HISTOGRAM, guns.BEST_NEIGHBOURS, guns.HEAD_ON),
+)
+_POWER_RANGES = (
+    *((1.0, 3.0), (2.5, 3.0), (1.5, 2.5), (0.8, 1.5), (2.5, 3.0)),
+    *((1.5, 2.5), (1.6, 2.2), (1.4, 2.1), (0.3, 3.0)),
+)
 _RAMMER_RANGES = (45.0, 300.0)
 _ON_TARGET_DEGREES = 8.0
 
 
 @kernel
-def needs_statistics(script: int) -> bool:
-    return script == SURFER
+def needs_statistics(script: int) -> int:
+    """To begin a game with. `draw_habits` adds those that the wildcard turns out to need."""
+    return HISTOGRAMS if script == SURFER else NEIGHBOURS if script == CHAMPION else 0
 
 
 @kernel
@@ -36,28 +44,59 @@ def draw_habits(script: int, mind: Mind, habits: Habits) -> None:
     habits.preferred_distance = between(mind.rng, 300.0, 550.0)
     habits.temper = uniform(mind.rng)
     habits.way, habits.gear = 1.0 if uniform(mind.rng) < 0.5 else -1.0, 1.0
+    habits.mover, habits.gun, habits.thrift, habits.guess = script, _GUNS[script], 0.0, 0.0
+    if script == CHAMPION:
+        habits.preferred_distance, habits.thrift = between(mind.rng, 500.0, 700.0), between(mind.rng, 35.0, 70.0)
+    elif script == WILDCARD:
+        _draw_wildcard(mind, habits)
+    # With the learner's own metrics, each side would foresee the other's aim exactly, as no real opponent does.
+    for index in range(len(mind.search.taste) if script >= CHAMPION else 0):
+        mind.search.taste[index] = 3.0 * uniform(mind.rng) ** 2
+
+
+@kernel
+def _draw_wildcard(mind: Mind, habits: Habits) -> None:
+    habits.mover, habits.gun = _WILD_MOVERS[below(mind.rng, len(_WILD_MOVERS))], below(mind.rng, guns.GUNS)
+    habits.preferred_distance = between(mind.rng, 150.0, 700.0)
+    habits.thrift = between(mind.rng, 10.0, 70.0) if uniform(mind.rng) < 0.5 else 0.0
+    learning = NEIGHBOURS if habits.gun >= guns.BY_HABIT else HISTOGRAMS if habits.gun >= guns.HISTOGRAM else 0
+    mind.keeps_statistics |= learning | needs_statistics(habits.mover)
 
 
 @kernel
 def run_script(script: int, mind: Mind, habits: Habits, intent: Intent) -> None:
     if mind.turn == 1:
         habits.change_turn = 0
-    if script == SITTER:
-        intent.target_speed = intent.turn_rate = 0.0
-    elif script == SPINNER:
-        movers.spin(habits, intent)
-    elif script == WALLS:
-        movers.follow_walls(mind, habits, intent)
-    elif script == CRAZY:
-        movers.swerve(mind, habits, intent)
-    elif script == RAMMER:
-        movers.charge(mind, habits, intent)
-    elif script == ORBITER:
-        movers.orbit(mind, habits, intent)
-    else:
-        movers.surf(mind, habits, intent)
+    _move(mind, habits, intent)
     _shoot(script, mind, habits, intent)
     sweep_radar(mind, intent)
+
+
+@kernel
+def _move(mind: Mind, habits: Habits, intent: Intent) -> None:
+    mover = habits.mover
+    if mover == SITTER:
+        intent.target_speed = intent.turn_rate = 0.0
+    elif mover == SPINNER:
+        movers.spin(habits, intent)
+    elif mover == WALLS:
+        movers.follow_walls(mind, habits, intent)
+    elif mover == CRAZY:
+        movers.swerve(mind, habits, intent)
+    elif mover == RAMMER:
+        movers.charge(mind, habits, intent)
+    elif mover == ORBITER:
+        movers.orbit(mind, habits, intent)
+    elif mover == SURFER:
+        movers.surf(mind, habits, intent)
+    elif mover == CHAMPION:
+        movers.follow_plan(mind, habits, intent)
+    elif mover == _STOP_AND_GO:
+        movers.stop_and_go(mind, habits, intent)
+    elif mover == _OSCILLATE:
+        movers.oscillate(mind, habits, intent)
+    else:
+        movers.wander(mind, habits, intent)
 
 
 @kernel
@@ -68,23 +107,7 @@ def _shoot(script: int, mind: Mind, habits: Habits, intent: Intent) -> None:
     in_range = script != RAMMER or enemy.distance < _RAMMER_RANGES[0 if habits.way > 0.0 else 1]
     orders.fire, orders.power = has_lock(mind) and on_target and in_range, mind.loaded_power
 
-    power = habits.power
-    if script >= ORBITER:  # These two mind their energy.
-        power = rules.MAX_POWER if enemy.distance < _POINT_BLANK else min(power, me.energy / 12.0)
-        power = rules.clamp(min(power, enemy.energy / 4.0 + 0.01), rules.MIN_POWER, rules.MAX_POWER)
-    mind.loaded_power = power
-    cos, sin = unit(_firing_angle(script, mind, power))
+    mind.loaded_power = power = guns.careful_power(mind, habits) if script >= ORBITER else habits.power
+    cos, sin = unit(guns.firing_angle(mind, habits, power))
     orders.aim_x, orders.aim_y = me.x + enemy.distance * cos, me.y + enemy.distance * sin
     work_gun(orders, me, intent)
-
-
-@kernel
-def _firing_angle(script: int, mind: Mind, power: float) -> float:
-    gunnery = mind.gunnery
-    if script == CRAZY:
-        return circular_angle(mind, power, 0.0)
-    if script == SURFER and gunnery.statistical_hit_rate >= gunnery.circular_hit_rate:
-        return statistical_angle(mind, power)
-    if script >= ORBITER:
-        return circular_angle(mind, power, mind.enemy.pose.turn_rate)
-    return mind.enemy.bearing

@@ -2,7 +2,7 @@
 
 VERSION = 1
 
-OPPONENTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer")
+OPPONENTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer", "champion")
 ROUNDS = 100  # Against each opponent, each from a start of its own.
 ROUNDS_PER_GAME = 5  # Bots remember their opponent through a game.
 MAX_ROUNDS = 10_000

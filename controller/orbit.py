@@ -1,0 +1,43 @@
+"""The way round a point, bent where it would meet a wall."""
+
+import math
+
+from tankppo.controller.driving import WALL_MARGIN
+from tankppo.game.geometry import Point
+from tankppo.jit import kernel
+
+ORBIT_STRIDE = 115.0
+"""The radius of a turn at full speed: steering for a point this far ahead and inside the arena clears the walls."""
+
+
+@kernel
+def orbit_heading(position: Point, towards: Point, way: float, lean: Point, size: Point) -> Point:
+    """A unit vector at right angles to `towards`, counter-clockwise round it if `way` is +1.
+
+    `lean` is the (cosine, sine) of an angle by which it is then turned inwards.
+    """
+    dx = lean[0] * way * towards[1] + lean[1] * towards[0]
+    dy = -lean[0] * way * towards[0] + lean[1] * towards[1]
+    for _ in range(2):  # In a corner, clearing one wall leads into the other.
+        dx, dy = _clear_wall(dx, dy, position[0], size[0], way)
+        dy, dx = _clear_wall(dy, dx, position[1], size[1], -way)
+    return dx, dy
+
+
+@kernel
+def _clear_wall(across: float, along: float, place: float, extent: float, way: float) -> Point:
+    ahead = place + ORBIT_STRIDE * across
+    if WALL_MARGIN - 1e-6 <= ahead <= extent - WALL_MARGIN + 1e-6:
+        return across, along
+    wall, side = (WALL_MARGIN, -1.0) if ahead < WALL_MARGIN else (extent - WALL_MARGIN, 1.0)
+    across = min(max((wall - place) / ORBIT_STRIDE, -1.0), 1.0)
+    return across, way * side * math.sqrt(1.0 - across * across)
+
+
+@kernel
+def orbit_point(position: Point, towards: Point, way: float, lean: Point, size: Point) -> Point:
+    """The goto point for that heading. A `way` of 0 stays put."""
+    if way == 0.0:
+        return position
+    dx, dy = orbit_heading(position, towards, way, lean, size)
+    return position[0] + ORBIT_STRIDE * dx, position[1] + ORBIT_STRIDE * dy
