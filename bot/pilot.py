@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tankppo.bot.agent import Senses
 from tankppo.bot.config import RewardConfig
 from tankppo.bot.experience import Experience
+from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate, wire
 from tankppo.bot.reward import Terms, credit_shots, is_decided, set_reward_weights, tick_reward, unseen_death_reward
@@ -14,7 +15,7 @@ from tankppo.jit import kernel
 from tankppo.ppo.inference import run_critic
 from tankppo.ppo.rollout import TERMINAL, Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.records import Floats, Record, Table
+from tankppo.records import Floats, Record, Table, as_array
 from tankppo.rng import Rng, seed_state
 
 
@@ -100,6 +101,7 @@ class Pilot:
         return float(self.cockpits[0].decision.work.value[0])
 
     def begin_game(self, setup: Setup, my_id: int, seed: int) -> None:
+        as_array(self._senses)["mind"] = Mind.zeros(1)  # Even where a ring last stopped would change its play.
         mind, cockpit = self._senses[0].mind, self.cockpits[0]
         mind.rng.state, cockpit.rng.state = seed_state(seed, 1), seed_state(seed, 2)
         begin_game(mind, setup, my_id, int(cockpit.wiring.keeps_statistics))

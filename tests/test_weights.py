@@ -49,9 +49,9 @@ def with_log_std(value):
     return encode_snapshot(snapshot)
 
 
-GOOD = encode_snapshot(A.snapshot)
+GOOD, INPUTS = encode_snapshot(A.snapshot), len(A.snapshot.features)
 BAD_SNAPSHOTS = {
-    "has 5 outputs": encode_snapshot(replace(A.snapshot, model=Model.fresh(Architecture(64, 5), 0, 1.0))),
+    "has 5 outputs": encode_snapshot(replace(A.snapshot, model=Model.fresh(Architecture(INPUTS, 5), 0, 1.0))),
     "lacks: 'telepathy.1'": encode_snapshot(replace(A.snapshot, features=("telepathy.1", *A.snapshot.features[1:]))),
     "mapping 'polar.1'": encode_snapshot(replace(A.snapshot, mapping="polar.1")),
     "do not fit": encode_snapshot(replace(A.snapshot, features=A.snapshot.features[1:])),
