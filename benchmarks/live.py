@@ -108,6 +108,7 @@ def start_up(play_seconds: float) -> dict[str, float]:
             time.sleep(play_seconds)
             family = [bot.pid, *Path(f"/proc/{bot.pid}/task/{bot.pid}/children").read_text().split()]
             peaks = [Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0] for pid in family]
+            bot.terminate()  # It would wait for its server to come back.
             server.kill()
     return {"seconds": seconds, "megabytes": sum(map(int, peaks)) / 1024}
 
