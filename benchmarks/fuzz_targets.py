@@ -31,7 +31,8 @@ from tankppo.server_mock.replay import verify
 from tankppo.settings import read_toml
 from tankppo.training.checkpoint import CHECKPOINT
 from tankppo.training.config import PRESETS
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 from tankppo.training.trainer import fresh_snapshot
 
 Target = Callable[[random.Random, int], bool]

@@ -10,6 +10,11 @@ from tankppo.ppo.config import PpoConfig
 DEFAULT_BOT_NAME = "tankppo"
 SIMPLE_BOTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer")
 SPARRING_BOTS = (*SIMPLE_BOTS, "champion", "wildcard")
+GUEST = len(SPARRING_BOTS)  # The number of a plugin's sparring bot.
+
+
+def script_of(name: str) -> int:
+    return SPARRING_BOTS.index(name) if name in SPARRING_BOTS else GUEST
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,9 @@ class RewardConfig:
     credit_shots: Annotated[bool, Meta(description="pay for a hit on the tick that fired it")] = False
 
 
+TERMS = tuple(name.removeprefix("reward_") for name in RewardConfig.__annotations__ if name.startswith("reward_"))
+
+
 @dataclass(frozen=True)
 class OnlineConfig(RewardConfig, PpoConfig):
     rollout_steps: Annotated[int, Meta(description="ticks per update, carried across games", ge=1, le=2**20)] = 2048
@@ -31,7 +39,12 @@ class OnlineConfig(RewardConfig, PpoConfig):
 
 
 ONLINE_DEFAULTS = OnlineConfig(
-    learning_rate=1e-4, minibatch_size=512, epochs=3, entropy_coef=0.001, freeze_normalisers_after=100_000
+    learning_rate=1e-4,
+    minibatch_size=512,
+    epochs=3,
+    entropy_coef=0.001,
+    refit_steps=20_000,
+    freeze_normalisers_after=100_000,
 )
 
 INHERITED_ONLINE = ("gamma", "min_std", "normalise_observations", "normalise_returns", *RewardConfig.__annotations__)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tankppo.bot.config import OnlineConfig
 from tankppo.bot.line import latest_file, learner_lock
+from tankppo.bot.refit import with_config
 from tankppo.errors import UserError
 from tankppo.ppo.learner import DivergedError, Learner, Progress, warm_up
 from tankppo.ppo.rollout import Rollout
@@ -91,24 +92,25 @@ class _Study:
         self.begin(begin)
 
     def begin(self, begin: Begin) -> None:
-        model = begin.snapshot.model
-        self._begin, self._snapshot, self._parent = begin, begin.snapshot, model.digest()
+        config = begin.snapshot.config | dataclasses.asdict(begin.config)
+        self._begin, self._snapshot, self._heir = begin, begin.snapshot, with_config(begin.snapshot.heir(), config)
+        model = self._heir.model
         self._learner = Learner(model, begin.config, Progress(model.steps), self._crew)
         self._unsaved, self._saved_at = False, time.monotonic()
 
     def learn(self, rollout: Rollout) -> None:
-        learner, progress = self._learner, self._learner.progress
+        learner, model, progress = self._learner, self._learner.model, self._learner.progress
         try:
             learner.update(rollout)
             check_storable(learner.model)
         except (DivergedError, UnstorableError):
-            learner.model, learner.progress = self._snapshot.model, progress
+            learner.model, learner.progress = model, progress
             if not self._has_diverged:
                 self._reply(f"update {learner.model.updates + 1} diverged; rolled back to the weights before it")
             self._has_diverged = True
             return
-        model, config = learner.model, self._snapshot.config | dataclasses.asdict(self._begin.config)
-        self._snapshot = dataclasses.replace(self._snapshot, model=model, config=config, parent=self._parent)
+        model = learner.model
+        self._snapshot = dataclasses.replace(self._heir, model=model)
         self._unsaved, self._has_diverged = True, False
         self._reply(Published(model.updates, model.policy()))
         if time.monotonic() - self._saved_at >= self._begin.config.checkpoint_seconds:

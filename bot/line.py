@@ -10,6 +10,8 @@ import msgspec
 
 from tankppo.backups import BackedUp
 from tankppo.bot.archive import ROLLBACK_DEPTH, prune_archive
+from tankppo.bot.plugins.marks import LEARNING, PLAYING
+from tankppo.bot.plugins.registry import require
 from tankppo.bot.state_files import LINE_FILE, LineState, Taken, Use, read_choices, read_state
 from tankppo.bot.store import DEFAULT, LATEST, Store, Weights, load_playable
 from tankppo.errors import UserError
@@ -87,6 +89,7 @@ class Line:
         if asked is None:
             self._resume()
             return
+        self._require_plugin(asked)
         self.weights, self._state = asked, LineState(taken=[Taken(use.serial, None) for use in self._uses()])
         if self.saves:
             self._archive_latest()
@@ -105,6 +108,13 @@ class Line:
             self._write_latest()  # Nothing is written unless the line has just been mended.
         if self.change_is_due():
             self.change()
+        try:
+            self._require_plugin(self.weights)
+        except UserError as error:
+            raise UserError(f"{error}. Or give {self._name} other --weights") from error
+
+    def _require_plugin(self, weights: Weights) -> None:
+        require(weights.snapshot, LEARNING if self.saves else PLAYING, weights.label)
 
     def _archive_latest(self) -> None:
         if not exists(self.path):
@@ -147,6 +157,7 @@ class Line:
         """Follow the newest `use`, or undo those that were rolled back. After an error, nothing has changed."""
         label, digest, taken = self._next()
         weights = self._archived(label, digest) if label and digest else self.weights
+        self._require_plugin(weights)
         state = LineState(taken=taken, last_change=(self._digest(), weights.snapshot.model.digest()))
         if not self.saves:
             self._left[self._digest()] = self.weights.snapshot

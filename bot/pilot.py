@@ -6,9 +6,11 @@ from tankppo.bot.agent import Senses
 from tankppo.bot.config import RewardConfig
 from tankppo.bot.experience import Experience
 from tankppo.bot.perception.mind import Mind
-from tankppo.bot.perception.perceive import begin_game, perceive
-from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate, wire
-from tankppo.bot.reward import Terms, credit_shots, is_decided, set_reward_weights, tick_reward, unseen_death_reward
+from tankppo.bot.perception.perceive import begin_game
+from tankppo.bot.plugins.registry import warn_of_faults
+from tankppo.bot.policy import Decision, act, decide, record, take_in, truncate
+from tankppo.bot.reward import Terms, credit_shots, is_decided, tick_reward, unseen_death_reward
+from tankppo.bot.wiring import Wiring, wire
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import Setup, setup_record
 from tankppo.jit import kernel
@@ -24,7 +26,7 @@ class Cockpit(Record):
     decision: Decision
     rng: Rng
     explore: bool
-    paid: Terms
+    paid: Terms  # Only training reads this.
 
 
 @kernel
@@ -37,7 +39,7 @@ def _take_in(senses: Table[Senses], cockpits: Table[Cockpit], new_round: bool) -
     tick, mind, intent = senses[0].tick, senses[0].mind, senses[0].intent
     error = abs(tick.state.gun_turn_rate - intent.gun_turn_rate) + abs(tick.state.turn_rate - intent.turn_rate)
     applied = error + abs(tick.state.radar_turn_rate - intent.radar_turn_rate) < 1e-6
-    perceive(mind, tick, new_round)
+    take_in(mind, cockpits[0].wiring, tick, new_round)
     return tick_reward(mind, cockpits[0].wiring.reward, cockpits[0].paid), is_decided(mind), applied
 
 
@@ -77,10 +79,8 @@ class Pilot:
         self.experience = Experience(len(snapshot.features), steps, deliver or (lambda _: None))
         self._senses = senses
         cockpit = self.cockpits[0]
-        wire(cockpit.wiring, snapshot)
-        set_reward_weights(cockpit.wiring.reward, reward)
-        cockpit.wiring.credits_shots = reward.credit_shots
         cockpit.explore = deliver is not None
+        wire(cockpit.wiring, snapshot, reward, learning=deliver is not None)
         self._rehearse()
 
     def _rehearse(self) -> None:
@@ -126,6 +126,7 @@ class Pilot:
 
     def end_round(self, turn: int) -> None:
         """A decision is still open if the bot died with no last tick, or if the round was drawn."""
+        warn_of_faults(as_array(self._senses)["mind"])
         experience = self.experience
         if experience.open_turn is not None and turn > experience.open_turn:
             experience.complete(self._unseen_death_reward(), terminal=True)

@@ -6,43 +6,29 @@ Live play and training both run these kernels; there is no second copy.
 from typing import Annotated
 
 from tankppo.bot.perception.aiming import predicted_angle, turns_to_cool
-from tankppo.bot.perception.features import FEATURES, FRAME, Features, groups_of, positions_of
+from tankppo.bot.perception.features import FEATURES, Features
 from tankppo.bot.perception.gunnery import circular_angle, escape_angle, statistical_angle
-from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, Mind
+from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.observe import observe
+from tankppo.bot.perception.perceive import perceive
 from tankppo.bot.perception.routes import note_move
 from tankppo.bot.perception.tracking import has_lock
+from tankppo.bot.plugins.hooks import consult, remap
 from tankppo.bot.radar import sweep_radar
-from tankppo.bot.reward import Terms
+from tankppo.bot.wiring import Wiring
 from tankppo.controller import mapping
 from tankppo.controller.mapping import OUTPUTS, References
 from tankppo.controller.orders import carry_out
-from tankppo.game.tick import Intent
+from tankppo.game.tick import Intent, Tick
 from tankppo.jit import kernel
 from tankppo.ppo.config import MAX_WIDTH
 from tankppo.ppo.gaussian import log_probability, sample
 from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic
-from tankppo.ppo.network import Layout
 from tankppo.ppo.rollout import CONTINUES, TRUNCATED, Rollout
-from tankppo.ppo.snapshot import Snapshot
-from tankppo.records import Floats, Record, SameBytesAs, Table
+from tankppo.records import Floats, Record, SameBytesAs
 from tankppo.rng import Rng
 
 _AIM_MATTERS_TURNS = 1.5
-_STATISTICS = {mapping.ARENA: 0, mapping.RELATIVE: HISTOGRAMS, mapping.ORBIT: NEIGHBOURS}
-
-
-class Wiring(Record):
-    """How a network is connected to the game."""
-
-    layout: Layout
-    inputs: int
-    positions: Annotated[Table[int], MAX_WIDTH]  # Of its inputs among the features.
-    groups: int  # Of features.
-    keeps_statistics: int
-    mapping: int
-    reward: Terms
-    credits_shots: bool
 
 
 class Decision(Record):
@@ -57,23 +43,21 @@ class Decision(Record):
     counted: Annotated[Floats, OUTPUTS]
 
 
-def wire(wiring: Wiring, snapshot: Snapshot) -> None:
-    """Fill in all of `wiring` but its reward, for a snapshot that `check_playable` has passed."""
-    wiring.layout, wiring.inputs = snapshot.model.architecture.layout, len(snapshot.features)
-    for index, position in enumerate(positions_of(snapshot.features)):
-        wiring.positions[index] = position
-    wiring.mapping = mapping.MAPPINGS[snapshot.mapping]
-    wiring.groups = groups_of(snapshot.features)
-    wiring.keeps_statistics = wiring.groups & (HISTOGRAMS | NEIGHBOURS) | _STATISTICS[wiring.mapping]
-    if wiring.groups & FRAME and not wiring.keeps_statistics:  # Either kind follows the enemy's waves.
-        wiring.keeps_statistics = HISTOGRAMS
+@kernel
+def take_in(mind: Mind, wiring: Wiring, tick: Tick, new_round: bool) -> None:
+    perceive(mind, tick, new_round)
+    consult(mind, wiring.hooks)
 
 
 @kernel
 def _look(mind: Mind, wiring: Wiring, policy: Floats, decision: Decision) -> None:
     observe(mind, wiring.groups, decision.features)
     for index in range(wiring.inputs):
-        decision.observation[index] = decision.feature_vector[wiring.positions[index]]
+        position = wiring.positions[index]
+        if position >= 0:
+            decision.observation[index] = decision.feature_vector[position]
+        else:
+            decision.observation[index] = mind.plugin.features[~position].value
     load_observation(wiring.layout, policy, decision.observation[: wiring.inputs], decision.work)
 
 
@@ -109,6 +93,8 @@ def act(mind: Mind, wiring: Wiring, decision: Decision, intent: Intent) -> None:
             mapping.map_orbit(action, decision.references, size, orders)
             note_move(mind, mapping.one_of_three(action[0]), mapping.chosen_lean(action))
     mind.loaded_power = power
+    if wiring.hooks.mapping:
+        remap(mind, wiring.hooks.mapping, action)
     carry_out(orders, mind.me, mind.setup, intent)
     sweep_radar(mind, intent)
     _mark_counted(mind, wiring, intent, decision.counted[:])
@@ -130,9 +116,12 @@ def _find_references(mind: Mind, wiring: Wiring, action: Floats, power: float, r
 
 @kernel
 def _mark_counted(mind: Mind, wiring: Wiring, intent: Intent, counted: Floats) -> None:
-    """Except in arena coordinates, aim and power count only if a shot can follow, and fire only with a cool gun."""
+    """Except in arena coordinates, aim and power count only if a shot can follow, and fire only with a cool gun.
+
+    A plugin's mapping may make any use of any output, so then all count.
+    """
     counted[:] = 1.0
-    if wiring.mapping != mapping.ARENA:
+    if wiring.mapping != mapping.ARENA and not wiring.hooks.mapping:
         heat = mind.me.gun_heat
         nearly_cool = heat <= _AIM_MATTERS_TURNS * mind.setup.gun_cooling_rate
         if wiring.mapping == mapping.ORBIT:

@@ -1,13 +1,14 @@
 """The reward, from ticks alone, so that it is the same live as in training."""
 
-from tankppo.bot.config import RewardConfig
+from typing import Annotated
+
 from tankppo.bot.perception.mind import SHOTS, Mind
 from tankppo.bot.perception.standing import WIN_SCORE, hit_rates, prospects, share_so_far
+from tankppo.bot.plugins.view import MAX_REWARDS
 from tankppo.game import rules
 from tankppo.jit import kernel
-from tankppo.records import Floats, Record
+from tankppo.records import Floats, Record, Table
 
-TERMS = tuple(name.removeprefix("reward_") for name in RewardConfig.__annotations__ if name.startswith("reward_"))
 _PAID = -1  # The row of a shot whose rollout has ended.
 
 
@@ -21,11 +22,7 @@ class Terms(Record):
     share: float
     prospects: float
     regret: float
-
-
-def set_reward_weights(weights: Terms, config: RewardConfig) -> None:
-    for name in TERMS:
-        setattr(weights, name, getattr(config, f"reward_{name}"))
+    added: Annotated[Table[float], MAX_REWARDS]  # By a plugin.
 
 
 @kernel
@@ -51,7 +48,12 @@ def tick_reward(mind: Mind, weights: Terms, paid: Terms) -> float:
     paid.damage_dealt += dealt
     paid.damage_taken += taken
     paid.outcome += outcome
-    return lead + dealt + taken + outcome + share + gained + regret
+    total = lead + dealt + taken + outcome + share + gained + regret
+    for index in range(MAX_REWARDS):
+        added = weights.added[index] * mind.plugin.rewards[index].value
+        paid.added[index] += added
+        total += added
+    return total
 
 
 @kernel

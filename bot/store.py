@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS, OnlineConfig
 from tankppo.bot.perception.features import FEATURES
+from tankppo.bot.plugins.marks import LIMITS
 from tankppo.controller.mapping import MAPPINGS, OUTPUTS
 from tankppo.errors import UserError
 from tankppo.files import data_folder, exists, modified, user_path
@@ -41,7 +42,8 @@ def check_playable(snapshot: Snapshot, source: str) -> None:
     architecture = snapshot.model.architecture
     if architecture.outputs != OUTPUTS:
         raise UserError(f"{source} has {architecture.outputs} outputs, and the controller takes {OUTPUTS}")
-    if unknown := [feature for feature in snapshot.features if feature not in FEATURES]:
+    added = _check_plugin_note(snapshot, source)
+    if unknown := [feature for feature in snapshot.features if feature not in FEATURES and feature not in added]:
         raise UserError(f"{source} needs features that this tankppo lacks: {', '.join(map(repr, unknown[:8]))}")
     if snapshot.mapping not in MAPPINGS:
         raise UserError(f"{source} needs the action mapping {snapshot.mapping[:60]!r}, which this tankppo lacks")
@@ -49,6 +51,18 @@ def check_playable(snapshot: Snapshot, source: str) -> None:
     if not (log_std.min() >= -10.0 and log_std.max() <= MAX_LOG_STD):
         raise UserError(f"{source} is not a valid snapshot: its standard deviations are out of range")
     online_config(snapshot, source)
+
+
+def _check_plugin_note(snapshot: Snapshot, source: str) -> tuple[str, ...]:
+    """Returns its features."""
+    note = snapshot.plugin
+    if note is None:
+        return ()
+    weights = [snapshot.config.get(f"reward_{part.name}") for part in note.of_kind("reward")]
+    too_many = any(len(note.of_kind(kind)) > limit for kind, limit in LIMITS.items())
+    if too_many or not all(isinstance(weight, int | float) for weight in weights):
+        raise UserError(f"{source} is not a valid snapshot: what it says of its plugin is impossible")
+    return note.features
 
 
 def online_config(snapshot: Snapshot, source: str) -> OnlineConfig:
@@ -130,7 +144,7 @@ class Store:
         if name == UNTRAINED:
             default = self.load(DEFAULT).snapshot
             model = Model.fresh(default.model.architecture, _UNTRAINED_SEED, _UNTRAINED_STD)
-            return Weights(name, replace(default, model=model, parent=None), None)
+            return Weights(name, replace(default, model=model, parent=None, ancestors=()), None)
         catalogue = self.catalogue()
         path = catalogue[name][1] if name in catalogue else user_path(name).absolute()
         if name not in catalogue and not (exists(path) and path.is_file()):

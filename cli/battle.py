@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from tankppo.bot.config import DEFAULT_BOT_NAME, ONLINE_DEFAULTS, SPARRING_BOTS
-from tankppo.cli.options import add_bot_arguments, add_viewer_arguments, bounded, chosen_settings
+from tankppo.cli.options import add_bot_arguments, add_viewer_arguments, bounded, chosen_settings, load_plugins
 from tankppo.cli.output import announce_compiling, log, print_json, print_table, settle
 from tankppo.cli.watch import open_viewer, stay_open
 from tankppo.errors import UserError, printable
@@ -70,6 +70,7 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.match.replay_file import ReplayWriter
     from tankppo.server_mock.server import warm_up
 
+    load_plugins(args)
     request = LineupRequest(
         opponents=args.opponents or [_DEFAULT_OPPONENT],
         name=DEFAULT_BOT_NAME if args.name is None else args.name,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tankppo import __version__
 from tankppo.bot.config import DEFAULT_BOT_NAME
-from tankppo.cli.options import add_colours
+from tankppo.cli.options import add_colours, add_plugins, load_plugins
 from tankppo.cli.output import announce_compiling, log
 
 NAME = "bot-dir"
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_colours(parser)
     add("--weights", metavar="W", help="the weights that it starts from (that name's current ones)")
     add("--no-learn", action="store_true", help="play frozen")
+    add_plugins(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     store = Store()
     authors = [author.strip() for author in args.authors.split(",") if author.strip()]
     weights = store.load(args.weights) if args.weights else None
-    launcher = Launcher(args.name, args.version, authors, args.colours, weights, not args.no_learn)
+    launcher = Launcher(args.name, args.version, authors, args.colours, weights, not args.no_learn, load_plugins(args))
     script = write_bot_directory(args.root, launcher, store)
     announce_compiling("tankppo.bot.pilot", "tankppo.ppo.epochs")
     warm_cache(store)

@@ -3,10 +3,11 @@
 import argparse
 from typing import Any
 
-from tankppo.cli.options import add_json, bounded
+from tankppo.cli.options import add_json, add_plugins, bounded, load_plugins
 from tankppo.cli.output import log, print_json, print_table, warn
 from tankppo.cli.workers import add_ray
 from tankppo.errors import UserError
+from tankppo.training.config import MAX_MATCHES
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.wording import in_points, with_interval
 
@@ -19,10 +20,13 @@ MAX_WEIGHTS = 64
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, rounds, number = parser.add_argument, bounded(int, 1, protocol.MAX_ROUNDS), bounded(int, 0, 2**31)
     add("weights", nargs="+", metavar="W", help="a path, a name in the store, RUN, RUN@best or RUN@20M")
-    opponents = f"sparring bots or snapshots ({' '.join(protocol.OPPONENTS)})"
+    opponents = f"sparring bots, snapshots or bot directories ({' '.join(protocol.OPPONENTS)})"
     add("--against", nargs="+", action="extend", metavar="OPPONENT", help=opponents)
     add("--rounds", type=rounds, default=protocol.ROUNDS, metavar="N", help="against each opponent (%(default)s)")
     add("--starts", type=number, default=protocol.FIXED_STARTS, metavar="N", help="1, 2, ... are fresh sets of starts")
+    matches = "games played at once against a bot directory (one more than the cores)"
+    add("--matches", type=bounded(int, 1, MAX_MATCHES), default=0, metavar="N", help=matches)
+    add_plugins(parser)
     add_ray(parser)
     add_json(parser)
 
@@ -30,20 +34,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if len(args.weights) > MAX_WEIGHTS:
         raise UserError(f"`eval` takes at most {MAX_WEIGHTS} snapshots at a time, not {len(args.weights)}")
+    if args.ray and args.plugin:
+        raise UserError("a plugin runs only on this machine, so give --plugin or --ray, not both")
 
     from tankppo.bot.store import Store
     from tankppo.jit import is_cached
     from tankppo.training.evaluation.examine import evaluate
     from tankppo.training.evaluation.games import Exam, find_opponents
+    from tankppo.training.evaluation.records import keep_evaluations
     from tankppo.training.workers import hire
 
     store = Store()
+    load_plugins(args)
     entrants = [store.load(name) for name in args.weights]
-    exam = Exam(find_opponents(store, args.against or protocol.OPPONENTS), args.rounds, args.starts)
-    if not (args.ray or is_cached("tankppo.training.bouts")):  # Standard output is the same every time.
+    opponents = find_opponents(store, args.against or protocol.OPPONENTS, directories=True)
+    exam = Exam(opponents, args.rounds, args.starts, args.matches)
+    simulated = any(opponent.directory is None for opponent in opponents)
+    if simulated and not (args.ray or is_cached("tankppo.training.bouts")):  # Standard output is the same every time.
         warn("compiling the evaluation. This takes up to a minute, the first time only")
     with hire(args.ray) as workers:
         outcome = evaluate(entrants, exam, workers)
+    keep_evaluations(store, outcome)
     if args.json:
         print_json(outcome)
     else:

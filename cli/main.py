@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from tankppo import __version__
 from tankppo.cli import battle, bot_dir, evaluate, experiment, play, report, serve, train, tune, verify, watch, weights
+from tankppo.cli.options import add_plugin_terms
 from tankppo.cli.output import start_logging, warn
 from tankppo.errors import UserError
 
@@ -34,6 +35,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.exit()
     if arguments[0] in ("battle", "verify"):  # Their lists of names may have flags among them.
         return commands[arguments[0]].parse_intermixed_args(arguments[1:])
+    if arguments[0] == train.NAME:
+        add_plugin_terms(commands[train.NAME], arguments)
     return parser.parse_args(arguments)
 
 

@@ -2,12 +2,16 @@
 
 import argparse
 import math
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
-from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS
+from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS, TERMS
 from tankppo.settings import Setting, override, parse_number, read_toml, settings_of
+
+if TYPE_CHECKING:
+    from tankppo.bot.plugins.loader import Plugin
 
 
 def bounded(kind: type[int] | type[float], low: float, high: float = math.inf) -> Callable[[str], Any]:
@@ -27,6 +31,24 @@ def bounded(kind: type[int] | type[float], low: float, high: float = math.inf) -
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
+
+
+def add_plugins(parser: argparse.ArgumentParser) -> None:
+    text = "run this plugin, for the snapshots or the sparring bot that need it; repeat it for more"
+    parser.add_argument("--plugin", action="append", default=[], metavar="FILE.py", help=text)
+
+
+def load_plugins(args: argparse.Namespace) -> list["Plugin"]:
+    from tankppo.bot.plugins.registry import load_plugin
+
+    return [load_plugin(path) for path in args.plugin]
+
+
+def add_plugin_terms(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    """Accept any `--reward-NAME`, since a plugin's terms are not known until it has been run."""
+    flags = {found[1] for text in arguments if (found := re.match(r"--reward-([\w-]+)(=|$)", text))}
+    for flag in flags - {term.replace("_", "-") for term in TERMS}:
+        parser.add_argument(f"--reward-{flag}", type=_number, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
 
 
 def add_settings(parser: argparse.ArgumentParser, defaults: Any, title: str, unshown: Collection[str] = ()) -> None:
@@ -65,7 +87,8 @@ def chosen_settings(args: argparse.Namespace, defaults: Any) -> dict[str, object
     """The settings that the user gave, checked: the file's, then the flags'."""
     from_file = read_toml(args.config) if args.config else {}
     override(defaults, from_file, str(args.config))
-    from_flags = {name: getattr(args, name) for name in settings_of(type(defaults)) if hasattr(args, name)}
+    known = settings_of(type(defaults))
+    from_flags = {name: value for name, value in vars(args).items() if name in known or name.startswith("reward_")}
     override(defaults, from_flags, "command line")
     return from_file | from_flags
 
@@ -77,6 +100,7 @@ def add_bot_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-learn", action="store_true", help="play the mean action, and change nothing on disk")
     parser.add_argument("--secret", metavar="S", help="the server's bot secret ($SERVER_SECRET)")
     parser.add_argument("--seed", type=bounded(int, 0, 2**62), metavar="N", help="makes frozen play repeat")
+    add_plugins(parser)
     add_json(parser)
     add_settings(parser, ONLINE_DEFAULTS, "online learning", INHERITED_ONLINE)
 

@@ -8,7 +8,7 @@ import os
 from typing import TYPE_CHECKING
 
 from tankppo.bot.config import ONLINE_DEFAULTS
-from tankppo.cli.options import add_bot_arguments, add_colours, bounded, chosen_settings
+from tankppo.cli.options import add_bot_arguments, add_colours, bounded, chosen_settings, load_plugins
 from tankppo.cli.output import announce_compiling, log, print_json, settle
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
     url = server_url(args.url or os.environ.get("SERVER_URL") or "localhost")
     hello = handshake(args.name, args.secret or os.environ.get("SERVER_SECRET"), os.environ)
     colours, store = parse_colours(args.colours), Store()
+    load_plugins(args)
     line = Line(store, hello.name, store.load(args.weights) if args.weights else None, not args.no_learn)
     announce_compiling("tankppo.bot.pilot")
     agent = PpoAgent(hello.name, line, args.seed or 0, settings)

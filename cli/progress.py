@@ -9,6 +9,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
+from rich.text import Text
 
 from tankppo.cli.output import log
 from tankppo.training.run import Run
@@ -68,7 +69,7 @@ class Gauge:
         table = Table("opponent", "score share", "", box=None, pad_edge=False)
         table.columns[1].justify = "right"
         for name, share in self.shares().items():
-            table.add_row(name, _percent(share), ProgressBar(1.0, share or 0.0, width=40, complete_style="cyan"))
+            table.add_row(Text(name), _percent(share), ProgressBar(1.0, share or 0.0, width=40, complete_style="cyan"))
         return Group(
             self.headline(), ProgressBar(1.0, self.fraction_done(), width=64), "", self.diagnostics(), "", table
         )

@@ -2,7 +2,7 @@
 
 import argparse
 
-from tankppo.cli.options import add_json
+from tankppo.cli.options import add_json, add_plugins, load_plugins
 from tankppo.cli.output import log, print_json
 from tankppo.files import user_path, write_atomically
 
@@ -13,6 +13,7 @@ SUMMARY = "write a run's curves, diagnostics and evaluations as one HTML page"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run in the store")
     parser.add_argument("-o", "--output", type=user_path, metavar="FILE", help="write it here (in the run's folder)")
+    add_plugins(parser)
     add_json(parser)
 
 
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.training.workers import hire
 
     store = Store()
+    load_plugins(args)
     with hire() as workers:
         history = gather_history(store, args.run, workers)
     path = (args.output or store.run_folder(args.run)).absolute()

@@ -6,9 +6,10 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tankppo.cli.options import add_json, add_settings, bounded, chosen_settings
+from tankppo.cli.options import add_json, add_settings, bounded, chosen_settings, load_plugins
 from tankppo.cli.output import announce_compiling, command_line, log, print_json
-from tankppo.training.config import DEFAULT_PRESET, PRESETS
+from tankppo.errors import UserError
+from tankppo.training.config import DEFAULT_PRESET, PRESETS, with_terms
 
 if TYPE_CHECKING:
     from tankppo.training.run import Outcome, Run
@@ -24,6 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--preset", choices=PRESETS, help=f"the settings to start from ({DEFAULT_PRESET})")
     add("--from", dest="start_from", metavar="W", help="start a new run from these weights (fresh ones)")
     add("--minutes", type=bounded(float, 0.001), metavar="M", help="stop after training this long in this call")
+    plugin = "run this file, and add its features, reward terms, mapping and sparring bot"
+    add("--plugin", action="append", default=[], metavar="FILE.py", help=plugin)
+    against = "also learn from live matches with these bot directories, in this call"
+    add("--against", nargs="+", action="extend", default=[], metavar="DIR", help=against)
     add("--tensorboard", action="store_true", help="also log for TensorBoard, in the run's folder")
     add("--wandb", nargs="?", const="tankppo", metavar="PROJECT", help="also log to Weights & Biases (%(const)s)")
     add_json(parser)
@@ -31,27 +36,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = chosen_settings(args, PRESETS[DEFAULT_PRESET])
+    if len(args.plugin) > 1:
+        raise UserError("a run takes one --plugin; put all its functions in one file")
+    plugin = load_plugins(args)[0] if args.plugin else None
+    settings = chosen_settings(args, with_terms(PRESETS[DEFAULT_PRESET], plugin.weights if plugin else {}))
 
     from tankppo.bot.store import Store
-    from tankppo.training.run import Request, Run
+    from tankppo.training.request import Request
+    from tankppo.training.run import Run
 
     store = Store()
-    job = Run(store, Request(args.run, args.preset, args.start_from, args.minutes, settings))
+    job = Run(store, Request(args.run, args.preset, args.start_from, args.minutes, settings, plugin, args.against))
     where = f"resumes at {job.first_step:,} steps" if job.first_step else "starts"
     log.info("Run %s (preset %s, %d threads) %s. Ctrl-C saves and stops.", job.name, job.preset, job.threads, where)
     announce_compiling("tankppo.training.arena")
     stop = threading.Event()
     outcome = _train(job, store.run_folder(job.name), args, stop)
 
-    speed = outcome.new_steps / outcome.seconds
+    speed = outcome.new_steps / max(outcome.seconds, 1e-9)
     log.info("Trained %s steps in %.0f s (%s a second).", f"{outcome.new_steps:,}", outcome.seconds, f"{speed:,.0f}")
     log.info("Saved %s at %s steps.", outcome.snapshot, f"{outcome.steps:,}")
+    same_plugin = ["--plugin", *args.plugin] if plugin else []
     if stop.is_set() or not outcome.new_steps:
-        log.info(
-            "To go on:  %s", command_line("train", "--run", job.name, *([] if stop.is_set() else ["--minutes", "5"]))
-        )
-    log.info("To play it:  %s", command_line("battle", "--weights", job.name))
+        rest = [*([] if stop.is_set() else ["--minutes", "5"]), *(["--against", *args.against] if args.against else [])]
+        log.info("To go on:  %s", command_line("train", "--run", job.name, *same_plugin, *rest))
+    log.info("To play it:  %s", command_line("battle", "--weights", job.name, *same_plugin))
     if args.json:
         numbers = {"steps": outcome.steps, "seconds": outcome.seconds, "steps_per_second": speed}
         print_json(numbers | {"snapshot": str(outcome.snapshot), "run": job.name})

@@ -6,25 +6,31 @@ from typing import TYPE_CHECKING, Any
 from tankppo.cli.options import add_json
 from tankppo.cli.output import log, print_json, print_table
 from tankppo.errors import UserError
+from tankppo.files import user_path
 
 if TYPE_CHECKING:
     from tankppo.bot.store import Store, Weights
 
 NAME = "weights"
-SUMMARY = "list, show, choose and keep snapshots"
+SUMMARY = "list, show, choose, keep and share snapshots"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     parsers = {}
-    for name, action in (("list", _list), ("show", _show), ("use", _use), ("save", _save), ("rollback", _rollback)):
+    for action in (_list, _show, _use, _save, _rollback, _export, _import):
+        name = action.__name__.removeprefix("_")
         parsers[name] = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
         parsers[name].set_defaults(action=action)
         add_json(parsers[name])
-    for name in ("show", "use", "save"):
+    for name in ("show", "use", "save", "export"):
         parsers[name].add_argument("weights", metavar="W", help="a path, a name in the store, RUN or RUN@20M")
     parsers["use"].add_argument("--bot", metavar="NAME", help="only this bot (every bot)")
-    parsers["save"].add_argument("name", metavar="NAME")
+    for name in ("export", "import"):
+        parsers[name].add_argument("file", type=user_path, metavar="FILE")
+    parsers["export"].add_argument("--force", action="store_true", help="replace FILE if it holds something else")
+    for name in ("save", "import"):
+        parsers[name].add_argument("name", metavar="NAME")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -63,15 +69,11 @@ def _list(store: "Store", args: argparse.Namespace) -> object:
 
 
 def _show(store: "Store", args: argparse.Namespace) -> object:
-    """what a snapshot holds"""
+    """a snapshot's lineage, reward, features and last evaluation"""
+    from tankppo.cli.weights_show import describe
+
     weights = store.load(args.weights)
-    snapshot, architecture = weights.snapshot, weights.snapshot.model.architecture
-    about = _summary(weights) | {"parent": snapshot.parent, "mapping": snapshot.mapping}
-    about |= {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
-    if not args.json:
-        for key, value in (about | {"inputs": architecture.inputs, "parameters": architecture.size}).items():
-            log.info("%-13s %s", key, "-" if value is None else value)
-    return about | {"features": snapshot.features, "config": snapshot.config}
+    return describe(store, weights.snapshot, _summary(weights), aloud=not args.json)
 
 
 def _use(store: "Store", args: argparse.Namespace) -> object:
@@ -80,8 +82,10 @@ def _use(store: "Store", args: argparse.Namespace) -> object:
     from tankppo.bot.identity import check_bot_name
 
     bot = None if args.bot is None else check_bot_name(args.bot)
-    choice = use(store, store.load(args.weights), bot)
+    weights = store.load(args.weights)
+    choice = use(store, weights, bot)
     log.info("%s will play %s (digest %s) from its next game", bot or "Every bot", choice.label, choice.digest)
+    _mention_plugin(weights)
     return {"digest": choice.digest, "bot": bot}
 
 
@@ -91,6 +95,39 @@ def _save(store: "Store", args: argparse.Namespace) -> object:
     about = _summary(store.load(args.name))
     log.info("Saved %s as %s (digest %s)", args.weights, args.name, about["digest"])
     return about
+
+
+def _export(store: "Store", args: argparse.Namespace) -> object:
+    """write a small file to give away"""
+    from tankppo.bot.sharing import export
+    from tankppo.settings import settings_of
+    from tankppo.training.config import TrainConfig
+
+    weights = store.load(args.weights)
+    size = export(weights.snapshot, settings_of(TrainConfig), args.file, args.force)
+    about = _summary(weights) | {"path": str(args.file.absolute()), "bytes": size}
+    log.info("Wrote %s (%.0f kB, digest %s)", args.file, size / 1000, about["digest"])
+    _mention_plugin(weights)
+    return about
+
+
+def _import(store: "Store", args: argparse.Namespace) -> object:
+    """keep someone's file under a new name"""
+    from tankppo.bot.store import load_playable, shipped
+
+    if args.name in shipped():
+        raise UserError(f"the name {args.name!r} is taken by shipped weights; choose another")
+    store.save(load_playable(args.file), args.name)
+    weights = store.load(args.name)
+    about = _summary(weights)
+    log.info("Imported %s as %s (digest %s)", args.file, args.name, about["digest"])
+    _mention_plugin(weights)
+    return about
+
+
+def _mention_plugin(weights: "Weights") -> None:
+    if note := weights.snapshot.plugin:
+        log.info("It was trained with the plugin %s, which is not inside it: give that with --plugin.", note.file)
 
 
 def _rollback(store: "Store", args: argparse.Namespace) -> object:

@@ -74,7 +74,7 @@ class BotDirectory:
     launches: list[Launch]  # Several for a team.
 
 
-def read_bot_directory(folder: Path, team_id: int) -> BotDirectory:
+def read_bot_directory(folder: Path, team_id: int = 1001) -> BotDirectory:
     folder = folder.resolve()
     about = _read_json(folder)
     if not about.team_members:

@@ -14,6 +14,9 @@ from tankppo.bot.choices import use
 from tankppo.bot.config import RewardConfig
 from tankppo.bot.identity import LANGUAGE, check_bot_name, parse_colours
 from tankppo.bot.pilot import Pilot
+from tankppo.bot.plugins.loader import Plugin
+from tankppo.bot.plugins.marks import LEARNING, PLAYING
+from tankppo.bot.plugins.registry import require
 from tankppo.bot.store import DEFAULT, Store, Weights
 from tankppo.errors import UserError
 from tankppo.files import cache_folder, user_path, write_atomically
@@ -33,6 +36,7 @@ class Launcher:
     colours: str | None = None
     weights: Weights | None = None
     learn: bool = True
+    plugins: Sequence[Plugin] = ()
 
     def check(self, folder: Path) -> None:
         check_bot_name(self.name)
@@ -45,6 +49,8 @@ class Launcher:
         if not (self.authors and all(author.isprintable() for author in self.authors)):
             raise UserError("a bot needs at least one author, in printable characters")
         parse_colours(self.colours)
+        if self.weights:
+            require(self.weights.snapshot, LEARNING if self.learn else PLAYING, self.weights.label)
         about = folder / f"{self.name}.json"
         if (
             folder.is_dir()
@@ -66,6 +72,10 @@ def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
     if launcher.weights and not launcher.learn:
         write_snapshot(folder / f"weights{SUFFIX}", launcher.weights.snapshot)
         arguments += ["--weights", f"weights{SUFFIX}"]
+    for number, plugin in enumerate(launcher.plugins, start=1):  # A copy, which later edits cannot break.
+        copy = f"plugin-{number}.py"
+        write_atomically(folder / copy, plugin.source.encode())
+        arguments += ["--plugin", copy]
 
     about = BotJson(name, launcher.version, list(launcher.authors), platform="Python", programming_lang=LANGUAGE)
     write_atomically(folder / f"{name}.json", msgspec.json.format(msgspec.json.encode(about)) + b"\n")
@@ -77,9 +87,7 @@ def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
         script, unused = unused, script
     write_atomically(script, _unix_script(name, pinned, arguments).encode(), mode=0o755)
     unused.unlink(missing_ok=True)
-    if (
-        launcher.weights and launcher.learn
-    ):  # Once, here: --weights in the script would undo its learning at each start.
+    if launcher.weights and launcher.learn:  # Once, here: --weights in the script would undo its learning each time.
         use(store, launcher.weights, name)
     return script
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from tankppo.bot.config import DEFAULT_BOT_NAME, SPARRING_BOTS
 from tankppo.bot.identity import MAX_NAME_CHARS, check_bot_name
 from tankppo.bot.line import FixedWeights, Line
+from tankppo.bot.plugins.marks import LEARNING, PLAYING
+from tankppo.bot.plugins.registry import guests, require
 from tankppo.bot.ppo_agent import PpoAgent
 from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.bot.store import Store, Weights
@@ -39,10 +41,13 @@ class Lineup:
         self._opponents = [self._identify(text, number) for number, text in enumerate(request.opponents, start=1)]
         if request.opponents_learn and not any(isinstance(opponent, Weights) for opponent in self._opponents):
             raise UserError("--opponents-learn needs an opponent that is a snapshot, such as `default`")
+        for opponent in self._opponents:
+            if isinstance(opponent, Weights):
+                require(opponent.snapshot, LEARNING if request.opponents_learn else PLAYING, opponent.label)
         self.tanks = 1 + sum(len(o.launches) if isinstance(o, BotDirectory) else 1 for o in self._opponents)
 
     def _identify(self, text: str, number: int) -> str | Weights | BotDirectory:
-        if text in SPARRING_BOTS:
+        if text in SPARRING_BOTS or text in guests():
             return text
         path = user_path(text)
         if exists(path) and path.is_dir() and text not in self._store.catalogue():
@@ -52,7 +57,7 @@ class Lineup:
         except UserError as error:
             if exists(path) or "@" in text or text in self._store.catalogue():
                 raise
-            kinds = f"a sparring bot ({', '.join(SPARRING_BOTS)}), a snapshot or a bot directory"
+            kinds = f"a sparring bot ({', '.join([*SPARRING_BOTS, *guests()])}), a snapshot or a bot directory"
             raise UserError(f"there is no opponent {text!r}; give {kinds}") from error
 
     def enter(self, stack: contextlib.ExitStack) -> list[Entrant]:

@@ -27,6 +27,10 @@ class GameResult:
     by_session: dict[str, m.Results]  # Teammates share a row.
 
 
+class NotStartedError(UserError):
+    pass
+
+
 class BotLeftError(Exception):
     def __init__(self, session_id: str) -> None:
         super().__init__(session_id)
@@ -104,7 +108,7 @@ class Referee:
                     self._check_present(sessions)
                     if isinstance(message, m.GameStartedEventForObserver):
                         return message
-        raise UserError("the game did not start: a bot was not ready in time, or the server refused the setup")
+        raise NotStartedError("the game did not start: a bot was not ready in time, or the server refused the setup")
 
 
 @contextlib.asynccontextmanager

@@ -5,7 +5,9 @@ sum those gradients, slice by slice; take Adam's step on each slice. Threads cla
 core holds up little. Every sum runs in the order of the pieces, so the weights do not depend on the threads at all.
 """
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +36,7 @@ class Plan(Record):
     rate: float
     max_grad_norm: float
     min_log_std: float
+    critic_only: bool
 
 
 class Piece(Record):
@@ -50,6 +53,7 @@ class _Shared(NamedTuple):
     parameters: Floats
     moments: tuple[Floats, Floats]
     gradients: Floats  # [piece, parameter]. The first row ends up holding their sum.
+    critic_mask: Floats
 
 
 class Epochs:
@@ -60,6 +64,7 @@ class Epochs:
         self._config, self._crew = config, crew
         self._chunks = [new_chunk(architecture) for _ in range(crew.size)]
         self._gradients = aligned_floats(pieces * architecture.size).reshape(pieces, -1)
+        self._critic_mask = architecture.critic_mask()
         self._plans, self._pieces = Plan.zeros(1), Piece.zeros(pieces)
         plan = self._plans[0]
         plan.layout, plan.max_grad_norm = architecture.layout, config.max_grad_norm
@@ -67,23 +72,35 @@ class Epochs:
         for name in ("clip_coef", "value_coef", "entropy_coef"):
             as_array(self._pieces)["objective"][name] = getattr(config, name)
 
-    def shuffle(self, rows: int, rng: np.random.Generator) -> Ints:
-        """The order of the rows in each epoch."""
+    def shuffle(self, rows: int | Ints, rng: np.random.Generator) -> Ints:
+        """The order in each epoch of these rows, or of this many."""
         return np.array([rng.permutation(rows) for _ in range(self._config.epochs)])
 
     def run(self, model: Model, batch: Floats, rate: float, order: Ints) -> dict[str, float]:
         """Change `model` in place, and return the mean of each of `SUMS`."""
         plan, objectives, adam = self._plans[0], as_array(self._pieces)["objective"], model.adam
         # Even parts, so that a rollout just over a multiple of the size leaves no minibatch of one.
-        minibatches = max(1, round(len(batch) / self._config.minibatch_size))
+        minibatches = max(1, round(order.shape[1] / self._config.minibatch_size))
         plan.minibatches, plan.adam_steps, plan.rate = minibatches, adam.steps, rate
+        plan.critic_only = model.refit_steps > 0
         for name in SUMS:
             objectives[name] = 0.0
         counters, moments = (new_counters(self._crew.size), new_counters(2)), (adam.first_moment, adam.second_moment)
-        shared = _Shared(self._plans, self._pieces, *counters, order, model.parameters, moments, self._gradients)
-        self._crew.run_in_step(_work, [(shared, batch, chunk, thread) for thread, chunk in enumerate(self._chunks)])
+        buffers = model.parameters, moments, self._gradients, self._critic_mask
+        shared = _Shared(self._plans, self._pieces, counters[0], counters[1], order, *buffers)
+        with self._actor_held(model) if plan.critic_only else contextlib.nullcontext():
+            self._crew.run_in_step(_work, [(shared, batch, chunk, n) for n, chunk in enumerate(self._chunks)])
         adam.steps += minibatches * len(order)
         return {name: float(objectives[name].sum()) / order.size for name in SUMS}
+
+    @contextlib.contextmanager
+    def _actor_held(self, model: Model) -> Iterator[None]:
+        """With no gradient it would still coast on its momentum, and Adam would forget the size of its gradients."""
+        held, adam = self._critic_mask == 0.0, model.adam
+        parameters, second_moment = model.parameters[held], adam.second_moment[held]
+        adam.first_moment[held] = 0.0
+        yield
+        model.parameters[held], adam.second_moment[held] = parameters, second_moment
 
 
 @kernel
@@ -121,6 +138,8 @@ def _take_gradient(shared: _Shared, batch: Floats, chunk: Chunk, piece: int, ste
     objective.weight = 1.0 / (stop - start)
     gradient[:] = 0.0
     add_loss_gradient(plan.layout, shared.parameters, batch, rows, chunk, objective, gradient)
+    for index in range(len(gradient) if plan.critic_only else 0):
+        gradient[index] *= shared.critic_mask[index]
 
 
 @vector_kernel

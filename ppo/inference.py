@@ -88,6 +88,8 @@ def _dense_remainder(layer: Layer, policy: Floats, x: Floats, out: Floats) -> No
         a, b, c, d = load(policy, at + inputs * width, _NARROW), zeros(_NARROW), zeros(_NARROW), zeros(_NARROW)
         for i in range(inputs):  # Four sums in turn, so that each need not wait for the last.
             a, b, c, d = b, c, d, a + repeat(x, i, _NARROW) * load(policy, at + i * width, _NARROW)
+        for _ in range(-inputs % 4):  # Back to their places, so that added inputs with no weight change no bit.
+            a, b, c, d = b, c, d, a
         store(out, unit, (a + b) + (c + d))
 
 

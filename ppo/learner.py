@@ -14,7 +14,7 @@ from tankppo.ppo.gaussian import entropy
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
-from tankppo.records import Floats
+from tankppo.records import Floats, Ints
 from tankppo.threads import Crew
 
 _KL_RATE_FACTOR = 1.5
@@ -56,14 +56,16 @@ class Learner:
         self._batch = new_batch(model.architecture, 0)
         self._epochs = Epochs(model.architecture, config, crew)
 
-    def update(self, rollout: Rollout) -> UpdateReport:
-        """Learn from `rollout`. `self.model` is replaced, never changed in place."""
+    def update(self, rollout: Rollout, repeats: Ints | None = None) -> UpdateReport:
+        """Learn from `rollout`, each lane `repeats` times an epoch. `self.model` is replaced, and never changed."""
+        size, steps = rollout.rewards.size, rollout.rewards.shape[1]
+        taken = size if repeats is None else np.arange(size).repeat(repeats.repeat(steps))
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
         rate, rng = self._learning_rate(), np.random.default_rng([progress.seed, model.updates])
         with np.errstate(all="ignore"):
             estimates, order = self._crew.both(
                 lambda: self._advantages(model, progress, rollout),
-                lambda: self._epochs.shuffle(rollout.rewards.size, rng),
+                lambda: self._epochs.shuffle(taken, rng),
             )
             advantages, explained_variance = estimates
             batch = self._pack(model, rollout, advantages)
@@ -74,7 +76,9 @@ class Learner:
         model.steps += rows
         model.updates += 1
         progress.steps += rows
-        progress.adapted_rate = self._adapt(rate, mean["approx_kl"])
+        if not model.refit_steps:
+            progress.adapted_rate = self._adapt(rate, mean["approx_kl"])
+        model.refit_steps = max(0, model.refit_steps - rows)
         self.model, self.progress = model, progress
         spread = entropy(model.parameters[-model.architecture.outputs :])
         return UpdateReport(
@@ -131,7 +135,7 @@ class Learner:
         standard = (
             (float(advantages.mean()), float(advantages.std()) + 1e-6) if config.normalise_advantages else (0.0, 1.0)
         )
-        adapting = config.normalise_observations and self._still_adapting(moments.count)
+        adapting = config.normalise_observations and self._still_adapting(moments.count) and not model.refit_steps
         scaling, deviations = moments.input_scaling(), np.zeros((_PACKING_PARTS, 2, model.architecture.inputs))
 
         def pack_part(index: int) -> None:

@@ -23,6 +23,7 @@ class Model:
     adam: Adam
     steps: int = 0
     updates: int = 0
+    refit_steps: int = 0  # For this many more, only the critic learns.
 
     @classmethod
     def fresh(cls, architecture: Architecture, seed: int, initial_std: float) -> Self:

@@ -79,6 +79,13 @@ class Architecture:
         )
         return Parts(actor, critic, vector[layout.log_std_start : layout.parameter_count])
 
+    def critic_mask(self) -> Floats:
+        """1 for each parameter that only the critic reads, and 0 for the rest."""
+        mask = np.zeros(self.size, np.float32)
+        for layer in self.parts(mask).critic[-1 if self.shared_trunk else 0 :]:
+            layer.weights[:] = layer.biases[:] = 1.0
+        return mask
+
     def initial_parameters(self, seed: int, std: float) -> Floats:
         """Orthogonal weights, with a small actor head so that the first policy is centred on zero."""
         rng = np.random.default_rng(seed)

@@ -1,9 +1,9 @@
 """The snapshot file: a model, with the names of its inputs and action mapping. docs/formats.md lists the fields."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -23,6 +23,8 @@ SUFFIX = ".tppo"
 MAX_SNAPSHOT_BYTES = 256 * 2**20
 MAX_COUNT = 2**62
 MAX_MAGNITUDE = 1e12  # Of any stored number. Sums of their products then stay well within float32.
+PART_NAME = r"[A-Za-z][A-Za-z0-9_]{0,39}"
+_OLDEST_ANCESTORS, _NEWEST_ANCESTORS = 8, 24  # Those between are forgotten.
 
 _Width = Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
@@ -36,6 +38,42 @@ class UnstorableError(UserError, ValueError):
     """Weights that have diverged, and could not be read back."""
 
 
+Kind = Literal["feature", "reward", "mapping", "sparring_bot"]
+_Digest = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+
+
+class Part(msgspec.Struct, frozen=True):
+    """One function of a plugin."""
+
+    kind: Kind
+    name: Annotated[str, msgspec.Meta(pattern=rf"\A{PART_NAME}\Z")]
+    fingerprint: _Digest
+
+    def __str__(self) -> str:
+        return f"the {self.kind.replace('_', ' ').replace('reward', 'reward term')} `{self.name}`"
+
+
+class PluginNote(msgspec.Struct, frozen=True):
+    """Which plugin a snapshot was trained with. It holds no code and no path."""
+
+    file: Annotated[str, msgspec.Meta(max_length=255)]
+    digest: _Digest
+    parts: Annotated[tuple[Part, ...], msgspec.Meta(max_length=64)]
+
+    def of_kind(self, kind: Kind) -> list[Part]:
+        return [part for part in self.parts if part.kind == kind]
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """As a snapshot lists them among its inputs."""
+        return tuple(f"plugin.{part.name}" for part in self.of_kind("feature"))
+
+
+class Ancestor(msgspec.Struct, frozen=True):
+    digest: _Digest
+    steps: _Count
+
+
 @dataclass(frozen=True)
 class Snapshot:
     model: Model
@@ -43,6 +81,14 @@ class Snapshot:
     mapping: str
     config: dict[str, Any] = field(default_factory=dict)  # The settings that it was trained with.
     parent: str | None = None  # The digest of the weights that its training began from.
+    ancestors: tuple[Ancestor, ...] = ()  # The parent first. Early snapshots have none, even with a parent.
+    plugin: PluginNote | None = None
+
+    def heir(self) -> "Snapshot":
+        """A copy that descends from this one."""
+        line = (Ancestor(self.model.digest(), min(self.model.steps, MAX_COUNT)), *self.ancestors)
+        kept = line[:_NEWEST_ANCESTORS] + line[_NEWEST_ANCESTORS:][-_OLDEST_ANCESTORS:]
+        return replace(self, parent=line[0].digest, ancestors=kept)
 
 
 class _Moments(msgspec.Struct):
@@ -51,7 +97,7 @@ class _Moments(msgspec.Struct):
     variance: bytes
 
 
-class _Body(msgspec.Struct):
+class _Body(msgspec.Struct, omit_defaults=True):
     features: Annotated[tuple[_Text, ...], msgspec.Meta(min_length=1, max_length=MAX_WIDTH)]
     mapping: _Text
     outputs: _Width
@@ -67,6 +113,9 @@ class _Body(msgspec.Struct):
     updates: _Count
     config: StoredSettings
     parent: _Text | None
+    ancestors: Annotated[tuple[Ancestor, ...], msgspec.Meta(max_length=1024)] = ()
+    plugin: PluginNote | None = None
+    refit_steps: _Count = 0
 
 
 def check_storable(model: Model) -> None:
@@ -84,6 +133,9 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
     def pack(moments: RunningMoments) -> _Moments:
         return _Moments(moments.count, moments.mean.astype("<f8").tobytes(), moments.variance.astype("<f8").tobytes())
 
+    def moment(values: NDArray[Any]) -> bytes:
+        return values.astype("<f4").tobytes() if model.adam.steps or values.any() else b""
+
     body = _Body(
         features=snapshot.features,
         mapping=snapshot.mapping,
@@ -94,12 +146,15 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
         observation_moments=pack(model.observation_moments),
         return_moments=pack(model.return_moments),
         adam_steps=min(model.adam.steps, MAX_COUNT),
-        adam_first_moment=model.adam.first_moment.astype("<f4").tobytes(),
-        adam_second_moment=model.adam.second_moment.astype("<f4").tobytes(),
+        adam_first_moment=moment(model.adam.first_moment),
+        adam_second_moment=moment(model.adam.second_moment),
         steps=min(model.steps, MAX_COUNT),
         updates=min(model.updates, MAX_COUNT),
         config=snapshot.config,
         parent=snapshot.parent,
+        ancestors=snapshot.ancestors,
+        plugin=snapshot.plugin,
+        refit_steps=model.refit_steps,
     )
     return SNAPSHOT.seal(body)
 
@@ -123,11 +178,12 @@ def decode_snapshot(data: bytes, source: str) -> Snapshot:
 
     size = architecture.size
     parameters = array(body.parameters, "f4", size, "parameters")
-    first = array(body.adam_first_moment, "f4", size, "Adam moments")
-    adam = Adam(body.adam_steps, first, array(body.adam_second_moment, "f4", size, "Adam moments", lowest=0.0))
+    fresh = b"" if body.adam_steps else bytes(4 * size)  # An optimiser that has never stepped is left out.
+    first = array(body.adam_first_moment or fresh, "f4", size, "Adam moments")
+    adam = Adam(body.adam_steps, first, array(body.adam_second_moment or fresh, "f4", size, "Adam moments", lowest=0.0))
     moments = unpack(body.observation_moments, architecture.inputs), unpack(body.return_moments, 1)
-    model = Model(architecture, parameters, *moments, adam, body.steps, body.updates)
-    return Snapshot(model, body.features, body.mapping, dict(body.config), body.parent)
+    model = Model(architecture, parameters, *moments, adam, body.steps, body.updates, body.refit_steps)
+    return Snapshot(model, body.features, body.mapping, dict(body.config), body.parent, body.ancestors, body.plugin)
 
 
 def read_snapshot(path: Path) -> Snapshot:

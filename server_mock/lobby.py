@@ -42,6 +42,9 @@ class Lobby:
         self._sessions = itertools.count()
         self._seeds = itertools.count(secrets.randbits(62) if options.seed is None else options.seed)
 
+    def seed_next_game(self, seed: int) -> None:
+        self._seeds = itertools.count(seed)
+
     def connect(self, peer: Peer) -> None:
         # Ids go by the order of session ids, so with a counter in front a seeded battle repeats.
         peer.session_id = f"{next(self._sessions):08x}{secrets.token_hex(7)}"

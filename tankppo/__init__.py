@@ -1,7 +1,7 @@
 """A Robocode Tank Royale bot with an embedded PPO learner.
 
-The supported interface is the `tankppo` command, the files that it stores, the names in `__all__` here, and
-`tankppo.envs`. Every other module is internal.
+The supported interface is the `tankppo` command, the files that it stores, the names in `__all__` here,
+`tankppo.envs` and `tankppo.plugin`. Every other module is internal.
 """
 
 from typing import TYPE_CHECKING

@@ -10,14 +10,17 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
+from tankppo.bot.plugins.registry import load_plugin
 from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError
 from tankppo.settings import override
 from tankppo.training.config import PRESETS
 from tankppo.training.evaluation import examine, protocol
 from tankppo.training.evaluation.games import Exam, find_opponents
+from tankppo.training.evaluation.records import keep_evaluations
 from tankppo.training.mean_actions import MeanActions
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 from tankppo.training.workers import hire
 
 
@@ -51,7 +54,8 @@ class Policy:
         return actions
 
 
-WeightsLike = str | os.PathLike[str] | Policy
+PathLike = str | os.PathLike[str]
+WeightsLike = PathLike | Policy
 
 
 @dataclass(frozen=True)
@@ -61,8 +65,10 @@ class _Limits:
     starts: Annotated[int, Meta(description="which set of starts", ge=0, le=2**31)] = protocol.FIXED_STARTS
 
 
-def load(weights: WeightsLike = "default") -> Policy:
-    """The snapshot at a path, or with a name in the store such as `RUN@best`."""
+def load(weights: WeightsLike = "default", *, plugin: PathLike | None = None) -> Policy:
+    """The snapshot at a path, or with a name in the store such as `RUN@best`. `plugin` is run, for it to use."""
+    if plugin is not None:
+        load_plugin(plugin)
     return weights if isinstance(weights, Policy) else Policy(Store().load(os.fspath(weights)))
 
 
@@ -70,8 +76,10 @@ def train(
     run: str | None = None,
     *,
     preset: str | None = None,
-    start_from: str | os.PathLike[str] | None = None,
+    start_from: PathLike | None = None,
     minutes: float | None = None,
+    plugin: PathLike | None = None,
+    against: PathLike | Iterable[PathLike] = (),
     **settings: object,
 ) -> Policy:
     """Start or resume a run, as `tankppo train` does, and return its final weights."""
@@ -79,25 +87,31 @@ def train(
         raise UserError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
     if minutes is not None:
         minutes = override(_Limits(), {"minutes": minutes}, "train").minutes
-    job = Run(Store(), Request(run, preset, None if start_from is None else os.fspath(start_from), minutes, settings))
+    start = None if start_from is None else os.fspath(start_from)
+    loaded = None if plugin is None else load_plugin(plugin)
+    job = Run(Store(), Request(run, preset, start, minutes, settings, loaded, _names(against)))
     job.train(lambda *_: None, lambda: False)
     return load(job.name)
 
 
 def evaluate(
     *weights: WeightsLike,
-    against: str | Iterable[str | os.PathLike[str]] = protocol.OPPONENTS,
+    against: PathLike | Iterable[PathLike] = protocol.OPPONENTS,
     rounds: int = protocol.ROUNDS,
     starts: int = protocol.FIXED_STARTS,
+    plugin: PathLike | None = None,
 ) -> dict[str, Any]:
     """What `tankppo eval --json` prints for these weights."""
     if not weights:
         raise UserError("evaluate needs some weights, such as 'default'")
     limits = override(_Limits(), {"rounds": rounds, "starts": starts}, "evaluate")
-    opponents = find_opponents(
-        Store(), [against] if isinstance(against, str) else [os.fspath(each) for each in against]
-    )
-    entrants = [load(each)._weights for each in weights]
+    entrants = [load(each, plugin=plugin)._weights for each in weights]
+    opponents = find_opponents(Store(), _names(against), directories=True)
     with hire() as workers:
         outcome = examine.evaluate(entrants, Exam(opponents, limits.rounds, limits.starts), workers)
+    keep_evaluations(Store(), outcome)
     return msgspec.json.decode(msgspec.json.encode(outcome), type=dict[str, Any])
+
+
+def _names(given: PathLike | Iterable[PathLike]) -> list[str]:
+    return [os.fspath(each) for each in ([given] if isinstance(given, str | os.PathLike) else given)]

@@ -25,7 +25,17 @@ def seed_state(*keys: int) -> np.uint64:
 def uniform(rng: Rng) -> float:
     """Uniform on [0, 1)."""
     rng.state += _INCREMENT
-    bits = rng.state
+    return _scramble(rng.state)
+
+
+@kernel
+def peek(rng: Rng) -> float:
+    """As `uniform`, but unrelated to any of its draws, and the same until the next."""
+    return _scramble(rng.state ^ _SECOND_MIX)
+
+
+@kernel
+def _scramble(bits: np.uint64) -> float:
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIX
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
     bits ^= bits >> np.uint64(31)

@@ -19,7 +19,8 @@ from tankppo.training.evaluation.examine import examine
 from tankppo.training.evaluation.games import Batch, Exam, Opponent, find_opponents, play_batch, set_up
 from tankppo.training.evaluation.scores import score_of
 from tankppo.training.milestones import SPACING, Evaluations, Milestones, evaluations_path, read_evaluations
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 from tankppo.training.state_file import read_state
 from tankppo.training.workers import LocalWorkers
 

@@ -15,7 +15,8 @@ from study_rigs import UPDATE, Inline, experiment_text, files_in, novice, writte
 from tankppo.bot.store import Store
 from tankppo.errors import UserError
 from tankppo.ppo.snapshot import write_snapshot
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 from tankppo.training.state_file import read_state
 from tankppo.training.studies import legs
 from tankppo.training.studies.experiment import Experiment, ExperimentState

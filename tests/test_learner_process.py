@@ -24,7 +24,8 @@ from tankppo.bot.store import Store, Weights, load_playable
 from tankppo.game import messages as m
 from tankppo.ppo.rollout import TERMINAL, new_rollout
 from tankppo.ppo.snapshot import write_snapshot
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 
 A, B = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name in enumerate("AB"))
 

@@ -23,7 +23,8 @@ from tankppo.files import write_atomically
 from tankppo.ppo.snapshot import write_snapshot
 from tankppo.training import retention
 from tankppo.training.checkpoint import CHECKPOINT, read_checkpoint
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 
 TINY = {"arenas": 8, "rollout_steps": 16, "hidden": [8], "threads": 1, "self_play": 0, "past_play": 0.5}
 A, B, C, D = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name in enumerate("ABCD"))

@@ -19,7 +19,8 @@ from tankppo.server_mock.replay import verify
 from tankppo.settings import override, read_toml
 from tankppo.training.checkpoint import CHECKPOINT, read_checkpoint
 from tankppo.training.config import TrainConfig
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 
 TINY = {"arenas": 8, "rollout_steps": 16, "hidden": [8], "threads": 1, "past_play": 0.5, "steps": 300}
 

@@ -16,7 +16,8 @@ from tankppo.training.arena import PAST, SELF
 from tankppo.training.checkpoint import read_checkpoint, write_checkpoint
 from tankppo.training.config import PRESETS, TrainConfig
 from tankppo.training.gym import Gym
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 
 TINY = {
     "arenas": 16,

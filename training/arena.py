@@ -6,13 +6,15 @@ share nothing, so the result does not depend on how they are divided among threa
 
 from typing import Annotated, Any, NamedTuple
 
-from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.config import GUEST
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game, perceive
-from tankppo.bot.policy import Decision, Wiring, act, decide, record, truncate
+from tankppo.bot.policy import Decision, act, decide, record, take_in, truncate
 from tankppo.bot.reward import Terms, credit_shots, tick_reward, unseen_death_reward
+from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
-from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_script
+from tankppo.bot.sparring.scripts import draw_habits, needs_statistics
+from tankppo.bot.wiring import Wiring
 from tankppo.game.tick import Tick
 from tankppo.jit import kernel
 from tankppo.ppo.inference import run_critic_on_all
@@ -22,15 +24,15 @@ from tankppo.rng import Rng, below, uniform
 from tankppo.server_mock.simulator import play_turn, start_round, tell
 from tankppo.server_mock.world import World, Worlds
 from tankppo.threads import claim
+from tankppo.training.config import MAX_LEAGUE
 
 # Opponents. Zero and up are the sparring bots.
 SELF = -1
 PAST = -2
 # Entries of a duel's tallies: the sparring bots, then these.
-OWN = len(SPARRING_BOTS)
+OWN = GUEST + 1
 RETIRED = OWN + 1  # A past snapshot that has left the league since its game began.
 FIRST_PAST = OWN + 2
-MAX_LEAGUE = 64
 
 _DUELS_PER_CLAIM = 4  # Neighbours share cache lines, so two threads should seldom be on neighbours at once.
 
@@ -124,7 +126,15 @@ def next_round(world: World, duel: Duel, desk: Desk, policies: Policies, rival: 
     play_turn(world)
     for side in range(2):
         tell(world, world.tanks[side], desk.tick)
-        perceive(duel.seats[side].mind, desk.tick, True)
+        _take_in_tick(duel, side, desk, True)
+
+
+@kernel
+def _take_in_tick(duel: Duel, side: int, desk: Desk, new_round: bool) -> None:
+    if side == 1 and duel.opponent >= 0:
+        perceive(duel.seats[side].mind, desk.tick, new_round)
+    else:
+        take_in(duel.seats[side].mind, desk.wiring, desk.tick, new_round)
 
 
 @kernel
@@ -162,7 +172,7 @@ def _choose_intents(
     for side in range(2):
         seat, intent = duel.seats[side], world.tanks[side].intent
         if side == 1 and duel.opponent >= 0:
-            run_script(duel.opponent, seat.mind, seat.habits, intent)
+            spar(duel.opponent, desk.wiring.hooks.guest, seat.mind, seat.habits, intent)
             continue
         decide(seat.mind, desk.wiring, policies[side], desk.decision, seat.rng, desk.explore)
         act(seat.mind, desk.wiring, desk.decision, intent)
@@ -178,7 +188,7 @@ def _take_in_turn(world: World, duel: Duel, desk: Desk, policy: Floats, rollout:
         seat = duel.seats[side]
         told = tell(world, world.tanks[side], desk.tick)
         if told:
-            perceive(seat.mind, desk.tick, False)
+            _take_in_tick(duel, side, desk, False)
         if seat.lane >= 0:
             at = seat.lane, step
             paid = duel.paid

@@ -8,10 +8,13 @@ from typing import Annotated
 
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game, perceive
-from tankppo.bot.policy import Decision, Wiring, act, decide
+from tankppo.bot.plugins.hooks import consult
+from tankppo.bot.policy import Decision, act, decide
 from tankppo.bot.reward import Terms, tick_reward, unseen_death_reward
+from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
-from tankppo.bot.sparring.scripts import draw_habits, needs_statistics, run_script
+from tankppo.bot.sparring.scripts import draw_habits, needs_statistics
+from tankppo.bot.wiring import Wiring
 from tankppo.game.tick import Tick
 from tankppo.jit import kernel
 from tankppo.records import Floats, Record, Table
@@ -92,7 +95,7 @@ def _give_intents(world: World, bout: Bout, wirings: Table[Wiring]) -> None:
         if player.script == NETWORK:
             act(player.mind, wirings[side], player.decision, intent)
         else:
-            run_script(player.script, player.mind, player.habits, intent)
+            spar(player.script, wirings[side].hooks.guest, player.mind, player.habits, intent)
 
 
 @kernel
@@ -105,6 +108,8 @@ def _take_in_turn(
         tank = world.tanks[player.tank]
         if tell(world, tank, bout.tick):
             perceive(player.mind, bout.tick, new_round)
+            if player.script == NETWORK:
+                consult(player.mind, wiring.hooks)
             player.reward = 0.0 if new_round else tick_reward(player.mind, wiring.reward, player.paid)
         else:
             player.reward = unseen_death_reward(wiring.reward, player.paid)

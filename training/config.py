@@ -1,6 +1,7 @@
 """The settings of a training run, and the presets."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, make_dataclass, replace
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -10,6 +11,8 @@ from tankppo.errors import UserError
 from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH, PpoConfig
 
 MAX_ROLLOUT_TICKS = 2**22
+MAX_LEAGUE = 64
+MAX_MATCHES = 64
 
 _Width = Annotated[int, Meta(ge=1, le=MAX_WIDTH)]
 
@@ -40,7 +43,7 @@ class TrainConfig(RewardConfig, PpoConfig):
     sparring: Annotated[
         tuple[str, ...], Meta(description="bots that share the other arenas; repeat a name for more", max_length=256)
     ] = SIMPLE_BOTS
-    league_size: Annotated[int, Meta(description="how many past snapshots are kept", ge=1, le=64)] = 12
+    league_size: Annotated[int, Meta(description="how many past snapshots are kept", ge=1, le=MAX_LEAGUE)] = 12
     league_every: Annotated[int, Meta(description="steps between past snapshots", ge=1)] = 2_000_000
     arena_width: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 800
     arena_height: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 600
@@ -48,21 +51,39 @@ class TrainConfig(RewardConfig, PpoConfig):
     gun_cooling_rate: Annotated[float, Meta(description="in the training arenas", ge=0.01, le=3)] = 0.1
     max_game_rounds: Annotated[int, Meta(description="a game has from 1 to this many rounds", ge=1, le=1000)] = 12
     max_round_turns: Annotated[int, Meta(description="a longer round is truncated", ge=2)] = 5000
+    against_steps: Annotated[int, Meta(description="ticks of --against play in each update", ge=1, le=2**20)] = 2048
+    against_weight: Annotated[
+        float, Meta(description="the part of each update that they make up, by being repeated", gt=0, le=0.9)
+    ] = 0.25
+    matches: Annotated[
+        int, Meta(description="--against games played at once; 0 means one more than the cores", ge=0, le=MAX_MATCHES)
+    ] = 0
     milestone_every: Annotated[int, Meta(description="steps between kept snapshots", ge=1000)] = 10_000_000
     keep_milestones: Annotated[int, Meta(description="past this many, they are thinned out", ge=2)] = 64
     checkpoint_seconds: Annotated[float, Meta(description="longest time between checkpoints", gt=0)] = 60.0
 
-    def check(self) -> None:
-        """Refuse settings that are fine one by one but not together."""
+    def check(self, guests: Collection[str] = ()) -> None:
+        """Refuse settings that are fine one by one but not together. `guests` are a plugin's sparring bots."""
+        known = (*SPARRING_BOTS, *guests)
         for name in self.sparring:
-            if name not in SPARRING_BOTS:
-                raise UserError(f"sparring: there is no bot {name!r}; choose from {', '.join(SPARRING_BOTS)}")
+            if name not in known:
+                raise UserError(f"sparring: there is no bot {name!r}; choose from {', '.join(known)}")
         if self.self_play + self.past_play > 1.0 + 1e-9:
             raise UserError("self_play and past_play are fractions of the arenas, and add up to more than 1")
         if not self.sparring and self.self_play + self.past_play < 1.0 - 1e-9:
             raise UserError("sparring is empty, so self_play and past_play must add up to 1")
         if self.arenas * self.rollout_steps > MAX_ROLLOUT_TICKS:
             raise UserError(f"arenas times rollout_steps must be at most {MAX_ROLLOUT_TICKS:,}")
+
+
+def with_terms(config: TrainConfig, weights: Mapping[str, float]) -> TrainConfig:
+    """`config` with a setting `reward_NAME` for each of a plugin's terms."""
+    if not weights:
+        return config
+    hint = Annotated[float, Meta(description="the weight of a plugin's reward term")]
+    fields = [(f"reward_{name}", hint, weight) for name, weight in weights.items()]
+    extended: TrainConfig = make_dataclass("TrainConfig", fields, bases=(TrainConfig,), frozen=True)(**asdict(config))
+    return extended
 
 
 NETWORK_SETTINGS = ("features", "mapping", "hidden", "shared_trunk")

@@ -3,7 +3,9 @@
 from msgspec.structs import replace
 
 from tankppo.bot.config import SIMPLE_BOTS
-from tankppo.bot.perception.mind import Aiming, Wary
+from tankppo.bot.perception.features import feature_set
+from tankppo.bot.perception.mind import NEIGHBOURS, Aiming, Wary
+from tankppo.bot.wiring import statistics_for
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
@@ -12,6 +14,7 @@ from tankppo.server_mock.world import new_worlds
 from tankppo.training.arena import Duel
 from tankppo.training.checkpoint import MAX_CHECKPOINT_BYTES
 from tankppo.training.config import TrainConfig
+from tankppo.training.gym import LONGEST_SIDE
 
 MAX_RUN_BYTES = 2**34
 
@@ -21,11 +24,13 @@ _COLUMNS_BESIDE_INPUTS = 24  # Actions, values, advantages and so on.
 
 
 def _keeps_cases(config: TrainConfig) -> bool:
-    return config.features == "surfing" or config.mapping == "orbit" or not set(config.sparring) <= set(SIMPLE_BOTS)
+    ours = statistics_for(feature_set(config.features), f"{config.mapping}.1")
+    return bool(ours & NEIGHBOURS) or not set(config.sparring) <= set(SIMPLE_BOTS)
 
 
 def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
-    size = {"arena_width": config.arena_width, "arena_height": config.arena_height}
+    least = LONGEST_SIDE if config.varied_arenas else 0
+    size = {"arena_width": max(config.arena_width, least), "arena_height": max(config.arena_height, least)}
     world = new_worlds(1, 2, setup_record(replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)))
     network = _FLOAT * architecture.size
     drawing = min(config.past_play + config.league_play, 1.0)
@@ -33,7 +38,7 @@ def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
     saved = games + (config.league_size + 3) * network
     if not _keeps_cases(config):  # Then these stay zero, and pack down to nothing.
         saved -= config.arenas * 2 * (Aiming.dtype.itemsize + Wary.dtype.itemsize)
-    rows = config.arenas * (1.0 + config.self_play) * config.rollout_steps
+    rows = config.arenas * (1.0 + config.self_play) * config.rollout_steps + config.against_steps
     # A row is in the rollout and in the batch, and has a place in each epoch's order.
     row = 2 * _FLOAT * (architecture.inputs + _COLUMNS_BESIDE_INPUTS) + 16 * config.epochs
     total = games + 2 * saved + rows * row + _MOST_NETWORK_COPIES * network

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.policy import wire
-from tankppo.bot.reward import TERMS, set_reward_weights
+from tankppo.bot.config import TERMS, script_of
+from tankppo.bot.plugins.registry import check_faults, functions_for
+from tankppo.bot.wiring import wire
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
@@ -21,7 +21,7 @@ from tankppo.threads import Crew, new_counters
 from tankppo.training.arena import FIRST_PAST, OWN, PAST, RETIRED, SELF, Desk, Duel, Policies, play_rollout
 from tankppo.training.config import TrainConfig
 
-_SHORTEST_SIDE, _LONGEST_SIDE = 400, 2000  # Of the arenas that vary.
+SHORTEST_SIDE, LONGEST_SIDE = 400, 2000  # Of the arenas that vary.
 
 
 @dataclass
@@ -51,13 +51,15 @@ class Gym:
 
         self.rollout = new_rollout(next(lanes), config.rollout_steps, len(snapshot.features), OUTPUTS)
         self._drawn = np.zeros((opponents.count(PAST), len(snapshot.model.policy())), np.float32)
-        drawable = [SPARRING_BOTS.index(name) for name in config.sparring if rated]
-        self._crew, self._names = crew, _opponent_names(opponents + drawable)
+        drawable = [script_of(name) for name in config.sparring if rated]
+        self._crew, self._names = crew, _opponent_names(opponents + drawable, config)
+        self._added_terms = [part.name for part in snapshot.plugin.of_kind("reward")] if snapshot.plugin else []
         self._desks = Desk.zeros(crew.size)
         for desk in self._desks:
-            wire(desk.wiring, snapshot)
-            set_reward_weights(desk.wiring.reward, config)
-            desk.explore, desk.wiring.credits_shots = explore, config.credit_shots
+            wire(desk.wiring, snapshot, config, learning=True)
+            for guest in functions_for(snapshot, "sparring_bot"):
+                desk.wiring.hooks.guest = guest.address
+            desk.explore = explore
             desk.max_game_rounds, desk.max_round_turns = config.max_game_rounds, config.max_round_turns
 
     def play(self, policy: Floats, league: Floats, odds: Floats | None = None) -> Rollout:
@@ -69,6 +71,7 @@ class Gym:
             (self.worlds, self.duels, self._desks, policies, self.rollout, n, claimed) for n in range(self._crew.size)
         ]
         self._crew.run(play_rollout, calls)
+        check_faults(as_array(self.duels)["seats"]["mind"])
         return self.rollout
 
     def tallies(self) -> Any:
@@ -92,7 +95,8 @@ class Gym:
     def rewards(self) -> dict[str, float]:
         """What each term paid per step, in the latest rollout."""
         paid = as_array(self.duels)["paid"]
-        return {term: float(paid[term].sum()) / self.rollout.rewards.size for term in TERMS}
+        terms = {term: paid[term] for term in TERMS} | dict(zip(self._added_terms, paid["added"].T, strict=False))
+        return {term: float(amounts.sum()) / self.rollout.rewards.size for term, amounts in terms.items()}
 
     def state(self) -> list[Any]:
         """The arrays that hold every game under way. Events are left out: each turn writes them afresh."""
@@ -103,12 +107,9 @@ class Gym:
 def _new_arenas(config: TrainConfig) -> Worlds:
     """Which arenas vary, and their sizes, depend on the seed alone."""
     rng = np.random.default_rng([config.seed, config.arenas])
-    sizes = np.exp(rng.uniform(np.log(_SHORTEST_SIDE), np.log(_LONGEST_SIDE), (config.arenas, 2))).round()
+    sizes = np.exp(rng.uniform(np.log(SHORTEST_SIDE), np.log(LONGEST_SIDE), (config.arenas, 2))).round()
     usual = rng.permutation(config.arenas) >= config.arenas * config.varied_arenas
-    sizes[usual] = (
-        config.arena_width,
-        config.arena_height,
-    )
+    sizes[usual] = config.arena_width, config.arena_height
     width, height = sizes.max(axis=0).astype(int).tolist()
     largest = GameSetup(gun_cooling_rate=config.gun_cooling_rate, arena_width=width, arena_height=height)
     worlds = new_worlds(config.arenas, 2, setup_record(largest))
@@ -116,12 +117,12 @@ def _new_arenas(config: TrainConfig) -> Worlds:
     return worlds
 
 
-def _opponent_names(opponents: list[int]) -> dict[str, slice]:
+def _opponent_names(opponents: list[int], config: TrainConfig) -> dict[str, slice]:
     """Those that can be met, and their entries."""
     names = {"self": slice(OWN, OWN + 1)} if SELF in opponents else {}
     if PAST in opponents:
         names["past"] = slice(RETIRED, None)
-    for script, name in enumerate(SPARRING_BOTS):
+    for script, name in sorted((script_of(name), name) for name in config.sparring):
         if script in opponents:
             names[name] = slice(script, script + 1)
     return names
@@ -134,6 +135,6 @@ def _assign_opponents(config: TrainConfig) -> tuple[list[int], int]:
     if config.sparring:
         own = min(own, round(config.arenas * config.self_play))
     rated = round((config.arenas - past - own) * config.league_play)
-    scripts = itertools.cycle(SPARRING_BOTS.index(name) for name in config.sparring)
+    scripts = itertools.cycle(script_of(name) for name in config.sparring)
     fixed = list(itertools.islice(scripts, config.arenas - past - own - rated))
     return [PAST] * (rated + past) + [SELF] * own + fixed, rated

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.config import GUEST, script_of
 from tankppo.records import Floats
 from tankppo.training.arena import FIRST_PAST
 from tankppo.training.config import TrainConfig
@@ -21,14 +21,14 @@ class League:
     def __init__(self, config: TrainConfig, policies: Floats, saved_ratings: Sequence[float] = ()) -> None:
         self.policies = policies  # Oldest first.
         self._size = config.league_size
-        self._listed = np.array([config.sparring.count(name) for name in SPARRING_BOTS])
+        self._listed = np.bincount(np.array([script_of(name) for name in config.sparring], int), minlength=GUEST + 1)
         self.ratings = np.full(FIRST_PAST + len(policies), 0.5)
         for entry, rating in zip(self._saved_entries(), saved_ratings, strict=False):
             self.ratings[entry] = min(max(rating, 0.0), 1.0)
 
     def _saved_entries(self) -> list[int]:
         """The sparring bots come last, because a later release may have more."""
-        return [*range(FIRST_PAST, len(self.ratings)), *range(len(SPARRING_BOTS))]
+        return [*range(FIRST_PAST, len(self.ratings)), *range(GUEST + 1)]
 
     def saved_ratings(self) -> list[float]:
         return [float(self.ratings[entry]) for entry in self._saved_entries()]
@@ -36,7 +36,7 @@ class League:
     def odds(self) -> Floats:
         """Of being drawn. An even match is likeliest, so the hardest opponents come in as the learner improves."""
         weights = np.zeros(len(self.ratings))
-        weights[: len(SPARRING_BOTS)], weights[FIRST_PAST:] = self._listed, _PAST_WEIGHT / len(self.policies)
+        weights[: GUEST + 1], weights[FIRST_PAST:] = self._listed, _PAST_WEIGHT / len(self.policies)
         weights *= _LEAST_INTEREST + self.ratings * (1.0 - self.ratings)
         odds: Floats = weights / weights.sum()
         return odds

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tankppo.bot.config import SPARRING_BOTS, RewardConfig
-from tankppo.bot.policy import Wiring, wire
-from tankppo.bot.reward import set_reward_weights
+from tankppo.bot.config import GUEST, RewardConfig, script_of
+from tankppo.bot.plugins.registry import check_faults, guests
+from tankppo.bot.wiring import Wiring, wire
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
 from tankppo.ppo.snapshot import Snapshot
@@ -24,13 +24,15 @@ class Ring:
     def __init__(self, games: int, ours: Snapshot, rival: str | Snapshot, reward: RewardConfig | None = None) -> None:
         self.worlds = new_worlds(games, 2, setup_record(GameSetup()))
         self.bouts = Bout.zeros(games)
-        self._scripts = NETWORK, SPARRING_BOTS.index(rival) if isinstance(rival, str) else NETWORK
+        self._scripts = NETWORK, script_of(rival) if isinstance(rival, str) else NETWORK
         networks = ours, ours if isinstance(rival, str) else rival
         self._policies = networks[0].model.policy(), networks[1].model.policy()
         self._wirings = Wiring.zeros(2)
         for wiring, network in zip(self._wirings, networks, strict=True):
-            wire(wiring, network)
-            set_reward_weights(wiring.reward, reward or RewardConfig())
+            wire(wiring, network, reward or RewardConfig(), learning=False)
+        if isinstance(rival, str) and self._scripts[1] == GUEST:
+            self._wirings[1].hooks.guest = guests()[rival].address
+        self._has_plugin = any(network.plugin for network in networks) or GUEST in self._scripts
 
     def new_game(self, index: int, keys: Sequence[int], rounds: int, our_tank: int = 0) -> Bout:
         """`keys` decide all that is random in it."""
@@ -44,3 +46,5 @@ class Ring:
 
     def play(self, turns: int) -> None:
         play_bouts(self.worlds, self.bouts, self._wirings, self._policies, turns)
+        if self._has_plugin:
+            check_faults(as_array(self.bouts)["players"]["mind"])

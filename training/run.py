@@ -5,41 +5,34 @@ import dataclasses
 import itertools
 import logging
 import math
-import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from tankppo.bot.store import Store, Weights
+from tankppo.bot.store import Store, Weights, check_playable
 from tankppo.errors import UserError
 from tankppo.files import WriteError, exists, modified
 from tankppo.locks import BusyError, locked
 from tankppo.ppo.learner import DivergedError
 from tankppo.ppo.network import Architecture
-from tankppo.ppo.snapshot import Snapshot, UnstorableError, decode_snapshot, write_snapshot
-from tankppo.settings import inherit, override
+from tankppo.ppo.snapshot import UnstorableError, decode_snapshot, write_snapshot
 from tankppo.threads import Crew
 from tankppo.training.checkpoint import Checkpoint, checkpoint_file, read_checkpoint, write_checkpoint
-from tankppo.training.config import DEFAULT_PRESET, FIXED_SETTINGS, NETWORK_SETTINGS, PRESETS, TrainConfig
+from tankppo.training.config import DEFAULT_PRESET, PRESETS, TrainConfig
 from tankppo.training.footprint import check_footprint
 from tankppo.training.metrics import METRICS_FILE, append_metrics, drop_metrics_after
 from tankppo.training.milestones import Milestones
+from tankppo.training.request import Request, find_directories, new_config, resumed_config, with_plugin
 from tankppo.training.retention import thin_metrics, thin_milestones
-from tankppo.training.trainer import Iteration, Trainer, fresh_snapshot
+from tankppo.training.rivals import Rivals
+from tankppo.training.trainer import Iteration, Practice, Trainer, fresh_snapshot
+from tankppo.training.trial import try_plugin
+from tankppo.training.workers import usable_cores
 
 log = logging.getLogger(__name__)
 
 _MAX_AUTOMATIC_THREADS = 8
-
-
-@dataclass(frozen=True)
-class Request:
-    run: str | None = None
-    preset: str | None = None
-    start_from: str | None = None
-    minutes: float | None = None
-    settings: Mapping[str, object] = field(default_factory=dict)  # Changes to the preset, or to the resumed run's.
 
 
 @dataclass(frozen=True)
@@ -62,20 +55,22 @@ class Run:
         if checkpoint_file(self._checkpoint_path).exists():
             self._checkpoint = read_checkpoint(self._checkpoint_path)
             snapshot = decode_snapshot(self._checkpoint.snapshot, str(self._checkpoint_path))
-            self.preset, self.config = self._checkpoint.preset, self._resumed_config(self._checkpoint, snapshot)
+            check_playable(snapshot, str(self._checkpoint_path))
+            self.preset = self._checkpoint.preset
+            self.config = resumed_config(request, self._checkpoint, snapshot, str(self._checkpoint_path))
             architecture = snapshot.model.architecture
         else:
             store.check_new_name(self.name)
             self._start = store.load(request.start_from) if request.start_from else None
             self.preset = request.preset or DEFAULT_PRESET
-            self.config = self._new_config()
+            self.config = new_config(request, PRESETS[self.preset], self._start)
             architecture = self._start.snapshot.model.architecture if self._start else _architecture(self.config)
-        self.config.check()
+        self._directories = find_directories(request.against)
         check_footprint(self.config, architecture)
         self.first_step = self._checkpoint.progress.steps if self._checkpoint else 0
         self.last_step = self.config.steps if request.minutes is None or "steps" in request.settings else math.inf
         self.time_limit = math.inf if request.minutes is None else 60.0 * request.minutes
-        self.threads = self.config.threads or min(_cores(), _MAX_AUTOMATIC_THREADS)
+        self.threads = self.config.threads or min(usable_cores(), _MAX_AUTOMATIC_THREADS)
 
     @property
     def _folder(self) -> Path:
@@ -85,57 +80,69 @@ class Run:
     def _checkpoint_path(self) -> Path:
         return self._folder / "run.checkpoint"
 
-    def _new_config(self) -> TrainConfig:
-        config = PRESETS[self.preset]
-        if self._start is None:
-            return override(config, self._request.settings, "settings")
-        base = inherit(config, _network_settings(self._start.snapshot), self._start.label)
-        fixed = tuple(key for key in NETWORK_SETTINGS if key != "features")  # Another set is added to its own.
-        return self._changed(base, fixed, f"--from {self._start.label}")
-
-    def _resumed_config(self, checkpoint: Checkpoint, snapshot: Snapshot) -> TrainConfig:
-        start = self._request.start_from  # The command that began the run also resumes it.
-        if start and self._store.load(start).snapshot.model.digest() != snapshot.parent:
-            raise UserError(f"the run {self.name!r} exists, so it cannot start --from other weights; name a new run")
-        if self._request.preset not in (None, checkpoint.preset):
-            raise UserError(f"the run {self.name!r} uses the preset {checkpoint.preset!r}; name a new run to change it")
-        stored = inherit(TrainConfig(), checkpoint.config, str(self._checkpoint_path))
-        return self._changed(stored, FIXED_SETTINGS, f"the run {self.name!r}")
-
-    def _changed(self, base: TrainConfig, fixed: tuple[str, ...], owner: str) -> TrainConfig:
-        config = override(base, self._request.settings, "settings")
-        for key in fixed:
-            if getattr(config, key) != getattr(base, key):
-                raise UserError(f"{owner} has {key} = {getattr(base, key)!r}, which cannot be changed")
-        return config
-
     def train(self, on_iteration: Callable[[Iteration, float], None], should_stop: Callable[[], bool]) -> Outcome:
         """`on_iteration` also gets the seconds so far. `should_stop` is asked between updates."""
-        with self._locked(), self._failures_explained(), Crew(self.threads) as crew:
-            trainer = self._trainer(crew)
-            if self._checkpoint is None:  # So that a run killed at any moment resumes with its own settings.
-                self._save(trainer)
-            trainer.warm_up()
-            thin_metrics(self._folder / METRICS_FILE, self.first_step)
-            drop_metrics_after(self._folder, self.first_step)
+        with Crew(self.threads) as crew, contextlib.ExitStack() as stack:
+            with self._failures_explained():
+                trainer = self._trainer(crew)
+            stack.enter_context(self._locked())
+            stack.enter_context(self._failures_explained())
+            rivals = Rivals(self._directories, trainer.snapshot(), self.config) if self._directories else None
             milestones = Milestones(self._store, self.name, crew)
-            milestones.begin(self.first_step)
-            began = saved_at = time.monotonic()
-            while trainer.steps < self.last_step and time.monotonic() - began < self.time_limit and not should_stop():
-                iteration = self._iterate(trainer, milestones)
-                try:
-                    on_iteration(iteration, time.monotonic() - began)
-                except OSError:  # The terminal has closed.
+            with rivals.playing(should_stop) if rivals else contextlib.nullcontext():
+                if self._checkpoint is None:  # So that a run killed at any moment resumes with its own settings.
                     self._save(trainer)
-                    raise
-                if time.monotonic() - saved_at >= self.config.checkpoint_seconds:
-                    self._save(trainer)
-                    saved_at = time.monotonic()
-            self._save(trainer)
-            seconds = time.monotonic() - began
+                trainer.warm_up()
+                thin_metrics(self._folder / METRICS_FILE, self.first_step)
+                drop_metrics_after(self._folder, self.first_step)
+                milestones.begin(self.first_step)
+                seconds = self._learn(trainer, rivals, milestones, on_iteration, should_stop)
             if not should_stop():
                 milestones.finish(trainer.steps, trainer.snapshot())
         return Outcome(trainer.steps, trainer.steps - self.first_step, seconds, self._store.run_snapshot(self.name))
+
+    def _learn(
+        self,
+        trainer: Trainer,
+        rivals: Rivals | None,
+        milestones: Milestones,
+        on_iteration: Callable[[Iteration, float], None],
+        should_stop: Callable[[], bool],
+    ) -> float:
+        """Returns the seconds that it took."""
+        began = saved_at = time.monotonic()
+
+        def is_over() -> bool:
+            return trainer.steps >= self.last_step or time.monotonic() - began >= self.time_limit or should_stop()
+
+        if refit := trainer.snapshot().model.refit_steps:
+            log.info("The reward has changed, so only the critic learns for the next %s steps.", f"{refit:,}")
+        while not is_over():
+            with self._saving_if_it_fails(trainer):
+                practice = rivals.practise(trainer.snapshot().model.policy(), is_over) if rivals else None
+            if rivals and practice is None:
+                break
+            if rivals and trainer.steps == self.first_step:
+                log.info(
+                    "%s", rivals.estimate(self.last_step - trainer.steps, began + self.time_limit - time.monotonic())
+                )
+            iteration = self._iterate(trainer, practice, milestones)
+            with self._saving_if_it_fails(trainer):
+                on_iteration(iteration, time.monotonic() - began)
+            if time.monotonic() - saved_at >= self.config.checkpoint_seconds:
+                self._save(trainer)
+                saved_at = time.monotonic()
+        self._save(trainer)
+        return time.monotonic() - began
+
+    @contextlib.contextmanager
+    def _saving_if_it_fails(self, trainer: Trainer) -> Iterator[None]:
+        """A closed terminal, or a bot directory that has been given up, leaves the learner whole."""
+        try:
+            yield
+        except (OSError, UserError):
+            self._save(trainer)
+            raise
 
     def _locked(self) -> contextlib.ExitStack:
         """Another process may have come between the making of this `Run` and now."""
@@ -171,14 +178,15 @@ class Run:
     def _trainer(self, crew: Crew) -> Trainer:
         if self._checkpoint:
             return Trainer.resume(self.config, self._checkpoint, str(self._checkpoint_path), crew)
-        if self._start is None:
-            return Trainer(self.config, fresh_snapshot(self.config), crew)
-        start = self._start.snapshot
-        return Trainer(self.config, dataclasses.replace(start, parent=start.model.digest()), crew)
+        start = self._start.snapshot.heir() if self._start else fresh_snapshot(self.config)
+        first = with_plugin(start, self._request.plugin)
+        if first.plugin:
+            first = try_plugin(self.config, first, len(start.features), crew)
+        return Trainer(self.config, first, crew)
 
-    def _iterate(self, trainer: Trainer, milestones: Milestones) -> Iteration:
+    def _iterate(self, trainer: Trainer, practice: Practice | None, milestones: Milestones) -> Iteration:
         before, every = trainer.steps, self.config.milestone_every
-        iteration = trainer.iterate()
+        iteration = trainer.iterate(practice)
         if iteration.steps // every > before // every:
             milestones.keep(iteration.steps // every * every, trainer.snapshot())
             thin_milestones(self._store.run_snapshot(self.name, "any").parent, every, self.config.keep_milestones)
@@ -191,12 +199,6 @@ class Run:
         thin_metrics(self._folder / METRICS_FILE, trainer.steps)
 
 
-def _network_settings(snapshot: Snapshot) -> dict[str, object]:
-    architecture = snapshot.model.architecture
-    shape = {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
-    return {key: snapshot.config[key] for key in NETWORK_SETTINGS if key in snapshot.config} | shape
-
-
 def _architecture(config: TrainConfig) -> Architecture:
     """Without drawing the weights, which for a vast network would take long."""
     small = fresh_snapshot(dataclasses.replace(config, hidden=(1,))).model.architecture
@@ -207,7 +209,3 @@ def _free_name(store: Store) -> str:
     taken = store.catalogue()
     names = (f"run-{number}" for number in itertools.count(1))
     return next(name for name in names if name not in taken and not exists(store.run_folder(name)))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tankppo.bot.perception.features import feature_set
+from tankppo.bot.plugins.marks import TRAINING
+from tankppo.bot.plugins.registry import require
+from tankppo.bot.refit import with_config
 from tankppo.bot.store import check_playable
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.jit import is_cached
@@ -17,7 +20,9 @@ from tankppo.ppo.graft import with_features
 from tankppo.ppo.learner import Learner, Progress, UpdateReport, warm_up
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
+from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot, decode_snapshot, encode_snapshot
+from tankppo.records import Ints
 from tankppo.threads import Crew
 from tankppo.training.checkpoint import Checkpoint, layout_of, pack_games, unpack_games
 from tankppo.training.config import TrainConfig
@@ -35,6 +40,22 @@ class Iteration:
     rewards: dict[str, float]  # The mean per step of each term.
 
 
+@dataclass(frozen=True)
+class Practice:
+    """Live play since the last update."""
+
+    lanes: list[Rollout]  # Each of one lane, as long as the simulator's.
+    results: dict[str, Results]
+
+
+def _mixed(simulated: Rollout, live: list[Rollout], weight: float) -> tuple[Rollout, Ints]:
+    """One rollout, and how often to repeat each lane so that the live ones make up about `weight` of it."""
+    lanes = len(simulated.rewards)
+    repeats = max(1, round(weight / (1.0 - weight) * lanes / len(live)))
+    rollout = Rollout._make(np.concatenate(arrays) for arrays in zip(simulated, *live, strict=True))
+    return rollout, np.repeat([1, repeats], [lanes, len(live)])
+
+
 def fresh_snapshot(config: TrainConfig) -> Snapshot:
     features = feature_set(config.features)
     architecture = Architecture(len(features), OUTPUTS, config.hidden, config.shared_trunk)
@@ -46,7 +67,7 @@ class Trainer:
         self.config, self._crew = config, crew
         if start.config.get("features", config.features) != config.features:
             start = with_features(start, feature_set(config.features))
-        self._template = dataclasses.replace(start, config=dataclasses.asdict(config))
+        self._template = start = with_config(start, dataclasses.asdict(config))
         self._learner = Learner(start.model, config, Progress(config.seed), crew)
         self._gym = Gym(config, start, crew)
         self._league = League(config, start.model.policy()[np.newaxis])
@@ -55,6 +76,7 @@ class Trainer:
     def resume(cls, config: TrainConfig, checkpoint: Checkpoint, source: str, crew: Crew) -> "Trainer":
         snapshot = decode_snapshot(checkpoint.snapshot, source)
         check_playable(snapshot, source)
+        require(snapshot, TRAINING, source)
         trainer = cls(config, snapshot, crew)
         trainer._learner.progress = checkpoint.progress
         policies = np.array([np.frombuffer(policy, "<f4") for policy in checkpoint.league], np.float32)
@@ -81,13 +103,19 @@ class Trainer:
             Gym(tiny, self.snapshot(), self._crew).play(self._learner.model.policy(), self._league.policies)
         warm_up()
 
-    def iterate(self) -> Iteration:
+    def iterate(self, practice: Practice | None = None) -> Iteration:
+        """One update, on a rollout in the simulator and on any `practice` against bot directories."""
         before, every, league = self.steps, self.config.league_every, self._league
-        report = self._learner.update(self._gym.play(self._learner.model.policy(), league.policies, league.odds()))
+        rollout = self._gym.play(self._learner.model.policy(), league.policies, league.odds())
+        if practice:
+            report = self._learner.update(*_mixed(rollout, practice.lanes, self.config.against_weight))
+        else:
+            report = self._learner.update(rollout)
         league.rate(self._gym.tallies())
         if self.steps // every > before // every:
             self._gym.retire(league.admit(self._learner.model.policy()))
-        return Iteration(self.steps, report, self._gym.results(), self._gym.rewards())
+        results = self._gym.results() | (practice.results if practice else {})
+        return Iteration(self.steps, report, results, self._gym.rewards())
 
     def checkpoint(self, preset: str) -> Checkpoint:
         games = self._gym.state()

@@ -5,10 +5,9 @@ A released feature keeps its name and meaning for good. To change one, add it ag
 
 import functools
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_type_hints
-
-import numpy as np
 
 from tankppo.bot.perception.mind import (
     EXPERTS,
@@ -154,9 +153,6 @@ def feature_set(name: str) -> tuple[str, ...]:
     return tuple(feature for feature, (_, about) in FEATURES.items() if name in about.sets)
 
 
-def positions_of(features: tuple[str, ...]) -> Any:
-    return np.array([FEATURES[feature][0] for feature in features], np.int64)
-
-
-def groups_of(features: tuple[str, ...]) -> int:
-    return functools.reduce(operator.or_, (FEATURES[feature][1].group for feature in features))
+def groups_of(features: Sequence[str]) -> int:
+    """A plugin's are in none."""
+    return functools.reduce(operator.or_, (FEATURES[name][1].group for name in features if name in FEATURES), 0)

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from tankppo.bot.perception.cases import FINE_BINS, Cases, Search, Situation
+from tankppo.bot.plugins.view import PluginState
 from tankppo.controller.orders import Orders
 from tankppo.game.tick import Setup, TankState
 from tankppo.records import Floats, Record, Table
@@ -254,6 +255,8 @@ class Ledger(Record):
     hit_damage: float  # The part of `damage_dealt` that the shot in `hit_row` did.
     hit_refund: float
     hit_row: int
+    fired: float  # The power of our shot, or 0.
+    hit_wall: bool
 
 
 class Mind(Record):
@@ -287,3 +290,4 @@ class Mind(Record):
     search: Search
     aiming: Aiming
     wary: Wary
+    plugin: PluginState

@@ -8,10 +8,12 @@ from tankppo.bot.perception.mind import ENEMY_WAVES, HISTOGRAMS, NEIGHBOURS, SHO
 from tankppo.bot.perception.routes import plan_routes
 from tankppo.bot.perception.standing import forget_standing, keep_score
 from tankppo.bot.perception.tracking import choose_scan, follow, relate
+from tankppo.bot.plugins.view import forget_memories
 from tankppo.game import rules
 from tankppo.game.quick_trig import unit
 from tankppo.game.tick import (
     BOT_HIT_BOT,
+    BOT_HIT_WALL,
     BULLET_FIRED,
     BULLET_HIT_BOT,
     BULLET_HIT_BULLET,
@@ -40,6 +42,7 @@ def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: int) -> N
     forget_aiming(mind.aiming)
     forget_forecasts(mind.wary)
     forget_standing(mind.standing)
+    forget_memories(mind.plugin)
 
 
 @kernel
@@ -50,6 +53,8 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
     for index in range(tick.event_count):  # A scan shows energy after this turn's rams...
         if tick.events[index].kind == BOT_HIT_BOT:
             _note_ram(mind, tick.events[index])
+        elif tick.events[index].kind == BOT_HIT_WALL:
+            mind.ledger.hit_wall = True
     scan = choose_scan(mind, tick)
     if scan >= 0:
         follow(mind, tick.events[scan])
@@ -109,7 +114,8 @@ def _note_own_state(mind: Mind, tick: Tick) -> None:
     ledger, enemy = mind.ledger, mind.enemy
     ledger.energy_change = max(tick.state.energy, 0.0) - mind.me.energy
     ledger.enemy_energy_change = ledger.damage_dealt = ledger.damage_taken = 0.0
-    ledger.hit_damage = ledger.hit_refund = 0.0
+    ledger.hit_damage = ledger.hit_refund = ledger.fired = 0.0
+    ledger.hit_wall = False
     enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate * max(1, tick.turn - mind.turn))
     mind.earlier = mind.before
     mind.before = mind.now
@@ -145,7 +151,7 @@ def _note_ram(mind: Mind, event: Event) -> None:
 def _note_bullet(mind: Mind, event: Event) -> None:
     bullet = event.bullet
     if event.kind == BULLET_FIRED:
-        slot = add_shot(mind, bullet)
+        slot, mind.ledger.fired = add_shot(mind, bullet), bullet.power
         if mind.keeps_statistics & NEIGHBOURS:
             note_firing(mind)
             cast_shadows(mind, mind.shots[slot])

@@ -1,6 +1,6 @@
 """The sparring bots: a mover and a gun each."""
 
-from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.config import GUEST, SPARRING_BOTS
 from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, Mind
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.radar import sweep_radar
@@ -33,12 +33,14 @@ _ON_TARGET_DEGREES = 8.0
 @kernel
 def needs_statistics(script: int) -> int:
     """To begin a game with. `draw_habits` adds those that the wildcard turns out to need."""
-    return HISTOGRAMS if script == SURFER else NEIGHBOURS if script == CHAMPION else 0
+    return HISTOGRAMS if script in (SURFER, GUEST) else NEIGHBOURS if script == CHAMPION else 0
 
 
 @kernel
 def draw_habits(script: int, mind: Mind, habits: Habits) -> None:
     """At the start of a game."""
+    if script == GUEST:
+        return
     low, high = _POWER_RANGES[script]
     habits.power = between(mind.rng, low, high)
     habits.preferred_distance = between(mind.rng, 300.0, 550.0)

@@ -7,10 +7,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from tankppo.bot.plugins.marks import PLAYING
+from tankppo.bot.plugins.registry import require
 from tankppo.bot.store import Weights
 from tankppo.ppo.snapshot import Snapshot, encode_snapshot
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Batch, Exam, play_batch
+from tankppo.training.evaluation.live import play_live
 from tankppo.training.evaluation.scores import Sheet, lead_of, score_of
 from tankppo.training.workers import Workers
 
@@ -22,13 +25,21 @@ def examine(snapshot: Snapshot, exam: Exam, workers: Workers) -> Sheet:
     """The players get a copy of the weights, so nothing that they do can change `snapshot`."""
     data, size = encode_snapshot(snapshot), min(-(-exam.games // _BATCHES_PER_OPPONENT), _MAX_BATCH_GAMES)
     parts = [range(exam.games)[first : first + size] for first in range(0, exam.games, size)]
-    batches = [Batch(data, opponent, games, exam.rounds, exam.starts) for opponent in exam.opponents for games in parts]
-    played = iter(workers.play(play_batch, batches))
-    return {opponent.name: np.concatenate([next(played) for _ in parts]) for opponent in exam.opponents}
+    simulated = [opponent for opponent in exam.opponents if opponent.directory is None]
+    batches = [Batch(data, opponent, games, exam.rounds, exam.starts) for opponent in simulated for games in parts]
+    played = iter(workers.play(play_batch, batches) if batches else ())
+    return {
+        opponent.name: play_live(snapshot, opponent.directory, exam)
+        if opponent.directory
+        else np.concatenate([next(played) for _ in parts])
+        for opponent in exam.opponents
+    }
 
 
 def evaluate(entrants: Sequence[Weights], exam: Exam, workers: Workers) -> dict[str, Any]:
     """What `eval --json` prints."""
+    for weights in entrants:
+        require(weights.snapshot, PLAYING, weights.label)
     sheets = [examine(weights.snapshot, exam, workers) for weights in entrants]
     results, overall = [], []
     for weights, sheet in zip(entrants, sheets, strict=True):

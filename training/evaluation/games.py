@@ -2,17 +2,19 @@
 
 import difflib
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.plugins.marks import PLAYING
+from tankppo.bot.plugins.registry import guests, require
 from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.files import exists
+from tankppo.files import exists, user_path
+from tankppo.match.booter import BotDirectory, read_bot_directory
 from tankppo.ppo.snapshot import Snapshot, decode_snapshot, encode_snapshot
 from tankppo.training.evaluation import protocol
 from tankppo.training.ring import TO_THE_END, Ring
@@ -24,8 +26,9 @@ Tallies = NDArray[np.float64]
 @dataclass(frozen=True)
 class Opponent:
     name: str
-    snapshot: bytes | None = None  # None for a sparring bot.
+    snapshot: bytes | None = None  # None for a sparring bot or a directory.
     digest: str | None = None
+    directory: BotDirectory | None = None
 
     def player(self) -> str | Snapshot:
         return decode_snapshot(self.snapshot, self.name) if self.snapshot else self.name
@@ -36,6 +39,7 @@ class Exam:
     opponents: tuple[Opponent, ...] = tuple(map(Opponent, protocol.OPPONENTS))
     rounds: int = protocol.ROUNDS
     starts: int = protocol.FIXED_STARTS
+    matches: int = 0  # Played at once against a bot directory; 0 leaves it to the number of cores.
 
     @property
     def games(self) -> int:
@@ -58,24 +62,28 @@ class Batch:
     starts: int
 
 
-def find_opponents(store: Store, names: Iterable[str]) -> tuple[Opponent, ...]:
-    """In one order, however they were given: sparring bots, then snapshots."""
-    wanted = set(names)
+def find_opponents(store: Store, names: Iterable[str], directories: bool = False) -> tuple[Opponent, ...]:
+    """In one order, however they were given: sparring bots, then snapshots and, if allowed, bot directories."""
+    wanted, scripts = set(names), (*SPARRING_BOTS, *sorted(guests()))
     if not 1 <= len(wanted) <= protocol.MAX_OPPONENTS:
         raise UserError(f"name from 1 to {protocol.MAX_OPPONENTS} opponents, not {len(wanted)}")
-    bots = [Opponent(name) for name in SPARRING_BOTS if name in wanted]
-    return (*bots, *(_snapshot_opponent(store, name) for name in sorted(wanted - set(SPARRING_BOTS))))
+    bots = [Opponent(name) for name in scripts if name in wanted]
+    return (*bots, *(_stored_opponent(store, name, scripts, directories) for name in sorted(wanted - set(scripts))))
 
 
-def _snapshot_opponent(store: Store, name: str) -> Opponent:
+def _stored_opponent(store: Store, name: str, scripts: Sequence[str], directories: bool) -> Opponent:
+    path = user_path(name)
+    if name and name not in store.catalogue() and exists(path) and path.is_dir():
+        if not directories:
+            raise UserError(f"{name} is a directory, and only `battle`, `train` and `eval` can play a bot directory")
+        return Opponent(name, directory=read_bot_directory(path))
     try:
         snapshot = store.load(name).snapshot
     except UserError as error:
-        if nearest := difflib.get_close_matches(name[:80], SPARRING_BOTS, n=1):
+        if nearest := difflib.get_close_matches(name[:80], scripts, n=1):
             raise UserError(f"there is no opponent {name!r}; did you mean {nearest[0]!r}?") from error
-        if name and exists(Path(name)) and Path(name).is_dir():
-            raise UserError(f"{name} is a directory, and only `battle` can play a bot directory") from error
-        raise UserError(f"{error}. The sparring bots are {', '.join(SPARRING_BOTS)}") from error
+        raise UserError(f"{error}. The sparring bots are {', '.join(scripts)}") from error
+    require(snapshot, PLAYING, name)
     return Opponent(name, encode_snapshot(snapshot), snapshot.model.digest())
 
 

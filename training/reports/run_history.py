@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tankppo.bot.plugins.marks import PLAYING
+from tankppo.bot.plugins.registry import require
 from tankppo.bot.store import Store, load_playable
 from tankppo.errors import UserError
 from tankppo.ppo.snapshot import Snapshot
@@ -41,6 +43,7 @@ def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
     def evaluated(steps: int, milestone: str | None, weights: Snapshot) -> Evaluation:
         known = next((entry for entry in evaluations if entry.digest == weights.model.digest()), None)
         if known is None:
+            require(weights, PLAYING, f"the run {run!r}")
             evaluations.append(evaluation_of(steps, milestone, weights, workers))
         return known or evaluations[-1]
 

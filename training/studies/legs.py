@@ -46,8 +46,7 @@ class Course:
     def first_snapshot(self) -> Snapshot:
         if self.start is None:
             return fresh_snapshot(self.config)
-        start = decode_snapshot(self.start, self.run)
-        return dataclasses.replace(start, parent=start.model.digest())
+        return decode_snapshot(self.start, self.run).heir()
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ from tankppo.settings import override, settings_of
 from tankppo.training.config import DEFAULT_PRESET, PRESETS, TrainConfig
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Exam, find_opponents
-from tankppo.training.run import Request, Run
+from tankppo.training.request import Request
+from tankppo.training.run import Run
 from tankppo.training.studies.legs import Course
 
 C = TypeVar("C")
@@ -125,7 +126,10 @@ def plan_course(store: Store, origin: Origin, settings: Table, source: str) -> C
     if origin.preset not in PRESETS:
         raise UserError(f"{source}: there is no preset {origin.preset!r}; choose from {', '.join(PRESETS)}")
     with naming(source):
-        start = encode_snapshot(store.load(origin.start_from).snapshot) if origin.start_from else None
+        first = store.load(origin.start_from).snapshot if origin.start_from else None
+        if first and first.plugin:
+            raise UserError(f"{origin.start_from} has the plugin {first.plugin.file}, and studies take none")
+        start = encode_snapshot(first) if first else None
         config = Run(store, Request(None, origin.preset, origin.start_from or None, settings=settings)).config
     return Course("", origin.preset, config, start)
 

@@ -1,0 +1,29 @@
+"""A plugin's sparring bot. It gives the orders, and our controller and radar do the rest."""
+
+from tankppo.bot.config import GUEST
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.plugins.hooks import look_round, steer
+from tankppo.bot.radar import sweep_radar
+from tankppo.bot.sparring.movers import Habits
+from tankppo.bot.sparring.scripts import run_script
+from tankppo.controller.orders import carry_out
+from tankppo.game import rules
+from tankppo.game.tick import Intent
+from tankppo.jit import kernel
+
+
+@kernel
+def spar(script: int, guest: int, mind: Mind, habits: Habits, intent: Intent) -> None:
+    """One tick of any sparring bot. `guest` is the address of the plugin's."""
+    if script != GUEST:
+        run_script(script, mind, habits, intent)
+        return
+    look_round(mind)
+    orders = mind.orders
+    orders.goto_x, orders.goto_y = mind.me.x, mind.me.y
+    orders.aim_x, orders.aim_y = mind.enemy.pose.x, mind.enemy.pose.y
+    orders.fire, orders.power = False, mind.loaded_power
+    steer(mind, guest)
+    mind.loaded_power = rules.clamp(mind.orders.power, rules.MIN_POWER, rules.MAX_POWER)
+    carry_out(mind.orders, mind.me, mind.setup, intent)
+    sweep_radar(mind, intent)

@@ -1,0 +1,55 @@
+"""What `tankppo weights show` says."""
+
+import dataclasses
+import textwrap
+from typing import Any
+
+import msgspec
+
+from tankppo.bot.config import RewardConfig
+from tankppo.bot.sharing import Forebear, lineage
+from tankppo.bot.store import Store
+from tankppo.cli.output import log
+from tankppo.errors import printable
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.training.evaluation.records import LastEvaluation, last_evaluation
+from tankppo.training.evaluation.wording import with_interval
+
+_WIDTH = 86
+
+
+def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], aloud: bool) -> dict[str, Any]:
+    """What `--json` prints."""
+    architecture, note = snapshot.model.architecture, snapshot.plugin
+    forebears, evaluation = lineage(store, snapshot), last_evaluation(store, summary["digest"])
+    settings = dataclasses.asdict(RewardConfig()) | snapshot.config
+    reward = {key.removeprefix("reward_"): value for key, value in settings.items() if key.startswith("reward_")}
+    about = summary | {"parent": snapshot.parent, "mapping": snapshot.mapping}
+    about |= {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
+    if aloud:
+        rows = {key: [] if value is None else [str(value)] for key, value in about.items()}
+        rows |= {"inputs": [str(architecture.inputs)], "parameters": [str(architecture.size)]}
+        rows["lineage"] = [_forebear(each) for each in forebears]
+        rows["plugin"] = textwrap.wrap(f"{note.file}: {', '.join(map(str, note.parts))}", _WIDTH) if note else []
+        rows["reward"] = textwrap.wrap(", ".join(f"{name}={value}" for name, value in reward.items() if value), _WIDTH)
+        names = dict.fromkeys(name.partition("[")[0].removesuffix(".1") for name in snapshot.features)
+        rows["features"] = textwrap.wrap(" ".join(names), _WIDTH)
+        rows["evaluation"] = _evaluation(evaluation) if evaluation else ["none yet; `tankppo eval` makes one"]
+        for key, lines in rows.items():
+            for index, line in enumerate(lines or ["-"]):
+                log.info("%-13s %s", "" if index else key, printable(line))
+    more = {"lineage": forebears, "plugin": note, "reward": reward, "evaluation": evaluation}
+    return about | {"features": snapshot.features, "config": snapshot.config} | dict(msgspec.to_builtins(more))
+
+
+def _forebear(forebear: Forebear) -> str:
+    steps = "" if forebear.steps is None else f" at {forebear.steps:,} steps"
+    return f"from {forebear.digest}{steps}" + (f", here called {forebear.name}" if forebear.name else "")
+
+
+def _evaluation(evaluation: LastEvaluation) -> list[str]:
+    score = evaluation.score
+    head = f"{evaluation.date}, protocol {evaluation.protocol}, starts {evaluation.starts}, {score.rounds:,} rounds"
+    rows = [*score.opponents.items(), ("(mean share)", score)]
+    width = max(len(name) for name, _ in rows)
+    return [head, *(f"{name:{width}}  {with_interval(each.share, each.share_interval)}" for name, each in rows)]

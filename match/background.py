@@ -1,0 +1,37 @@
+"""Running matches on an event loop in another thread, while the caller computes or waits."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+Job = Callable[[], Coroutine[Any, Any, None]]
+
+POLL_SECONDS = 0.05
+
+
+@contextlib.contextmanager
+def in_background(jobs: Sequence[Job]) -> Iterator[Future[None]]:
+    """The future is done when all the jobs are, or one has failed. Leaving the block cancels them and waits."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(1, "tankppo-matches") as pool:
+        try:
+            yield pool.submit(lambda: asyncio.run(_supervise(jobs, stop)))
+        finally:
+            stop.set()
+
+
+async def _supervise(jobs: Sequence[Job], stop: threading.Event) -> None:
+    pending = {asyncio.create_task(job()) for job in jobs}
+    try:
+        while pending and not stop.is_set():
+            done, pending = await asyncio.wait(pending, timeout=POLL_SECONDS, return_when=asyncio.FIRST_EXCEPTION)
+            for error in [task.exception() for task in done]:
+                if error:
+                    raise error
+    finally:
+        for task in pending:
+            task.cancel()
+        await asyncio.gather(*pending, return_exceptions=True)

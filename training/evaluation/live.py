@@ -1,0 +1,64 @@
+"""An exam's games against a bot directory, over websockets on the mock server."""
+
+import functools
+import logging
+import time
+from collections import deque
+from concurrent.futures import wait
+
+import numpy as np
+
+from tankppo.bot.bare_agent import BareAgent
+from tankppo.bot.config import RewardConfig
+from tankppo.errors import printable
+from tankppo.match.background import POLL_SECONDS, in_background
+from tankppo.match.booter import BotDirectory
+from tankppo.match.practice import Match, Round
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.rng import seed_state
+from tankppo.server_mock.server import warm_up
+from tankppo.training.evaluation import protocol
+from tankppo.training.evaluation.games import Exam, Tallies
+from tankppo.training.rivals import automatic_matches
+
+log = logging.getLogger(__name__)
+
+
+def play_live(snapshot: Snapshot, directory: BotDirectory, exam: Exam) -> Tallies:
+    """A round that is cut short by a restart is not counted, and another is played in its place."""
+    tallies, waiting = np.zeros((exam.games, 4)), deque(range(exam.games))
+    count = min(exam.matches or automatic_matches(), exam.games)
+    tables = [_Table(directory, BareAgent(snapshot, RewardConfig()), tallies) for _ in range(count)]
+    warm_up()
+    with in_background([functools.partial(table.play, exam, waiting) for table in tables]) as playing:
+        began, estimated = time.monotonic(), False
+        while not wait([playing], POLL_SECONDS).done:
+            if not any(table.match.turns for table in tables):
+                began = time.monotonic()
+            if not estimated and 2 * count <= (done := int(tallies[:, 0].sum())) < exam.rounds:
+                minutes = (time.monotonic() - began) * (exam.rounds / done - 1.0) / 60.0
+                log.info("%s: about %.1f minutes to go, in %d matches.", printable(directory.name), minutes, count)
+                estimated = True
+        playing.result()
+    return tallies
+
+
+class _Table:
+    def __init__(self, directory: BotDirectory, agent: BareAgent, tallies: Tallies) -> None:
+        self.match = Match(directory, agent, self._count, needs_rounds=True)
+        self._agent, self._tallies, self._game = agent, tallies, 0
+
+    async def play(self, exam: Exam, waiting: deque[int]) -> None:
+        try:
+            await self.match.start()
+            while waiting:
+                self._game = game = waiting.popleft()
+                left = rounds = min(protocol.ROUNDS_PER_GAME, exam.rounds - game * protocol.ROUNDS_PER_GAME)
+                while left:
+                    self._agent.seed = int(seed_state(protocol.STREAM, exam.starts, game, rounds - left))
+                    left -= await self.match.play(left, self._agent.seed)
+        finally:
+            await self.match.close()
+
+    def _count(self, played: Round) -> None:
+        self._tallies[self._game] += 1, played.won, played.score, played.opponent_score
