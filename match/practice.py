@@ -97,7 +97,10 @@ class Match:
         )
         self._mock.lobby.seed_next_game(seed)
         try:
-            await self._referee.play(setup, sessions)
+            try:
+                await self._referee.play(setup, sessions)
+            finally:  # At once, or our agent would play on against a tank with no driver.
+                self._mock.lobby.abort_game()
         except BotLeftError as left:
             if left.session_id in self._ours.sessions:
                 raise await self._ours.why_gone(left.session_id) from None

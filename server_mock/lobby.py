@@ -45,6 +45,10 @@ class Lobby:
     def seed_next_game(self, seed: int) -> None:
         self._seeds = itertools.count(seed)
 
+    def abort_game(self) -> None:
+        if self._conductor:
+            self._conductor.abort()
+
     def connect(self, peer: Peer) -> None:
         # Ids go by the order of session ids, so with a counter in front a seeded battle repeats.
         peer.session_id = f"{next(self._sessions):08x}{secrets.token_hex(7)}"

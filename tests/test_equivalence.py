@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from plugin_rigs import EVERYTHING, extended, write_plugin
 from rigs import Table, random_snapshot
 
 from tankppo.bot.agent import Agent
@@ -20,6 +21,7 @@ from tankppo.training.gym import Gym
 
 STEPS = 2500
 SEED = 5
+ALONE = {"arenas": 1, "self_play": 0, "league_play": 0, "varied_arenas": 0, "max_game_rounds": 1000}
 
 
 class Recorder(Agent):
@@ -92,9 +94,16 @@ def play_in_training(snapshot, config):
     ],
 )
 def test_live_play_and_training_give_the_same_observations_rewards_and_intents(preset, opponent, arena, store):
-    alone = {"arenas": 1, "self_play": 0, "league_play": 0, "varied_arenas": 0}
-    config = replace(PRESETS[preset], sparring=(opponent,), max_game_rounds=1000, **alone, **arena)
-    snapshot = store.load("default").snapshot if preset == "fast" else random_snapshot(1, preset)
+    config = replace(PRESETS[preset], sparring=(opponent,), **ALONE, **arena)
+    check_alike(store.load("default").snapshot if preset == "fast" else random_snapshot(1, preset), config, opponent)
+
+
+def test_a_plugin_behaves_alike_in_both(store, tmp_path):
+    config = replace(PRESETS["fast"], sparring=("darter",), **ALONE)
+    check_alike(*extended(store.load("default").snapshot, config, write_plugin(tmp_path, EVERYTHING)), "darter")
+
+
+def check_alike(snapshot, config, opponent):
     live, live_intents = play_live(snapshot, config, opponent)
     trained, trained_intents = play_in_training(snapshot, config)
 

@@ -79,10 +79,12 @@ def test_a_damaged_latest_falls_back_to_the_one_before_and_is_mended(store, capl
     assert "going back to the save before it" in caplog.text
 
 
-def test_the_command_that_began_a_run_also_resumes_it(store):
+def test_a_run_from_other_weights_resumes_without_from_and_refuses_it(store):
     store.save(A.snapshot, "parent")
     train(store, "parts", 1, start_from="parent")
-    assert train(store, "parts", 2, start_from="parent") == train(store, "whole", 2, start_from="parent")
+    with pytest.raises(UserError, match="leave out --from"):
+        train(store, "parts", 2, start_from="parent")
+    assert train(store, "parts", 2) == train(store, "whole", 2, start_from="parent")
 
 
 def test_a_run_whose_terminal_closes_saves_first(store):
