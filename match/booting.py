@@ -19,14 +19,15 @@ JOIN_SECONDS = 120.0
 
 
 class Process:
-    def __init__(self, launch: Launch) -> None:
-        self.launch = launch
+    def __init__(self, launch: Launch, announce: bool = True) -> None:
+        self.launch, self._announce = launch, announce
         self.session: str | None = None
         self._running = contextlib.AsyncExitStack()
 
     async def start(self, venue: Venue) -> None:
         launch = self.launch
-        log.info("Starting %s", printable(launch.name))
+        if self._announce:
+            log.info("Starting %s", printable(launch.name))
         process = child_process(launch.command, launch.folder, launch.environment(venue))
         self.child = await self._running.enter_async_context(process)
 

@@ -75,9 +75,9 @@ class HostedBot(Entrant):
 
 
 class BootedBot(Entrant):
-    def __init__(self, directory: BotDirectory) -> None:
+    def __init__(self, directory: BotDirectory, announce: bool = True) -> None:
         super().__init__(directory.name, ours=False)
-        self.processes = [Process(launch) for launch in directory.launches]
+        self.processes = [Process(launch, announce) for launch in directory.launches]
 
     @property
     def sessions(self) -> list[str]:

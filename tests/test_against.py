@@ -154,6 +154,12 @@ def test_eval_replays_the_rounds_that_a_crash_cut_short(tmp_path, caplog):
     assert "restarting Sitter" in caplog.text
 
 
+def test_each_game_of_an_eval_meets_a_fresh_process(tmp_path):
+    bot = sitter(tmp_path)
+    cli("eval", "default", "--against", bot, "--rounds", 11, "--matches", 1)
+    assert len(pids(bot)) == 3
+
+
 def test_eval_plays_a_bot_of_the_official_api():
     (result,) = cli_json("eval", "default", "--against", FIXTURES / "bots" / "Turret", "--rounds", 2)["results"]
     assert (result["rounds"], result["share"] > 0.5) == (2, True)

@@ -57,6 +57,7 @@ class _Table:
                 while left:
                     self._agent.seed = int(seed_state(protocol.STREAM, exam.starts, game, rounds - left))
                     left -= await self.match.play(left, self._agent.seed)
+                await self.match.renew_after(1)  # The intervals take games to be independent.
         finally:
             await self.match.close()
 
