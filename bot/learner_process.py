@@ -94,8 +94,10 @@ class _Study:
     def begin(self, begin: Begin) -> None:
         config = begin.snapshot.config | dataclasses.asdict(begin.config)
         self._begin, self._snapshot, self._heir = begin, begin.snapshot, with_config(begin.snapshot.heir(), config)
-        model = self._heir.model
-        self._learner = Learner(model, begin.config, Progress(model.steps), self._crew)
+        # The learner has the narrower policy that is played. What is saved is widened again, for the next to narrow.
+        model = self._heir.model.with_spread(begin.config.exploration)
+        narrow = dataclasses.replace(begin.config, min_std=begin.config.min_std * begin.config.exploration)
+        self._learner = Learner(model, narrow, Progress(model.steps), self._crew)
         self._unsaved, self._saved_at = False, time.monotonic()
 
     def learn(self, rollout: Rollout) -> None:
@@ -110,7 +112,7 @@ class _Study:
             self._has_diverged = True
             return
         model = learner.model
-        self._snapshot = dataclasses.replace(self._heir, model=model)
+        self._snapshot = dataclasses.replace(self._heir, model=model.with_spread(1.0 / self._begin.config.exploration))
         self._unsaved, self._has_diverged = True, False
         self._reply(Published(model.updates, model.policy()))
         if time.monotonic() - self._saved_at >= self._begin.config.checkpoint_seconds:

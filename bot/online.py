@@ -133,7 +133,7 @@ class OnlineLearner:
         if self._life.alive or self._begin is None:
             return
         if self._restart_at is None:
-            self._roll_back()
+            self._roll_back(self._begin)
         elif time.monotonic() >= self._restart_at:
             self._restart_at, begin = None, dataclasses.replace(self._begin, snapshot=self.last_saved)
             try:
@@ -144,16 +144,16 @@ class OnlineLearner:
                 self._has_had_work = False
                 self.begin(begin)
 
-    def _roll_back(self) -> None:
+    def _roll_back(self, begin: Begin) -> None:
         life, model = self._life, self.last_saved.model
         life.end(timeout=0.0)
-        if self._begin and model.updates > self._begin.snapshot.model.updates:  # It did some good before it died.
+        if model.updates > begin.snapshot.model.updates:  # It did some good before it died.
             self._pause = 0.0
         log.warning(
             "the learner has stopped (exit code %s); the bot rolls back to its last save, %s, and starts another%s",
             *(life.process.exitcode, model.digest(), f" in {self._pause:.0f} s" if self._pause else ""),
         )
-        life.published = Published(model.updates, model.policy())
+        life.published = Published(model.updates, model.with_spread(begin.config.exploration).policy())
         self._restart_at = time.monotonic() + self._pause
         self._pause = min(2.0 * self._pause + 5.0, _LONGEST_PAUSE_SECONDS)
 

@@ -107,6 +107,7 @@ class PpoAgent(Agent):
         log.info("%s", self._describe())
         deliver = self._unsent.append if learner else None
         self._pilot = Pilot(self.senses, weights.snapshot, config, config.rollout_steps, deliver)
+        self._pilot.policy = weights.snapshot.model.with_spread(config.exploration).policy()
         self._version = weights.snapshot.model.updates
 
     def _describe(self) -> str:

@@ -1,12 +1,14 @@
 """Everything that PPO learns, as one value."""
 
 import hashlib
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from tankppo.ppo.adam import Adam
+from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.normaliser import RunningMoments
 from tankppo.records import Floats, aligned_floats
@@ -37,6 +39,13 @@ class Model:
         policy = aligned_floats(len(content) + POLICY_PADDING)
         policy[: len(content)] = content
         return policy
+
+    def with_spread(self, factor: float) -> Self:
+        """A copy whose standard deviations are multiplied by `factor`."""
+        parameters = self.parameters.copy()
+        log_std = self.architecture.parts(parameters).log_std
+        log_std[:] = np.minimum(log_std + math.log(factor), MAX_LOG_STD)
+        return replace(self, parameters=parameters)
 
     def digest(self) -> str:
         """A fingerprint of the parameters and normalisers alone."""

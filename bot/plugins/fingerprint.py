@@ -55,8 +55,11 @@ class Fingerprinter:
         cells = dict(zip(code.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()), strict=True))
         outer = vars(builtins) | function.__globals__ | cells
         body = definition.body if isinstance(definition.body, list) else [definition.body]
-        used = {node.id for part in body for node in ast.walk(part) if isinstance(node, ast.Name)}
-        for name in sorted(used & outer.keys() - {*code.co_varnames, *code.co_cellvars}):
+        names = [node for part in body for node in ast.walk(part) if isinstance(node, ast.Name)]
+        # From the syntax, since Python's own list of locals has changed between versions.
+        own = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+        own |= {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
+        for name in sorted({node.id for node in names} & outer.keys() - own):
             yield from self._value(outer[name], seen)
 
 

@@ -1,6 +1,7 @@
 """Running a plugin's file, and compiling what it declares."""
 
 import ast
+import contextlib
 import hashlib
 import itertools
 import re
@@ -78,7 +79,8 @@ def _execute(filename: str, source: str) -> tuple[ast.Module, dict[str, Any]]:
     module.__file__, sys.modules[module.__name__] = filename, module
     try:
         tree = ast.parse(source, filename)
-        exec(compile(tree, filename, "exec"), vars(module))
+        with contextlib.redirect_stdout(sys.stderr):  # Standard output may be kept for JSON.
+            exec(compile(tree, filename, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename]
         cause = str(error)
