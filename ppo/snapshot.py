@@ -156,7 +156,8 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
         plugin=snapshot.plugin,
         refit_steps=model.refit_steps,
     )
-    return SNAPSHOT.seal(body)
+    # As a dict, so that a snapshot with no optional field keeps the bytes that it has always had.
+    return SNAPSHOT.seal(msgspec.to_builtins(body, builtin_types=(bytes,)))
 
 
 def decode_snapshot(data: bytes, source: str) -> Snapshot:

@@ -72,6 +72,16 @@ def open_files():
     return len(list(Path("/proc/self/fd").iterdir()))
 
 
+def test_it_samples_with_half_the_spread_that_it_saves(match):
+    match.play()
+    architecture = A.snapshot.model.architecture
+    played, saved = (
+        np.exp(architecture.parts(p).log_std) for p in (match.agent._pilot.policy, match.saved().parameters)
+    )
+    np.testing.assert_allclose(played, saved / 2, rtol=1e-5)
+    np.testing.assert_allclose(saved, 0.6, rtol=0.1)
+
+
 def test_a_learner_that_dies_is_replaced_and_goes_on_from_its_last_save(match, caplog):
     match.play()
     saved, files, first = match.saved(), open_files(), match.pid
@@ -79,7 +89,7 @@ def test_a_learner_that_dies_is_replaced_and_goes_on_from_its_last_save(match, c
     os.kill(first, signal.SIGKILL)
     eventually(lambda: not match.learner._life.alive)
     match.table.play(passes=2)
-    np.testing.assert_array_equal(match.agent._pilot.policy, saved.policy())
+    np.testing.assert_array_equal(match.agent._pilot.policy, saved.with_spread(0.5).policy())
     assert f"rolls back to its last save, {saved.digest()}" in caplog.text
     match.table.play()
     assert (match.reports[-1].skipped_turns, match.pid != first) == (0, True)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from plugin_rigs import HEAD, write_plugin
+from rigs import cli
 
 import tankppo
 from tankppo.training.metrics import read_metrics
@@ -52,6 +53,14 @@ def test_a_plugins_term_that_is_added_edited_or_dropped_is_a_change(store, tmp_p
     tankppo.train("dropped", start_from="added", steps=1, **TINY)
     assert actor_of(store, "added") == actor_of(store, "edited") == actor_of(store, "dropped")
     assert store.load("dropped").snapshot.plugin is None
+
+
+def test_online_learning_with_another_reward_refits_too(store):
+    cli("battle", "sitter", "--rounds", 2, "--rollout-steps", 64, "--reward-outcome", 3)
+    assert 0 < store.load("latest").snapshot.model.refit_steps < 20_000
+    assert critic_head_of(store, "latest") != critic_head_of(store, "default")
+    played, began = (np.frombuffer(actor_of(store, name), np.float32) for name in ("latest", "default"))
+    np.testing.assert_allclose(played, began, rtol=1e-6)
 
 
 def test_the_refit_makes_the_critic_fit_a_reward_of_another_sign_and_scale(store):
