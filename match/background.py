@@ -7,6 +7,8 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from tankppo.match.warden import GRACE_SECONDS
+
 Job = Callable[[], Coroutine[Any, Any, None]]
 
 POLL_SECONDS = 0.05
@@ -32,6 +34,13 @@ async def _supervise(jobs: Sequence[Job], stop: threading.Event) -> None:
                 if error:
                     raise error
     finally:
-        for task in pending:
+        await _cancel(pending)
+
+
+async def _cancel(tasks: set[asyncio.Task[None]]) -> None:
+    """Again if need be: in Python 3.11, a `wait_for` that ends at that very moment swallows the cancellation."""
+    ended = asyncio.gather(*tasks, return_exceptions=True)
+    while not ended.done():
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*pending, return_exceptions=True)
+        await asyncio.wait([ended], timeout=GRACE_SECONDS + 1.0)

@@ -44,7 +44,7 @@ class Match:
     def __init__(
         self, directory: BotDirectory, agent: Agent, on_round: Callable[[Round], None], needs_rounds: bool
     ) -> None:
-        self.turns = self.rounds = self.restarts = 0
+        self.turns = self.rounds = 0
         self._is_up = False
         self._directory, self._agent, self._on_round, self._needs_rounds = directory, agent, on_round, needs_rounds
         self._running = contextlib.AsyncExitStack()
@@ -57,10 +57,8 @@ class Match:
         self._mock = await stack.enter_async_context(mock_server(ServerOptions()))
         venue = Venue(self._mock.url)
         self._referee = await stack.enter_async_context(referee_at(venue, [self._follow]))
-        self._ours, self._theirs = (
-            HostedBot(DEFAULT_BOT_NAME, self._agent, ours=True),
-            BootedBot(self._directory, not self.turns),
-        )
+        self._ours = HostedBot(DEFAULT_BOT_NAME, self._agent, ours=True)
+        self._theirs = BootedBot(self._directory, announce=not self.turns)
         await gather([self._ours, self._theirs], venue, self._referee, stack, private=True)
         self._peers = [peer for peer in self._mock.lobby.peers if peer.session_id in self._theirs.sessions]
         for peer in self._peers:
@@ -75,7 +73,7 @@ class Match:
     async def renew_after(self, rounds: int) -> None:
         """Have a fresh process play the next game, if this one has had so many rounds.
 
-        Many bots keep what they have learned for as long as they run, and would become a stranger to any real battle.
+        Many bots keep what they have learned for as long as they run, and would grow unlike what a battle meets.
         """
         if self.rounds - self._first_round >= rounds:
             await self.close()
@@ -92,7 +90,6 @@ class Match:
             self._setbacks += 1
             if self._setbacks >= MAX_SETBACKS:
                 raise UserError(f"giving up after {MAX_SETBACKS} failures in a row: {trouble}")
-            self.restarts += 1
             log.warning("restarting %s, and cutting its round short: %s", printable(self._directory.name), trouble)
         return self.rounds - rounds_before
 

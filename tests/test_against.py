@@ -42,8 +42,10 @@ with connect(os.environ["SERVER_URL"], proxy=None) as socket:
     for frame in socket:
         message = json.loads(frame)
         if message["type"] == "ServerHandshake":
-            name = os.environ["BOT_NAME"]
-            socket.send(json.dumps(dict(type="BotHandshake", sessionId=message["sessionId"], name=name, version="1")))
+            hello = dict(type="BotHandshake", sessionId=message["sessionId"], name=os.environ["BOT_NAME"], version="1")
+            if team := os.environ.get("TEAM_ID"):
+                hello.update(teamId=int(team), teamName=os.environ["TEAM_NAME"], teamVersion="1")
+            socket.send(json.dumps(hello))
         elif message["type"] == "GameStartedEventForBot":
             socket.send('{"type": "BotReady"}')
         elif message["type"] == "TickEventForBot":
@@ -158,6 +160,12 @@ def test_each_game_of_an_eval_meets_a_fresh_process(tmp_path):
     bot = sitter(tmp_path)
     cli("eval", "default", "--against", bot, "--rounds", 11, "--matches", 1)
     assert len(pids(bot)) == 3
+
+
+def test_a_team_is_one_opponent(tmp_path):
+    team = make_bot(sitter(tmp_path).parent, "Pair", None, teamMembers=["Sitter", "Sitter"])
+    (result,) = tankppo.evaluate("default", against=team, rounds=2)["results"]
+    assert (result["rounds"], result["win_rate"], result["share"] > 0.5) == (2, 1.0, True)
 
 
 def test_eval_plays_a_bot_of_the_official_api():

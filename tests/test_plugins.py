@@ -190,7 +190,7 @@ def test_a_reward_term_is_needed_only_to_learn(store, tmp_path):
     snapshot, _ = extended(random_snapshot(0), PRESETS["fast"], path)
     registry._loaded.clear()
     assert Line(store, "bot", Weights("mine", snapshot, None), learn=False).weights.snapshot is snapshot
-    with pytest.raises(UserError, match=r"the reward term `alive` .* --plugin, or --no-learn"):
+    with pytest.raises(UserError, match=r"the reward term `alive` .* --plugin, or play it with --no-learn"):
         Line(store, "bot", Weights("mine", snapshot, None), learn=True)
 
 
@@ -216,6 +216,8 @@ def test_a_terms_weight_is_a_flag_and_a_key_and_a_misspelt_one_is_named(store, t
     assert json.loads((store.run_folder("a") / "metrics.jsonl").read_text().splitlines()[-1])["rewards"]["clumsy"] <= 0
 
 
-def test_the_docs_name_every_field_of_the_view():
-    named = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "plugins.md").read_text()))
-    assert {*View.dtype.names, *Tank.dtype.names} <= named
+def test_the_docs_name_every_field_of_the_view_and_their_example_trains(tmp_path):
+    text = (ROOT / "docs" / "plugins.md").read_text()
+    assert {*View.dtype.names, *Tank.dtype.names} <= set(re.findall(r"`(\w+)`", text))
+    (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert tankppo.train(plugin=write_plugin(tmp_path, example), steps=1, **TINY).features[-1] == "plugin.wall_hits"

@@ -123,9 +123,8 @@ class Run:
             if rivals and practice is None:
                 break
             if rivals and trainer.steps == self.first_step:
-                log.info(
-                    "%s", rivals.estimate(self.last_step - trainer.steps, began + self.time_limit - time.monotonic())
-                )
+                seconds_left = began + self.time_limit - time.monotonic()
+                log.info("%s", rivals.estimate(self.last_step - trainer.steps, seconds_left))
             iteration = self._iterate(trainer, practice, milestones)
             with self._saving_if_it_fails(trainer):
                 on_iteration(iteration, time.monotonic() - began)

@@ -62,7 +62,7 @@ def require(snapshot: Snapshot, kinds: Collection[Kind], source: str) -> None:
 
 
 def _why_missing(note: PluginNote, part: Part, source: str) -> str:
-    way_out = ", or --no-learn" if part.kind == "reward" else ""
+    way_out = ", or play it with --no-learn" if part.kind == "reward" else ""
     for function in _functions():
         if (function.part.kind, function.part.name) == (part.kind, part.name):
             return (

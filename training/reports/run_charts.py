@@ -60,25 +60,30 @@ def shares_by_opponent(history: RunHistory) -> Figure:
 
 
 def diagnostics(updates: Sequence[Update]) -> Figure:
-    names = _keys(update.report for update in updates)
-    rows = max(1, -(-len(names) // 4))
-    figure = Figure((_WIDTH, 2.2 * rows))
-    for index, name in enumerate(names):
-        axes = figure.add_subplot(rows, 4, index + 1)
-        _draw_lines(axes, updates, [name], lambda part, key: _mean((each.report for each in part), key), _POINTS)
-        axes.set_title("approximate KL" if name == "approx_kl" else name.replace("_", " "))
+    figure = _panels(updates, lambda update: update.report)
+    for axes in figure.axes:
+        axes.set_title(axes.get_title("left").replace("approx_kl", "approximate KL").replace("_", " "))
     return figure
 
 
 def reward_components(updates: Sequence[Update]) -> Figure | None:
-    """None for a run from before they were logged."""
-    names = _keys(update.rewards for update in updates)
-    if not names:
+    """None for a run from before they were logged. Each has its own scale, or the small ones would lie flat."""
+    if not any(update.rewards for update in updates):
         return None
-    figure = Figure((_WIDTH, 3.0))
-    axes = figure.subplots()
-    _draw_lines(axes, updates, names, lambda part, key: _mean((each.rewards for each in part), key), _POINTS)
-    axes.set_ylabel("mean reward per step")
+    figure = _panels(updates, lambda update: update.rewards)
+    figure.supylabel("mean reward per step", fontsize="medium")
+    return figure
+
+
+def _panels(updates: Sequence[Update], table_of: Callable[[Update], dict[str, float]]) -> Figure:
+    """One for each key."""
+    names = _keys(map(table_of, updates))
+    rows = max(1, -(-len(names) // 4))
+    figure = Figure((_WIDTH, 2.2 * rows))
+    for index, name in enumerate(names):
+        axes = figure.add_subplot(rows, 4, index + 1)
+        _draw_lines(axes, updates, [name], lambda part, key: _mean(map(table_of, part), key), _POINTS)
+        axes.set_title(name)
     return figure
 
 
