@@ -49,7 +49,7 @@ class Match:
         self._directory, self._agent, self._on_round, self._needs_rounds = directory, agent, on_round, needs_rounds
         self._running = contextlib.AsyncExitStack()
         self._peers: list[Peer] = []
-        self._setbacks = self._skipped = self._silent_turns = self._answered = self._first_round = 0
+        self._setbacks = self._skipped = self._silent_turns = self._answered = 0
         self._our_id, self._totals = 0, (0, 0, 0, 0)
 
     async def start(self) -> None:
@@ -63,20 +63,12 @@ class Match:
         self._peers = [peer for peer in self._mock.lobby.peers if peer.session_id in self._theirs.sessions]
         for peer in self._peers:
             peer.breakpoints = False  # Nobody is there to resume a paused game.
-        self._is_up, self._skipped, self._silent_turns, self._first_round = True, 0, 0, self.rounds
+        self._is_up, self._skipped, self._silent_turns = True, 0, 0
 
     async def close(self) -> None:
-        """Our agent is told that its game was cut short."""
+        """Our agent is told that its game was cut short. A later game starts a fresh process."""
         self._is_up = False
         await self._running.aclose()
-
-    async def renew_after(self, rounds: int) -> None:
-        """Have a fresh process play the next game, if this one has had so many rounds.
-
-        Many bots keep what they have learned for as long as they run, and would grow unlike what a battle meets.
-        """
-        if self.rounds - self._first_round >= rounds:
-            await self.close()
 
     async def play(self, rounds: int, seed: int) -> int:
         """One game. Returns the rounds finished, which are fewer if the opponent has had to be stopped."""

@@ -33,7 +33,6 @@ log = logging.getLogger(__name__)
 
 _MAX_AUTOMATIC_MATCHES = 9
 _MAX_LABEL_CHARS = 40
-_BATTLE_ROUNDS = 35
 
 
 def automatic_matches() -> int:
@@ -108,7 +107,6 @@ class Rivals:
             while True:
                 self._agents[index].seed = seed = int(rng.integers(2**62))
                 await match.play(int(rng.integers(self._config.max_game_rounds)) + 1, seed)
-                await match.renew_after(_BATTLE_ROUNDS)
         finally:
             await match.close()
 

@@ -57,7 +57,7 @@ class _Table:
                 while left:
                     self._agent.seed = int(seed_state(protocol.STREAM, exam.starts, game, rounds - left))
                     left -= await self.match.play(left, self._agent.seed)
-                await self.match.renew_after(1)  # The intervals take games to be independent.
+                await self.match.close()  # Games must be independent, and many bots remember while they run.
         finally:
             await self.match.close()
 
