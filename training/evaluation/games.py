@@ -58,7 +58,7 @@ class Batch:
     snapshot: bytes
     opponent: Opponent
     games: range
-    rounds: int  # Of the whole exam: its last game may be short.
+    rounds: int  # Of the whole exam.
     starts: int
 
 
@@ -87,10 +87,15 @@ def _stored_opponent(store: Store, name: str, scripts: Sequence[str], directorie
     return Opponent(name, encode_snapshot(snapshot), snapshot.model.digest())
 
 
+def rounds_in(game: int, exam_rounds: int) -> int:
+    """An exam's last game may be short."""
+    return min(protocol.ROUNDS_PER_GAME, exam_rounds - game * protocol.ROUNDS_PER_GAME)
+
+
 def set_up(batch: Batch) -> Ring:
     ring = Ring(len(batch.games), decode_snapshot(batch.snapshot, "the evaluated snapshot"), batch.opponent.player())
     for index, game in enumerate(batch.games):
-        rounds = min(protocol.ROUNDS_PER_GAME, batch.rounds - game * protocol.ROUNDS_PER_GAME)
+        rounds = rounds_in(game, batch.rounds)
         # The server moves tanks in order, so the players take turns to be first.
         bout = ring.new_game(index, (protocol.STREAM, batch.starts, game), rounds, our_tank=game % 2)
         bout.radar_offset = protocol.RADAR_OFFSET

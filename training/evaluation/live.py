@@ -18,7 +18,7 @@ from tankppo.ppo.snapshot import Snapshot
 from tankppo.rng import seed_state
 from tankppo.server_mock.server import warm_up
 from tankppo.training.evaluation import protocol
-from tankppo.training.evaluation.games import Exam, Tallies
+from tankppo.training.evaluation.games import Exam, Tallies, rounds_in
 from tankppo.training.rivals import automatic_matches
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class _Table:
             await self.match.start()
             while waiting:
                 self._game = game = waiting.popleft()
-                left = rounds = min(protocol.ROUNDS_PER_GAME, exam.rounds - game * protocol.ROUNDS_PER_GAME)
+                left = rounds = rounds_in(game, exam.rounds)
                 while left:
                     self._agent.seed = int(seed_state(protocol.STREAM, exam.starts, game, rounds - left))
                     left -= await self.match.play(left, self._agent.seed)
