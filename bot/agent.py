@@ -24,6 +24,9 @@ class GameReport:
     updates: int = 0
     score: int | None = None  # None if the game was cut short.
     rounds_won: int | None = None
+    latency_turns: float | None = None  # The mean delay of its intents; None if none was seen to land.
+    credited_turns: int = 0  # Those whose intent was applied, and so can be learned from.
+    saved: str | None = None  # The digest of what it has learned, once that is on disk.
 
 
 class Agent(ABC):
@@ -40,8 +43,8 @@ class Agent(ABC):
     def rest(self) -> None:  # noqa: B027
         """The latest intent has been sent, so work done now delays nothing."""
 
-    def skipped(self, turn: int) -> None:  # noqa: B027
-        """The server had no intent from us for `turn`."""
+    def pause(self) -> None:  # noqa: B027
+        """Ticks have stopped in the middle of a game. It is paused or aborted, and a bot is never told which."""
 
     def end_round(self, turn: int) -> None:  # noqa: B027
         """The round ended on `turn`. A dead bot is told too."""
@@ -52,9 +55,9 @@ class Agent(ABC):
     def close(self) -> None:  # noqa: B027
         """Save and let go of everything."""
 
-    def news(self) -> str | None:
+    def news(self) -> str:
         """Text for the bot's console in the official GUI, given out once."""
-        return None
+        return ""
 
     def drawing(self) -> str | None:
         """An SVG picture of what the agent is thinking, for graphical debugging."""

@@ -32,12 +32,9 @@ class BareAgent(Agent):
     def take_tick(self, turn: int, new_round: bool) -> None:
         self.pilot.take_tick(turn, new_round)
 
-    def skipped(self, turn: int) -> None:
-        self.pilot.experience.disown(turn)
-
     def end_round(self, turn: int) -> None:
         check_faults(as_array(self.senses)["mind"])
         self.pilot.end_round(turn)
 
     def end_game(self, report: GameReport) -> None:
-        self.pilot.experience.abandon()
+        self.pilot.cut_short()

@@ -16,6 +16,7 @@ from tankppo.game.protocol import DEFAULT_PORT, MAX_SERVER_FRAME_BYTES, QUIET
 
 _REFUSED = 1008
 _GREETING_SECONDS = 30.0
+_SILENCE_SECONDS = 1.0
 
 
 class NoServerError(UserError):
@@ -90,6 +91,7 @@ async def run_bot(session: BotSession, url: str, games: int | None = None, ping_
             await _await_greeting(session, socket, url)
             has_news = asyncio.Event()
             sender = asyncio.create_task(_send_replies(session, socket, has_news))
+            watcher = asyncio.create_task(_notice_pauses(session))
             try:
                 while games is None or session.games_finished < games:
                     has_news.set()
@@ -100,6 +102,7 @@ async def run_bot(session: BotSession, url: str, games: int | None = None, ping_
                         sender.result()  # Better to fail aloud than to play on and never answer.
             finally:
                 sender.cancel()
+                watcher.cancel()
     finally:
         session.hang_up()
 
@@ -111,6 +114,17 @@ async def _await_greeting(session: BotSession, socket: ClientConnection, url: st
                 session.receive(await socket.recv())
     except TimeoutError as error:
         raise NoServerError(f"{url} does not answer like a Tank Royale server") from error
+
+
+async def _notice_pauses(session: BotSession) -> None:
+    """A bot is not told that its game was stopped, and the booter may then kill it at any moment."""
+    ticks = paused_at = session.ticks
+    while True:
+        await asyncio.sleep(_SILENCE_SECONDS)
+        if session.ticks == ticks != paused_at:
+            paused_at = ticks
+            session.pause()
+        ticks = session.ticks
 
 
 async def _send_replies(session: BotSession, socket: ClientConnection, has_news: asyncio.Event) -> None:

@@ -42,6 +42,7 @@ class Save:
 class Saved:
     ticket: int  # Of the latest `Save`.
     snapshot: Snapshot
+    problem: str | None  # Why it is only in memory.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ class _Study:
     def __init__(self, begin: Begin, crew: Crew, replies: Connection) -> None:
         self._crew, self._replies = crew, replies
         self._ticket = 0
-        self._has_diverged = self._cannot_save = False  # Each is said once, until it has passed.
+        self._has_diverged = False
+        self._problem: str | None = None  # Like a divergence, it is said once until it has passed.
         self.begin(begin)
 
     def begin(self, begin: Begin) -> None:
@@ -125,15 +127,15 @@ class _Study:
             try:
                 latest_file(self._begin.path).write(encode_snapshot(self._snapshot))
             except UserError as error:
-                if not self._cannot_save:
+                if not self._problem:
                     self._reply(f"{error}; it learns on, and will save as soon as it can")
-                self._cannot_save = True
+                self._problem = str(error)
             else:
-                self._unsaved = self._cannot_save = False
+                self._unsaved, self._problem = False, None
                 ticket = ticket or self._ticket
         if ticket is not None:
             self._ticket = ticket
-            self._reply(Saved(ticket, self._snapshot))
+            self._reply(Saved(ticket, self._snapshot, self._problem if self._unsaved else None))
 
     def _reply(self, reply: object) -> None:
         with contextlib.suppress(OSError):  # The bot was killed; what it learned is still worth saving.

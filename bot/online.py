@@ -89,7 +89,7 @@ class OnlineLearner:
     def __init__(self) -> None:
         self._life = _Process()
         self._begin: Begin | None = None
-        self._has_had_work = False
+        self.has_had_work = False
         self._tickets = itertools.count(1)
         self._restart_at: float | None = None
         self._pause = 0.0
@@ -104,6 +104,11 @@ class OnlineLearner:
         assert self._begin is not None
         return self._life.saved.snapshot if self._life.saved else self._begin.snapshot
 
+    @property
+    def save_problem(self) -> str | None:
+        """Why `last_saved` could not be written."""
+        return self._life.saved.problem if self._life.saved else None
+
     def begin(self, begin: Begin) -> None:
         """Call only when the learner is idle: first, or straight after a `save` that succeeded."""
         self._begin, self._life.published, self._life.saved = begin, None, None
@@ -112,7 +117,7 @@ class OnlineLearner:
     def submit(self, rollout: Rollout) -> None:
         """If the learner is far behind, the rollout is dropped: fresher ones will follow."""
         if self._life.outbox.qsize() < _QUEUE_LENGTH:
-            self._has_had_work = True
+            self.has_had_work = True
             self._send(rollout)
 
     def save(self, timeout: float) -> bool:
@@ -141,7 +146,7 @@ class OnlineLearner:
             except OSError as error:
                 log.warning("cannot start a learner: %s", error)
             else:
-                self._has_had_work = False
+                self.has_had_work = False
                 self.begin(begin)
 
     def _roll_back(self, begin: Begin) -> None:
@@ -159,7 +164,7 @@ class OnlineLearner:
 
     def close(self, timeout: float) -> None:
         """Let it finish and save. One that has had no rollout, and may still be compiling, is not waited for."""
-        self._life.end(timeout if self._has_had_work else 0.0)
+        self._life.end(timeout if self.has_had_work else 0.0)
 
     def _send(self, command: Begin | Rollout | Save) -> None:
         if self._life.alive:

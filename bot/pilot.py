@@ -9,7 +9,7 @@ from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game
 from tankppo.bot.plugins.registry import warn_of_faults
 from tankppo.bot.policy import Decision, act, decide, record, take_in, truncate
-from tankppo.bot.reward import Terms, credit_shots, is_decided, tick_reward, unseen_death_reward
+from tankppo.bot.reward import Terms, credit_shots, is_decided, settle_shots, tick_reward, unseen_death_reward
 from tankppo.bot.wiring import Wiring, wire
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import Setup, setup_record
@@ -30,23 +30,23 @@ class Cockpit(Record):
 
 
 @kernel
-def _take_in(senses: Table[Senses], cockpits: Table[Cockpit], new_round: bool) -> tuple[float, bool, bool]:
-    """(reward, whether the round is decided, whether the last intent was applied).
-
-    A tick echoes the turn rates in force. That also catches an intent applied a turn late, of which the server says
-    nothing.
-    """
-    tick, mind, intent = senses[0].tick, senses[0].mind, senses[0].intent
-    error = abs(tick.state.gun_turn_rate - intent.gun_turn_rate) + abs(tick.state.turn_rate - intent.turn_rate)
-    applied = error + abs(tick.state.radar_turn_rate - intent.radar_turn_rate) < 1e-6
-    take_in(mind, cockpits[0].wiring, tick, new_round)
-    return tick_reward(mind, cockpits[0].wiring.reward, cockpits[0].paid), is_decided(mind), applied
+def _take_in(senses: Table[Senses], cockpits: Table[Cockpit], new_round: bool) -> tuple[float, float, bool, int, int]:
+    """(reward, its regret term, whether the round is decided, the turn of the intent in force, the latency)"""
+    mind, wiring = senses[0].mind, cockpits[0].wiring
+    take_in(mind, wiring, senses[0].tick, new_round)
+    reward, regret = tick_reward(mind, wiring.reward, cockpits[0].paid), wiring.reward.regret * mind.regret
+    return reward, regret, is_decided(mind), mind.latency.applied.turn, mind.latency.turns
 
 
 @kernel
 def _credit(senses: Table[Senses], cockpits: Table[Cockpit], rewards: Floats, row: int) -> None:
     if cockpits[0].wiring.credits_shots:
-        credit_shots(senses[0].mind, cockpits[0].wiring.reward, rewards[0], row, row == rewards.shape[1] - 1)
+        credit_shots(senses[0].mind, cockpits[0].wiring.reward, rewards[0], row)
+
+
+@kernel
+def _settle(senses: Table[Senses], cockpits: Table[Cockpit], rewards: Floats) -> None:
+    settle_shots(senses[0].mind, cockpits[0].wiring.reward, rewards[0])
 
 
 @kernel
@@ -90,6 +90,7 @@ class Pilot:
         _choose(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
         _truncate(self._senses, self.cockpits, self.policy, self.experience.rollout, 0)
         _credit(self._senses, self.cockpits, self.experience.rollout.rewards, 0)
+        _settle(self._senses, self.cockpits, self.experience.rollout.rewards)
         self._unseen_death_reward()
 
     def _unseen_death_reward(self) -> float:
@@ -109,27 +110,33 @@ class Pilot:
     def take_tick(self, turn: int, new_round: bool) -> None:
         experience = self.experience
         if new_round or experience.open_turn != turn - 1:
-            experience.abandon()
-        reward, decided, applied = _take_in(self._senses, self.cockpits, new_round)
+            self.cut_short()
+        reward, regret, decided, applied_turn, latency = _take_in(self._senses, self.cockpits, new_round)
         if experience.open_turn is not None:
-            if not applied:
-                experience.disown(turn - 1)
-            experience.complete(reward, decided)
-            _credit(self._senses, self.cockpits, experience.rollout.rewards, experience.count - 1)
+            experience.note_applied(applied_turn)
+            row = experience.complete(reward, regret, decided, latency)
+            _credit(self._senses, self.cockpits, experience.rollout.rewards, row)
         if experience.is_full:
             if not decided:
+                _settle(self._senses, self.cockpits, experience.rollout.rewards)
                 _truncate(self._senses, self.cockpits, self.policy, experience.rollout, experience.count - 1)
             experience.hand_over()
         if not decided:
             _choose(self._senses, self.cockpits, self.policy, experience.rollout, experience.count)
             experience.open_turn = turn
 
+    def cut_short(self) -> None:
+        """The open decision will have no outcome: a tick was lost, or they have stopped coming."""
+        if self.experience.open_turn is not None:
+            _settle(self._senses, self.cockpits, self.experience.rollout.rewards)
+        self.experience.abandon()
+
     def end_round(self, turn: int) -> None:
         """A decision is still open if the bot died with no last tick, or if the round was drawn."""
         warn_of_faults(as_array(self._senses)["mind"])
         experience = self.experience
         if experience.open_turn is not None and turn > experience.open_turn:
-            experience.complete(self._unseen_death_reward(), terminal=True)
+            experience.complete(self._unseen_death_reward(), 0.0, True, int(self._senses[0].mind.latency.turns))
         experience.abandon(TERMINAL)
         if experience.is_full:
             experience.hand_over()

@@ -10,11 +10,12 @@ from tankppo.bot.perception.features import FEATURES, Features
 from tankppo.bot.perception.gunnery import circular_angle, escape_angle, statistical_angle
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.observe import observe
-from tankppo.bot.perception.perceive import perceive
+from tankppo.bot.perception.perceive import note_intent, perceive
 from tankppo.bot.perception.routes import note_move
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.plugins.hooks import consult, remap
 from tankppo.bot.radar import sweep_radar
+from tankppo.bot.search import steer_search
 from tankppo.bot.wiring import Wiring
 from tankppo.controller import mapping
 from tankppo.controller.mapping import OUTPUTS, References
@@ -93,11 +94,15 @@ def act(mind: Mind, wiring: Wiring, decision: Decision, intent: Intent) -> None:
             mapping.map_orbit(action, decision.references, size, orders)
             note_move(mind, mapping.one_of_three(action[0]), mapping.chosen_lean(action))
     mind.loaded_power = power
+    searching = steer_search(mind)
+    if searching:
+        mind.regret = 0.0
     if wiring.hooks.mapping:
         remap(mind, wiring.hooks.mapping, action)
     carry_out(orders, mind.me, mind.setup, intent)
     sweep_radar(mind, intent)
-    _mark_counted(mind, wiring, intent, decision.counted[:])
+    note_intent(mind, intent)
+    _mark_counted(mind, wiring, intent, searching, decision.counted[:])
 
 
 @kernel
@@ -115,12 +120,15 @@ def _find_references(mind: Mind, wiring: Wiring, action: Floats, power: float, r
 
 
 @kernel
-def _mark_counted(mind: Mind, wiring: Wiring, intent: Intent, counted: Floats) -> None:
+def _mark_counted(mind: Mind, wiring: Wiring, intent: Intent, searching: bool, counted: Floats) -> None:
     """Except in arena coordinates, aim and power count only if a shot can follow, and fire only with a cool gun.
 
-    A plugin's mapping may make any use of any output, so then all count.
+    The goto outputs do not count during a search. A plugin's mapping may make any use of any output, so
+    then all count.
     """
     counted[:] = 1.0
+    if searching and not wiring.hooks.mapping:
+        counted[0] = counted[1] = 0.0
     if wiring.mapping != mapping.ARENA and not wiring.hooks.mapping:
         heat = mind.me.gun_heat
         nearly_cool = heat <= _AIM_MATTERS_TURNS * mind.setup.gun_cooling_rate

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 _START_SECONDS = 300.0  # Enough for a cold compile on a slow machine.
 _SAVE_SECONDS = 4.5  # Twice this is inside the server's usual 10 s wait for a bot to be ready.
 _EXIT_SECONDS = 30.0
+_FEWEST_TURNS_TO_JUDGE = 100
 
 
 class PpoAgent(Agent):
@@ -32,7 +33,7 @@ class PpoAgent(Agent):
         self._line = source if isinstance(source, Line) else None
         self._learner = OnlineLearner() if self._line and self._line.saves else None
         self._version = self._version_at_start = 0
-        self._news: str | None = None
+        self._news = ""
         self._unsent: list[Rollout] = []
         try:
             self._load()
@@ -55,8 +56,8 @@ class PpoAgent(Agent):
         except UserError as error:
             log.warning("%s keeps its weights: %s", self._name, error)
         report.digest = self._source.weights.snapshot.model.digest()
-        self._version_at_start = self._version
-        self._news = f"{self._describe()}\n"
+        self._version_at_start, self._pilot.experience.credited_turns = self._version, 0
+        self._news += f"{self._describe()}\n"
         # A frozen bot starts every game from its seed, so that earlier games cannot change how it plays.
         self._pilot.begin_game(setup, my_id, secrets.randbits(62) if self._learner else self._seed)
 
@@ -68,26 +69,39 @@ class PpoAgent(Agent):
         if self._learner:
             self._learner.revive()
             self._submit()
+            self._take_up_saved()
 
-    def skipped(self, turn: int) -> None:
-        self._pilot.experience.disown(turn)
+    def pause(self) -> None:
+        self._hand_over_everything()
+        self._save(0.0)
 
     def end_round(self, turn: int) -> None:
         self._pilot.end_round(turn)
 
     def end_game(self, report: GameReport) -> None:
-        self._pilot.experience.abandon()
+        self._hand_over_everything()
         self._save(0.0 if report.score is None else _SAVE_SECONDS)  # Another game may be starting already.
         report.updates = max(0, self._version - self._version_at_start)
+        report.credited_turns = self._pilot.experience.credited_turns
+        if self._learner and report.updates and not self._learner.save_problem:
+            report.saved = self._source.weights.snapshot.model.digest()
+        if self._learner and report.turns >= _FEWEST_TURNS_TO_JUDGE and 2 * report.credited_turns < report.turns:
+            applied = f"the server applied only {report.credited_turns:,} of its {report.turns:,} intents"
+            log.warning("%s has learned little from this game: %s", self._name, applied)
 
     def close(self) -> None:
+        """Raises UserError if what it has learned is lost."""
         try:
             self._hand_over_everything()
+            if self._learner and self._learner.has_had_work:
+                self._learner.save(_EXIT_SECONDS)
+                if self._learner.save_problem:
+                    raise UserError(f"what {self._name} has learned is lost: {self._learner.save_problem}")
         finally:
             self._release()
 
-    def news(self) -> str | None:
-        news, self._news = self._news, None
+    def news(self) -> str:
+        news, self._news = self._news, ""
         return news
 
     def drawing(self) -> str:
@@ -114,7 +128,7 @@ class PpoAgent(Agent):
         weights, line = self._source.weights, self._line
         playing = f"{self._name} plays {weights.label} (digest {weights.snapshot.model.digest()})"
         if line and line.saves:
-            return f"{playing}, learning, and saves to {line.path}"
+            return f"{playing}, learning on from {weights.snapshot.model.steps:,} ticks, and saves to {line.path}"
         return f"{playing}, frozen" + (f" because {line.why_frozen}" if line and line.why_frozen else "")
 
     def _take_up_published(self) -> None:
@@ -133,11 +147,20 @@ class PpoAgent(Agent):
         self._submit()
         idle = self._learner.save(timeout)
         self._take_up_published()
-        if (snapshot := self._learner.last_saved).model.updates != self._line.weights.snapshot.model.updates:
-            self._line.learned(snapshot)
+        self._take_up_saved()
         return idle
 
+    def _take_up_saved(self) -> None:
+        if not (self._learner and self._line):
+            return
+        model, known = self._learner.last_saved.model, self._line.weights.snapshot.model
+        if model.updates != known.updates:
+            self._line.learned(self._learner.last_saved)
+            problem = self._learner.save_problem
+            saving = f"could not save: {problem}" if problem else f"saved digest {model.digest()}"
+            self._news += f"{self._name} learned from {model.steps - known.steps:,} ticks, and {saving}\n"
+
     def _hand_over_everything(self) -> None:
-        self._pilot.experience.abandon()
+        self._pilot.cut_short()
         self._pilot.experience.hand_over()
         self._submit()

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from tankppo.bot.perception.foresight import tick_turn
 from tankppo.bot.perception.mind import SHOTS, Mind
 from tankppo.bot.perception.standing import WIN_SCORE, hit_rates, prospects, share_so_far
 from tankppo.bot.plugins.view import MAX_REWARDS
@@ -65,23 +66,25 @@ def _hit_reward(mind: Mind, weights: Terms, damage: float, refund: float, landed
 
 
 @kernel
-def credit_shots(mind: Mind, weights: Terms, rewards: Floats, row: int, last: bool) -> None:
-    """Move a hit's reward from `rewards[row]`, that of the tick just perceived, to the decision that fired.
-
-    After the `last` row of a rollout, each shot still in flight is paid what it is worth at the game's hit rate, and
-    nothing more when it lands.
-    """
+def credit_shots(mind: Mind, weights: Terms, rewards: Floats, row: int) -> None:
+    """Move a hit's reward from `rewards[row]`, that of the tick just perceived, to the decision that fired."""
     ledger = mind.ledger
     if ledger.hit_refund > 0.0:
         reward = _hit_reward(mind, weights, ledger.hit_damage, ledger.hit_refund, True)
         rewards[row] -= reward
-        if 0 <= ledger.hit_row <= row:
+        if 0 <= ledger.hit_row < len(rewards):
             rewards[ledger.hit_row] += reward
     for index in range(SHOTS):
+        if mind.shots[index].active and mind.shots[index].fired_turn == tick_turn(mind):
+            mind.shots[index].row = row
+
+
+@kernel
+def settle_shots(mind: Mind, weights: Terms, rewards: Floats) -> None:
+    """The record is cut short. Each shot in flight is paid its worth at the game's hit rate, and no more if it hits."""
+    for index in range(SHOTS):
         shot = mind.shots[index]
-        if shot.active and shot.fired_turn == mind.turn:
-            shot.row = row
-        if shot.active and last and 0 <= shot.row <= row and not is_decided(mind):
+        if shot.active and 0 <= shot.row < len(rewards) and not is_decided(mind):
             worth = _hit_reward(mind, weights, rules.bullet_damage(shot.power), rules.hit_refund(shot.power), False)
             rewards[shot.row] += hit_rates(mind.standing)[0] * worth
             shot.row = _PAID

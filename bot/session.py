@@ -6,10 +6,11 @@ from collections.abc import Callable
 from msgspec import structs
 
 from tankppo.bot.agent import Agent, GameReport
+from tankppo.bot.perception.latency import note_unsent
+from tankppo.bot.versions import check_server
 from tankppo.bot.wire import Wire
-from tankppo.errors import UserError
 from tankppo.game import messages as m
-from tankppo.game.protocol import BEHAVIOR_VERSION, MAJOR_VERSION, ProtocolError, decode, encode
+from tankppo.game.protocol import ProtocolError, decode, encode
 from tankppo.game.tick import setup_record
 
 log = logging.getLogger(__name__)
@@ -22,11 +23,15 @@ class BotSession:
         handshake: m.BotHandshake,
         colours: m.Colours | None = None,
         on_game_end: Callable[[GameReport], None] = lambda _: None,
+        booted: bool = False,
     ) -> None:
+        """The GUI opens an error window for whatever a `booted` bot writes to standard error."""
         self.session_id: str | None = None
         self.greetings = 0  # How often a server has let it begin a handshake.
         self.games_begun = self.games_finished = 0
-        self.skipped_turns = 0
+        self.skipped_turns = self.ticks = 0
+        self._delay_sum = self._delay_count = 0
+        self._booted, self._console = booted, ""
         self._agent, self._handshake, self._on_game_end = agent, handshake, on_game_end
         self._colours = structs.asdict(colours) if colours else {}
         self._wire = Wire(agent.senses)
@@ -34,10 +39,15 @@ class BotSession:
         self._intent: m.BotIntent | None = None
         self._report: GameReport | None = None  # Set while a game is on.
         self._teammates: frozenset[int] = frozenset()
-        self._round = 0
+        self._round = self._turn = 0
         self._fighting = False
         self._painted = False
         self._has_warned = False
+
+    @property
+    def latency_turns(self) -> float | None:
+        """The mean delay of its intents, over the games that are over."""
+        return self._delay_sum / self._delay_count if self._delay_count else None
 
     def receive(self, frame: str | bytes) -> None:
         try:
@@ -60,7 +70,7 @@ class BotSession:
         if self._intent:
             if not self._painted:  # Colours last for the round.
                 self._intent, self._painted = structs.replace(self._intent, **self._colours), True
-            self._intent.std_out = self._agent.news()
+            self._intent.std_out, self._console = self._console + self._agent.news() or None, ""
             replies.append(self._intent)
         self._intent = None
         return [encode(reply) for reply in replies]
@@ -68,6 +78,11 @@ class BotSession:
     def rest(self) -> None:
         """Call once the replies are sent."""
         self._agent.rest()
+
+    def pause(self) -> None:
+        """Call when ticks have stopped coming."""
+        if self._report is not None:
+            self._agent.pause()
 
     def hang_up(self) -> None:
         """The connection is gone. The session can go on with another."""
@@ -78,17 +93,17 @@ class BotSession:
         """End any game in progress: the connection is gone, or another game has replaced it unannounced."""
         if self._report is not None:
             report, self._report, self._intent = self._report, None, None
+            latency = self._agent.senses[0].mind.latency
+            self._delay_sum += int(latency.delay_sum)
+            self._delay_count += int(latency.delay_count)
+            report.latency_turns = float(latency.delay_sum / latency.delay_count) if latency.delay_count else None
             self._agent.end_game(report)
             self._on_game_end(report)
 
     def _greet(self, hello: m.ServerHandshake) -> None:
-        if hello.version.partition(".")[0] != MAJOR_VERSION:
-            raise UserError(
-                f"the server is version {hello.version[:40]!r}, and tankppo speaks Tank Royale {MAJOR_VERSION}.x"
-            )
-        if hello.behavior_version not in (None, BEHAVIOR_VERSION):
-            known = f"tankppo was built for {BEHAVIOR_VERSION}, so it may play worse"
-            log.warning("the server's rules have behaviorVersion %s; %s", hello.behavior_version, known)
+        if doubt := check_server(hello):
+            log.log(logging.INFO if self._booted else logging.WARNING, "%s", doubt)
+            self._console = f"Note: {doubt}.\n"
         self.session_id = hello.session_id
         self.greetings += 1
         self._replies.append(structs.replace(self._handshake, session_id=hello.session_id))
@@ -107,7 +122,6 @@ class BotSession:
         elif isinstance(message, m.SkippedTurnEvent) and self._fighting:
             report.skipped_turns += 1
             self.skipped_turns += 1
-            self._agent.skipped(message.turn_number)
         elif isinstance(message, m.RoundEndedEventForBot) and message.round_number == self._round:
             self._fighting = False
             self._agent.end_round(message.turn_number)
@@ -122,6 +136,10 @@ class BotSession:
             self._round, self._fighting, self._painted = tick.round_number, True, False
         if not self._fighting:
             return
+        if self._intent:
+            note_unsent(self._agent.senses[0].mind.latency, self._turn)
+        self._turn, self._intent = tick.turn_number, None
+        self.ticks += 1
         report.turns += 1
         self._wire.write_tick(tick, self._teammates)
         self._agent.take_tick(tick.turn_number, new_round)

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         agent.wait_until_ready()
         settle()
         log.info("Joining %s", url)
-        session = BotSession(agent, hello, colours, _print_json if args.json else _print_line)
+        session = BotSession(agent, hello, colours, _print_json if args.json else _print_line, _is_booted())
         asyncio.run(keep_playing(session, url, args.games, _patience(args)))
     except ConnectionLostError as error:
         if args.games is not None:
@@ -67,7 +67,11 @@ def run(args: argparse.Namespace) -> None:
 def _patience(args: argparse.Namespace) -> float:
     if args.wait is not None:
         return float(args.wait)
-    return _BOOTED_WAIT_SECONDS if os.environ.get("BOT_BOOTED") else math.inf
+    return _BOOTED_WAIT_SECONDS if _is_booted() else math.inf
+
+
+def _is_booted() -> bool:
+    return bool(os.environ.get("BOT_BOOTED"))
 
 
 def _print_json(report: "GameReport") -> None:
@@ -76,6 +80,6 @@ def _print_json(report: "GameReport") -> None:
 
 def _print_line(report: "GameReport") -> None:
     result = "cut short" if report.score is None else f"score {report.score}, {report.rounds_won} rounds won"
-    log.info(
-        "Game over: %s, %d turns, %d skipped, %d updates", result, report.turns, report.skipped_turns, report.updates
-    )
+    late = f", intents {report.latency_turns:.1f} turns late" if (report.latency_turns or 0.0) >= 0.05 else ""
+    counts = f"{report.turns} turns, {report.skipped_turns} skipped{late}, {report.updates} updates"
+    log.info("Game over: %s, %s%s", result, counts, f", saved as {report.saved}" if report.saved else "")

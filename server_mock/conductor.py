@@ -13,6 +13,8 @@ from tankppo.server_mock.game import Game
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.world import World
 
+_CATCH_UP_PART = 0.25  # Of the turn timeout.
+
 
 @dataclass
 class Controls:
@@ -37,16 +39,27 @@ class Conductor:
         self._started = False
         self._awaited = set(self.bots)
         self._asked_at: float | None = None
+        self._unanswered: dict[int, int] = {}  # Ticks, for each bot whose turn was skipped, until it is heard again.
+        self._heard_late_at: float | None = None
         self._pause_cause: str | None = None
         for bot_id, peer in self.bots.items():
             peer.send(m.GameStartedEventForBot(bot_id, setup, self._game.teammates(bot_id)))
 
     def hear(self, peer: Peer, message: m.BotReady | m.BotIntent) -> None:
+        """An intent that follows a skipped turn may be the answer to the old tick, with the new one's just behind it.
+
+        To play the turn at once would leave that bot a turn behind for the rest of the round. But it may equally have
+        answered only the newest tick, so it is given a moment to catch up, and not the whole timeout.
+        """
         bot_id = self._ids.get(peer, 0)
-        if bot_id in self.bots and isinstance(message, m.BotIntent) == self._started:
-            self._awaited.discard(bot_id)
-            if isinstance(message, m.BotIntent):
-                self._game.submit(bot_id, message)
+        if bot_id not in self.bots or isinstance(message, m.BotIntent) != self._started:
+            return
+        self._awaited.discard(bot_id)
+        if isinstance(message, m.BotIntent):
+            self._game.submit(bot_id, message)
+            if bot_id in self._unanswered:
+                self._unanswered[bot_id] -= 1
+                self._heard_late_at = None
 
     def leave(self, peer: Peer) -> None:
         """Its tank plays on, repeating its last intent."""
@@ -80,6 +93,8 @@ class Conductor:
             self.resume()
         if self._asked_at is None:
             self._asked_at = now
+        if self._heard_late_at is None:
+            self._heard_late_at = now
         if now >= self._due():
             self._asked_at = now
             if not self._started:
@@ -94,8 +109,11 @@ class Conductor:
         if self.finished or self._pause_cause is not None or self._asked_at is None:
             return math.inf
         setup, tps = self._game.setup, self._controls.tps
-        timeout = (setup.turn_timeout if self._started else setup.ready_timeout) / 1e6 if self._awaited else 0.0
-        return self._asked_at + max(timeout, 1.0 / tps if self._started and tps > 0 else 0.0)
+        timeout = (setup.turn_timeout if self._started else setup.ready_timeout) / 1e6
+        heard_by = self._asked_at + timeout if self._awaited else self._asked_at
+        if not self._awaited and self._heard_late_at is not None and any(n > 0 for n in self._unanswered.values()):
+            heard_by = min(self._heard_late_at + _CATCH_UP_PART * timeout, self._asked_at + timeout)
+        return max(heard_by, self._asked_at + (1.0 / tps if self._started and tps > 0 else 0.0))
 
     def _at_breakpoint(self) -> bool:
         return any(self.bots[bot_id].breakpoints for bot_id in self._awaited)
@@ -120,6 +138,7 @@ class Conductor:
 
     def _play_turn(self) -> None:
         game = self._game
+        self._unanswered = {bot_id: self._unanswered.get(bot_id, 1) + 1 for bot_id in self._awaited}
         for bot_id, peer in self.bots.items():
             game.players[bot_id].debugging = peer.debugging
             if bot_id in self._awaited and not game.round_over:

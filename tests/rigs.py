@@ -142,6 +142,32 @@ class Table:
                 return
 
 
+def play_late(table, late_bot, delay, rounds, **setup):
+    """A whole game in which each intent of `late_bot` lands `delay()` turns late, but never before an older one.
+
+    Returns the bots' scores, in the order of their ids.
+    """
+    controller, session, on_the_way, now = table.controller(), table.sessions[late_bot], deque(), 0
+    table.start(controller, list(table.sessions), number_of_rounds=rounds, **setup)
+    for client in table.sessions:
+        table.pump(client)
+    games = session.games_finished
+    while session.games_finished == games:
+        now += 1
+        table.pump(late_bot, answer=False)
+        on_the_way.extend((now + delay(), reply) for reply in session.take_replies())
+        frames, last_frame = len(controller.frames), controller.frames[-1]
+        while on_the_way and on_the_way[0][0] <= now:
+            table.lobby.receive(late_bot.peer, on_the_way.popleft()[1])
+        for client in table.sessions.keys() - {late_bot}:
+            table.pump(client)
+        if len(controller.frames) == frames:
+            table.wait(0.031)
+        while len(controller.frames) > 1:
+            controller.frames.popleft()
+    return [row.total_score for row in sorted(decode(last_frame).results, key=lambda row: row.id)]
+
+
 def needs(found, what):
     """Skip without an outside program, except in CI, which must have installed it."""
     if not found:

@@ -18,8 +18,9 @@ from tankppo.bot.perception.features import FEATURES, feature_set
 from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, ROUTE_STEPS, Mind
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.perception.tracking import has_lock
+from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
-from tankppo.bot.sparring.scripts import draw_habits, run_script
+from tankppo.bot.sparring.scripts import draw_habits
 from tankppo.game import tick as kinds
 from tankppo.game.geometry import relative_angle
 from tankppo.game.tick import Tick
@@ -31,7 +32,7 @@ from tankppo.server_mock.simulator import play_turn, start_round, tell
 def _think(world, side, script, minds, habits, ticks):
     if tell(world, world.tanks[side], ticks[0]):
         perceive(minds[side], ticks[0], world.arena.turn == 1)
-        run_script(script, minds[side], habits[side], world.tanks[side].intent)
+        spar(script, 0, minds[side], habits[side], world.tanks[side].intent)
 
 
 def fight(names, seed, rounds=1, **setup):

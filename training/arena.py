@@ -10,7 +10,7 @@ from tankppo.bot.config import GUEST
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.policy import Decision, act, decide, record, take_in, truncate
-from tankppo.bot.reward import Terms, credit_shots, tick_reward, unseen_death_reward
+from tankppo.bot.reward import Terms, credit_shots, settle_shots, tick_reward, unseen_death_reward
 from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import draw_habits, needs_statistics
@@ -195,7 +195,9 @@ def _take_in_turn(world: World, duel: Duel, desk: Desk, policy: Floats, rollout:
             rollout.rewards[at] = tick_reward(seat.mind, weights, paid) if told else unseen_death_reward(weights, paid)
             last = step == rollout.rewards.shape[1] - 1
             if told and desk.wiring.credits_shots:
-                credit_shots(seat.mind, weights, rollout.rewards[seat.lane], step, last)
+                credit_shots(seat.mind, weights, rollout.rewards[seat.lane], step)
+                if last:
+                    settle_shots(seat.mind, weights, rollout.rewards[seat.lane])
             rollout.endings[at] = TERMINAL if arena.round_over else CONTINUES
             if not arena.round_over and (too_long or last):
                 truncate(seat.mind, desk.wiring, policy, desk.decision, rollout, at)

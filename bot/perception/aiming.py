@@ -11,7 +11,7 @@ from tankppo.bot.perception.cases import BINS_PER_FACTOR, FINE_BINS, ZERO_BIN, C
 from tankppo.bot.perception.gunnery import circular_angle, escape_angle
 from tankppo.bot.perception.mind import AIM_WAVES, CIRCULAR, HABIT, PREDICTORS, RECENT, Aiming, AimWave, Mind
 from tankppo.bot.perception.situations import describe
-from tankppo.bot.perception.waves import factor_at, front, guess_factor, half_width, start_wave
+from tankppo.bot.perception.waves import factor_at, guess_factor, half_width, has_reached, start_wave
 from tankppo.game import rules
 from tankppo.game.geometry import Point, length, relative_angle
 from tankppo.game.tick import BulletState
@@ -48,15 +48,17 @@ def turns_to_cool(mind: Mind) -> int:
 
 
 @kernel
-def take_aim(mind: Mind) -> None:
-    """On a tick with a scan: learn from the waves that have arrived, send a new one, and predict if a shot is near."""
-    aiming, enemy, turns = mind.aiming, mind.enemy, turns_to_cool(mind)
-    position = enemy.pose.x, enemy.pose.y
+def learn_from_aim_waves(mind: Mind) -> None:
+    aiming, position = mind.aiming, (mind.enemy.pose.x, mind.enemy.pose.y)
     for index in range(AIM_WAVES):
-        wave = aiming.waves[index].wave
-        if wave.active and front(wave, mind.turn) ** 2 >= (position[0] - wave.x) ** 2 + (position[1] - wave.y) ** 2:
+        if aiming.waves[index].wave.active and has_reached(aiming.waves[index].wave, position, mind.turn):
             _learn(aiming, aiming.waves[index], position)
 
+
+@kernel
+def take_aim(mind: Mind) -> None:
+    """On a tick with a scan: send a new wave, and predict if a shot is near."""
+    aiming, enemy, turns = mind.aiming, mind.enemy, turns_to_cool(mind)
     aiming.cool_turns = aiming.cool_turns + 1 if turns == 0 else 0
     if turns > 1 and turns != _SWING_TURNS and mind.turn % _TURNS_PER_WAVE:
         return

@@ -16,6 +16,7 @@ from tankppo.bot.perception.mind import (
     EnemyWave,
     Mind,
     Threat,
+    Wave,
 )
 from tankppo.bot.perception.waves import (
     add_bump,
@@ -123,16 +124,18 @@ def _wave_of(mind: Mind, bullet: BulletState) -> int:
 
 
 @kernel
-def assess_threats(mind: Mind) -> None:
-    """Retire waves that have passed, and judge the next to arrive."""
-    first = second = -1
-    first_turns = second_turns = math.inf
+def _gap_to(mind: Mind, wave: Wave) -> float:
+    return length(mind.me.x - wave.x, mind.me.y - wave.y) - front(wave, mind.turn)
+
+
+@kernel
+def retire_waves(mind: Mind) -> None:
+    """Those that have passed the bot have missed it."""
     for index in range(ENEMY_WAVES):
         wave = mind.enemy_waves[index].wave
         if not wave.active:
             continue
-        gap = length(mind.me.x - wave.x, mind.me.y - wave.y) - front(wave, mind.turn)
-        turns = gap / wave.speed
+        gap = _gap_to(mind, wave)
         if gap <= 0.0 and mind.keeps_statistics & NEIGHBOURS:
             note_passing(mind, index)
         if gap < -rules.TANK_RADIUS - rules.MAX_SPEED:
@@ -140,7 +143,17 @@ def assess_threats(mind: Mind) -> None:
             mind.dodging.hit_rate *= _HIT_RATE_MEMORY
             if mind.keeps_statistics & NEIGHBOURS:
                 note_miss(mind, index)
-        elif 0.0 < turns < first_turns:
+
+
+@kernel
+def assess_threats(mind: Mind) -> None:
+    """Judge the next waves to arrive."""
+    first = second = -1
+    first_turns = second_turns = math.inf
+    for index in range(ENEMY_WAVES):
+        wave = mind.enemy_waves[index].wave
+        turns = _gap_to(mind, wave) / wave.speed if wave.active else 0.0
+        if 0.0 < turns < first_turns:
             first, first_turns, second, second_turns = index, turns, first, first_turns
         elif 0.0 < turns < second_turns:
             second, second_turns = index, turns

@@ -7,7 +7,7 @@ from tankppo.bot.perception.waves import (
     add_bump,
     bin_factor,
     factor_at,
-    front,
+    has_reached,
     intercept,
     max_escape_angle,
     speed_segment,
@@ -54,15 +54,17 @@ def statistical_angle(mind: Mind, power: float) -> float:
 
 
 @kernel
-def study_enemy(mind: Mind) -> None:
-    """On a tick with a scan: learn from the waves that have arrived, predict, and send a new wave."""
-    gunnery, enemy, power = mind.gunnery, mind.enemy, mind.loaded_power
-    position = enemy.pose.x, enemy.pose.y
+def learn_from_gun_waves(mind: Mind) -> None:
+    position = mind.enemy.pose.x, mind.enemy.pose.y
     for index in range(GUN_WAVES):
-        wave = mind.gun_waves[index].wave
-        if wave.active and front(wave, mind.turn) ** 2 >= (position[0] - wave.x) ** 2 + (position[1] - wave.y) ** 2:
-            _learn_from_wave(gunnery, mind.gun_waves[index], position)
+        if mind.gun_waves[index].wave.active and has_reached(mind.gun_waves[index].wave, position, mind.turn):
+            _learn_from_wave(mind.gunnery, mind.gun_waves[index], position)
 
+
+@kernel
+def study_enemy(mind: Mind) -> None:
+    """On a tick with a scan: predict, and send a new wave."""
+    gunnery, enemy, power = mind.gunnery, mind.enemy, mind.loaded_power
     gunnery.segment = _segment(mind)
     _find_likeliest_factor(gunnery)
     lead = relative_angle(circular_angle(mind, power, enemy.pose.turn_rate) - enemy.bearing)

@@ -2,7 +2,10 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from tankppo.bot.perception.cases import FINE_BINS, Cases, Search, Situation
+from tankppo.bot.perception.latency import Latency
 from tankppo.bot.plugins.view import PluginState
 from tankppo.controller.orders import Orders
 from tankppo.game.tick import Setup, TankState
@@ -30,6 +33,7 @@ EXPERTS = SIMPLE_GUNS + 5
 BACK, STOP, ONWARDS = range(OPTIONS := 3)
 ROUTE_STEPS = 40
 SIGHTINGS = 16
+SEARCH_GRID = 8
 
 
 class Pose(Record):
@@ -79,6 +83,14 @@ class Enemy(Record):
     bearing: float
     towards_x: float
     towards_y: float
+
+
+class Truth(Record):
+    """What the latest tick showed, kept aside while a late bot looks ahead."""
+
+    me: TankState
+    now: Moment
+    enemy: Enemy
 
 
 class Sighting(Record):
@@ -265,7 +277,10 @@ class Mind(Record):
     keeps_statistics: int
     rng: Rng
     turn: int
+    turns_ahead: int  # Of the latest tick: `turn`, `me`, `now` and `enemy` are foreseen by this much.
     inactive_turns: int
+    scans_follow_hits: bool  # This server's scans show energy after the turn's bullet hits.
+    search_began_turn: int
     me: TankState
     now: Moment
     before: Moment  # One tick ago.
@@ -291,3 +306,6 @@ class Mind(Record):
     aiming: Aiming
     wary: Wary
     plugin: PluginState
+    latency: Latency
+    truth: Truth
+    searched: Annotated[Table[np.uint8], SEARCH_GRID**2]  # 1 for a cell that has been within range.

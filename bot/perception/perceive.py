@@ -1,16 +1,24 @@
 """Taking in a tick. The order of its events does not matter."""
 
-from tankppo.bot.perception.aiming import drop_aim_waves, forget_aiming, note_firing, note_seen_bullet, take_aim
-from tankppo.bot.perception.dodging import assess_threats, forget_enemy_gun, learn_from_bullet
+from tankppo.bot.perception.aiming import (
+    drop_aim_waves,
+    forget_aiming,
+    learn_from_aim_waves,
+    note_firing,
+    note_seen_bullet,
+    take_aim,
+)
+from tankppo.bot.perception.dodging import assess_threats, forget_enemy_gun, learn_from_bullet, retire_waves
 from tankppo.bot.perception.forecast import cast_shadows, forget_forecasts
-from tankppo.bot.perception.gunnery import add_shot, end_shot, forget_enemy_movement, study_enemy
+from tankppo.bot.perception.foresight import look_ahead, look_back, tick_turn
+from tankppo.bot.perception.gunnery import add_shot, end_shot, forget_enemy_movement, learn_from_gun_waves, study_enemy
+from tankppo.bot.perception.latency import forget_intents, forget_latency, note_echo, note_sent
 from tankppo.bot.perception.mind import ENEMY_WAVES, HISTOGRAMS, NEIGHBOURS, SHOTS, SIGHTINGS, Course, Mind
 from tankppo.bot.perception.routes import plan_routes
 from tankppo.bot.perception.standing import forget_standing, keep_score
-from tankppo.bot.perception.tracking import choose_scan, follow, relate
+from tankppo.bot.perception.tracking import choose_scan, energy_before_hits, follow, note_own_state, relate
 from tankppo.bot.plugins.view import forget_memories
 from tankppo.game import rules
-from tankppo.game.quick_trig import unit
 from tankppo.game.tick import (
     BOT_HIT_BOT,
     BOT_HIT_WALL,
@@ -20,6 +28,7 @@ from tankppo.game.tick import (
     BULLET_HIT_WALL,
     BulletState,
     Event,
+    Intent,
     Setup,
     Tick,
 )
@@ -35,7 +44,7 @@ _FAST_NOISE_TURNS = 10.0
 def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: int) -> None:
     """Forget the previous opponent. Seed `mind.rng` first if the game is to repeat."""
     mind.setup, mind.my_id, mind.keeps_statistics = setup, my_id, keeps_statistics
-    mind.turn = 0
+    mind.turn, mind.turns_ahead, mind.scans_follow_hits = 0, 0, False
     mind.search.taste[:] = 1.0
     forget_enemy_gun(mind.dodging)
     forget_enemy_movement(mind.gunnery)
@@ -43,13 +52,16 @@ def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: int) -> N
     forget_forecasts(mind.wary)
     forget_standing(mind.standing)
     forget_memories(mind.plugin)
+    forget_latency(mind.latency)
 
 
 @kernel
 def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
+    look_back(mind)
     if new_round:
         _begin_round(mind, tick)
-    _note_own_state(mind, tick)
+    note_echo(mind.latency, tick.turn, tick.state)
+    _begin_turn(mind, tick)
     for index in range(tick.event_count):  # A scan shows energy after this turn's rams...
         if tick.events[index].kind == BOT_HIT_BOT:
             _note_ram(mind, tick.events[index])
@@ -57,7 +69,7 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
             mind.ledger.hit_wall = True
     scan = choose_scan(mind, tick)
     if scan >= 0:
-        follow(mind, tick.events[scan])
+        follow(mind, tick.events[scan], energy_before_hits(mind, tick, tick.events[scan]))
     for index in range(tick.event_count):  # ...but before its bullet hits and its zap.
         _note_bullet(mind, tick.events[index])
     if mind.inactive_turns > mind.setup.max_inactivity_turns:
@@ -66,15 +78,39 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
     keep_score(mind)
 
     relate(mind)
+    _learn(mind, scan >= 0)
+    look_ahead(mind)
+    _plan(mind, scan >= 0)
+    _stir_noise(mind, new_round)
+
+
+@kernel
+def _learn(mind: Mind, scanned: bool) -> None:
+    """From the waves that have reached either tank."""
+    if mind.keeps_statistics:
+        retire_waves(mind)
+    if scanned and mind.keeps_statistics & HISTOGRAMS:
+        learn_from_gun_waves(mind)
+    if scanned and mind.keeps_statistics & NEIGHBOURS:
+        learn_from_aim_waves(mind)
+
+
+@kernel
+def _plan(mind: Mind, scanned: bool) -> None:
     if mind.keeps_statistics:
         assess_threats(mind)
-    if scan >= 0 and mind.keeps_statistics & HISTOGRAMS:
+    if scanned and mind.keeps_statistics & HISTOGRAMS:
         study_enemy(mind)
-    if scan >= 0 and mind.keeps_statistics & NEIGHBOURS:
+    if scanned and mind.keeps_statistics & NEIGHBOURS:
         take_aim(mind)
     if mind.keeps_statistics & NEIGHBOURS:
         plan_routes(mind)
-    _stir_noise(mind, new_round)
+
+
+@kernel
+def note_intent(mind: Mind, intent: Intent) -> None:
+    """The answer to the latest tick."""
+    note_sent(mind.latency, tick_turn(mind), intent)
 
 
 @kernel
@@ -86,15 +122,16 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     # Until it is found, the enemy is taken to sit in the middle of the arena.
     pose.x, pose.y = mind.setup.width / 2.0, mind.setup.height / 2.0
     pose.direction, pose.heading_x, pose.heading_y, pose.speed, pose.turn_rate = 0.0, 1.0, 0.0, 0.0, 0.0
-    enemy.id = enemy.seen_turn = enemy.shot_turn = mind.enemy_wave_count = 0
+    enemy.id = enemy.seen_turn = enemy.shot_turn = mind.enemy_wave_count = mind.search_began_turn = 0
     enemy.energy, enemy.gun_heat, enemy.last_power = rules.START_ENERGY, rules.START_GUN_HEAT, 0.0
     gunnery.circular_factor = gunnery.statistical_factor = gunnery.confidence = 0.0
     mind.lean = mind.regret = mind.standing.prospects = mind.standing.round_dealt = mind.standing.round_taken = 0.0
     drop_aim_waves(mind.aiming)
     _reset_course(enemy.course)
     _reset_course(mind.now.course)
-    _note_pose(mind)
+    note_own_state(mind, mind.me.speed)
     mind.before = mind.now
+    forget_intents(mind.latency)
     for index in range(ENEMY_WAVES):
         mind.enemy_waves[index].wave.active = False
     for index in range(SHOTS):
@@ -110,7 +147,7 @@ def _reset_course(course: Course) -> None:
 
 
 @kernel
-def _note_own_state(mind: Mind, tick: Tick) -> None:
+def _begin_turn(mind: Mind, tick: Tick) -> None:
     ledger, enemy = mind.ledger, mind.enemy
     ledger.energy_change = max(tick.state.energy, 0.0) - mind.me.energy
     ledger.enemy_energy_change = ledger.damage_dealt = ledger.damage_taken = 0.0
@@ -119,16 +156,9 @@ def _note_own_state(mind: Mind, tick: Tick) -> None:
     enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate * max(1, tick.turn - mind.turn))
     mind.earlier = mind.before
     mind.before = mind.now
-    mind.now.course.acceleration = abs(tick.state.speed) - abs(mind.me.speed)
+    speed_before = mind.me.speed
     mind.turn, mind.me = tick.turn, tick.state
-    _note_pose(mind)
-
-
-@kernel
-def _note_pose(mind: Mind) -> None:
-    me, pose = mind.me, mind.now.pose
-    pose.x, pose.y, pose.direction, pose.speed, pose.turn_rate = me.x, me.y, me.direction, me.speed, me.turn_rate
-    pose.heading_x, pose.heading_y = unit(me.direction)
+    note_own_state(mind, speed_before)
 
 
 @kernel

@@ -6,7 +6,7 @@ from tankppo.bot.perception.mind import GUN_WAVES, SIGHTINGS, Course, Mind, Pose
 from tankppo.game import rules
 from tankppo.game.geometry import Point, length, relative_angle, room_along
 from tankppo.game.quick_trig import angle_of, unit
-from tankppo.game.tick import SCANNED_BOT, Event, Tick
+from tankppo.game.tick import BULLET_HIT_BOT, SCANNED_BOT, Event, Tick
 from tankppo.jit import kernel
 
 LOST_AFTER_TURNS = 2
@@ -46,11 +46,28 @@ def choose_scan(mind: Mind, tick: Tick) -> int:
 
 
 @kernel
-def follow(mind: Mind, scan: Event) -> None:
+def energy_before_hits(mind: Mind, tick: Tick, scan: Event) -> float:
+    """Servers differ in whether they scan before or after a turn's bullet hits, and do not say. A lone hit shows it."""
+    change, hits, hit = 0.0, 0, scan
+    for index in range(tick.event_count):
+        event = tick.events[index]
+        if event.kind == BULLET_HIT_BOT and scan.other_id in (event.bot_id, event.bullet.owner_id):
+            change += -event.damage if event.bot_id == scan.other_id else rules.hit_refund(event.bullet.power)
+            hits, hit = hits + 1, event
+    if hits == 1 and change < 0.0:
+        mind.scans_follow_hits = abs(scan.energy - hit.energy) < _ROUNDING
+    elif hits == 1 and mind.enemy.id == scan.other_id and abs(scan.energy - change - mind.enemy.energy) < _ROUNDING:
+        mind.scans_follow_hits = True
+    return scan.energy - change if mind.scans_follow_hits else scan.energy
+
+
+@kernel
+def follow(mind: Mind, scan: Event, energy: float) -> None:
+    """`energy` is the scanned tank's before this turn's bullet hits."""
     enemy, pose = mind.enemy, mind.enemy.pose
     if enemy.seen_turn > 0 and enemy.id == scan.other_id:
         turns = max(1, mind.turn - enemy.seen_turn)
-        _explain_energy(mind, scan, turns)
+        _explain_energy(mind, scan, enemy.energy - energy, turns)
         pose.turn_rate = rules.clamp(relative_angle(scan.direction - pose.direction) / turns, -10.0, 10.0)
         enemy.course.acceleration = (abs(scan.speed) - abs(pose.speed)) / turns
     else:
@@ -58,16 +75,15 @@ def follow(mind: Mind, scan: Event) -> None:
         for index in range(GUN_WAVES):
             mind.gun_waves[index].wave.active = False
         drop_aim_waves(mind.aiming)
-    enemy.id, enemy.seen_turn, enemy.energy = scan.other_id, mind.turn, scan.energy
+    enemy.id, enemy.seen_turn, enemy.energy = scan.other_id, mind.turn, energy
     pose.x, pose.y, pose.direction, pose.speed = scan.x, scan.y, scan.direction, scan.speed
     pose.heading_x, pose.heading_y = unit(scan.direction)
 
 
 @kernel
-def _explain_energy(mind: Mind, scan: Event, turns: int) -> None:
+def _explain_energy(mind: Mind, scan: Event, drop: float, turns: int) -> None:
     """Hits, rams and the inactivity zap are already in `enemy.energy`; what is left is a wall or a shot."""
     enemy, pose = mind.enemy, mind.enemy.pose
-    drop = enemy.energy - scan.energy
     mind.ledger.enemy_energy_change -= drop
     if scan.speed == 0.0 and _touches_wall((scan.x, scan.y), (mind.setup.width, mind.setup.height)):
         stopped_short = length(scan.x - pose.x, scan.y - pose.y) > 0.0
@@ -86,6 +102,15 @@ def _explain_energy(mind: Mind, scan: Event, turns: int) -> None:
 @kernel
 def _touches_wall(point: Point, size: Point) -> bool:
     return min(point[0], point[1], size[0] - point[0], size[1] - point[1]) <= rules.TANK_RADIUS + _ROUNDING
+
+
+@kernel
+def note_own_state(mind: Mind, speed_before: float) -> None:
+    """Bring `mind.now` up to date with `mind.me`."""
+    me, pose = mind.me, mind.now.pose
+    pose.x, pose.y, pose.direction, pose.speed, pose.turn_rate = me.x, me.y, me.direction, me.speed, me.turn_rate
+    pose.heading_x, pose.heading_y = unit(me.direction)
+    mind.now.course.acceleration = abs(me.speed) - abs(speed_before)
 
 
 @kernel

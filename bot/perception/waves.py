@@ -33,6 +33,12 @@ def front(wave: Wave, turn: int) -> float:
 
 
 @kernel
+def has_reached(wave: Wave, point: Point, turn: int) -> bool:
+    """A late bot's wave may be aimed on a turn that is yet to come."""
+    return max(front(wave, turn), 0.0) ** 2 >= (point[0] - wave.x) ** 2 + (point[1] - wave.y) ** 2
+
+
+@kernel
 def guess_factor(wave: Wave, angle: float) -> float:
     """0 is straight at the target and 1 as far onwards as it could get."""
     return relative_angle(angle - wave.bearing) / wave.escape_angle

@@ -2,6 +2,7 @@
 
 from tankppo.bot.config import GUEST
 from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.perceive import note_intent
 from tankppo.bot.plugins.hooks import look_round, steer
 from tankppo.bot.radar import sweep_radar
 from tankppo.bot.sparring.movers import Habits
@@ -15,9 +16,16 @@ from tankppo.jit import kernel
 @kernel
 def spar(script: int, guest: int, mind: Mind, habits: Habits, intent: Intent) -> None:
     """One tick of any sparring bot. `guest` is the address of the plugin's."""
-    if script != GUEST:
+    if script == GUEST:
+        _run_guest(guest, mind, intent)
+    else:
         run_script(script, mind, habits, intent)
-        return
+    sweep_radar(mind, intent)
+    note_intent(mind, intent)
+
+
+@kernel
+def _run_guest(guest: int, mind: Mind, intent: Intent) -> None:
     look_round(mind)
     orders = mind.orders
     orders.goto_x, orders.goto_y = mind.me.x, mind.me.y
@@ -26,4 +34,3 @@ def spar(script: int, guest: int, mind: Mind, habits: Habits, intent: Intent) ->
     steer(mind, guest)
     mind.loaded_power = rules.clamp(mind.orders.power, rules.MIN_POWER, rules.MAX_POWER)
     carry_out(mind.orders, mind.me, mind.setup, intent)
-    sweep_radar(mind, intent)

@@ -1,9 +1,9 @@
 """The sparring bots: a mover and a gun each."""
 
 from tankppo.bot.config import GUEST, SPARRING_BOTS
+from tankppo.bot.perception.foresight import tick_turn
 from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, Mind
 from tankppo.bot.perception.tracking import has_lock
-from tankppo.bot.radar import sweep_radar
 from tankppo.bot.sparring import guns, movers
 from tankppo.bot.sparring.movers import Habits
 from tankppo.controller.orders import work_gun
@@ -67,11 +67,10 @@ def _draw_wildcard(mind: Mind, habits: Habits) -> None:
 
 @kernel
 def run_script(script: int, mind: Mind, habits: Habits, intent: Intent) -> None:
-    if mind.turn == 1:
+    if tick_turn(mind) == 1:
         habits.change_turn = 0
     _move(mind, habits, intent)
     _shoot(script, mind, habits, intent)
-    sweep_radar(mind, intent)
 
 
 @kernel
