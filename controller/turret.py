@@ -10,7 +10,6 @@ from tankppo.jit import kernel
 
 ENERGY_RESERVE = 0.1
 """A shot never takes the tank below this."""
-_RADAR_OVERSHOOT = 2.0 * rules.TANK_RADIUS
 
 
 @kernel
@@ -32,11 +31,11 @@ def safe_firepower(me: TankState, power: float) -> float:
 
 
 @kernel
-def lock_radar(origin: Point, radar_direction: float, target: Point) -> float:
-    """Sweep across the target and a little past it, so that it is scanned wherever it moves."""
+def lock_radar(origin: Point, radar_direction: float, target: Point, margin: float) -> float:
+    """Sweep across the target and `margin` past it, so that it is scanned wherever it moves."""
     turn = bearing_from(origin, radar_direction, target)
     distance = length(target[0] - origin[0], target[1] - origin[1])
-    overshoot = angle_of(distance, _RADAR_OVERSHOOT)
+    overshoot = angle_of(distance, margin)
     return rules.clamp(turn + math.copysign(overshoot, turn), -rules.MAX_RADAR_TURN, rules.MAX_RADAR_TURN)
 
 

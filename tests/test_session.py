@@ -40,14 +40,11 @@ class Learning(Agent):
     def take_tick(self, turn, new_round):
         self.pilot.take_tick(turn, new_round)
 
-    def skipped(self, turn):
-        self.experience.disown(turn)
-
     def end_round(self, turn):
         self.pilot.end_round(turn)
 
     def end_game(self, report):
-        self.experience.abandon()
+        self.pilot.cut_short()
 
     def column(self, name):
         return getattr(self.experience.rollout, name)[0, : self.experience.count].tolist()
@@ -56,9 +53,9 @@ class Learning(Agent):
 class Script:
     """Feeds a session made-up ticks that echo its intents."""
 
-    def __init__(self, agent, teammates=()):
+    def __init__(self, agent, teammates=(), **options):
         self.reports, self.intent = [], m.BotIntent()
-        self.session = BotSession(agent, handshake("bot", None), COLOURS, self.reports.append)
+        self.session = BotSession(agent, handshake("bot", None), COLOURS, self.reports.append, **options)
         self.send(m.GameStartedEventForBot(1, m.GameSetup(), list(teammates)))
 
     def send(self, message):
@@ -113,20 +110,6 @@ def test_nothing_is_answered_or_counted_after_death():
     assert (script.reports[0].turns, script.reports[0].skipped_turns, agent.experience.count) == (2, 0, 1)
 
 
-@pytest.mark.parametrize("told", ["before", "after"])
-def test_a_skipped_turn_keeps_its_reward_and_loses_its_action_whenever_the_bot_is_told(told):
-    agent = Learning(RewardConfig(reward_energy_lead=1.0))
-    script = Script(agent)
-    script.ticks(1, 2)
-    script.send(m.SkippedTurnEvent(2) if told == "before" else "{}")
-    script.tick(3, energy=90.0)
-    script.send(m.SkippedTurnEvent(2) if told == "after" else "{}")
-    script.tick(4, energy=89.0)
-    assert agent.column("rewards") == [0, -10, -1]
-    assert [any(counted) for counted in agent.column("counted")] == [True, False, True]
-    assert agent.column("log_probs")[1] == 0
-
-
 def test_on_the_server_only_intents_that_were_applied_get_credit():
     """The bot stalls for three turns, then takes in what it missed and answers the newest tick."""
     table, agent = Table(), Learning()
@@ -137,19 +120,24 @@ def test_on_the_server_only_intents_that_were_applied_get_credit():
     for _ in range(3):
         table.pump(other)
         table.wait(0.031)
+    table.play()
+    table.wait(0.008)  # The server gives it a moment to answer the ticks that it has passed over.
     table.play(passes=10)
     disowned = [row for row, counted in enumerate(agent.column("counted")) if not any(counted)]
     assert disowned == [stalled_at, stalled_at + 1, stalled_at + 2]
     assert table.sessions[bot].skipped_turns == 3
 
 
-def test_an_intent_that_the_server_did_not_echo_gets_no_credit_even_without_a_skipped_turn():
-    agent = Learning()
+def test_an_intent_that_never_lands_keeps_its_reward_and_loses_its_action():
+    agent = Learning(RewardConfig(reward_energy_lead=1.0))
     script = Script(agent)
     script.ticks(1, 2)
     script.intent = m.BotIntent(gun_turn_rate=1.234)
-    script.ticks(3, 4)
+    script.tick(3, energy=90.0, events=[m.TickEvent("ScannedBotEvent", 3, 1, 2, energy=100, x=700, y=310)])
+    script.tick(4, energy=89.0)
+    assert agent.column("rewards") == [0, -10, -1]
     assert [any(counted) for counted in agent.column("counted")] == [True, False, True]
+    assert agent.column("log_probs")[1] == 0
 
 
 def test_an_abort_or_a_lost_tick_truncates_with_the_value_of_the_last_state_seen():
@@ -225,13 +213,27 @@ def test_unknown_types_and_fields_are_fine_and_garbage_is_reported_once(caplog):
     assert len(caplog.records) == 1
 
 
-def test_another_major_version_is_refused_and_other_rules_are_warned_of(caplog):
-    script = Script(Learning())
-    with pytest.raises(UserError, match=r"2\.0\.0"):
-        script.send(m.ServerHandshake("id", "2.0.0"))
-    (hello,) = script.send(m.ServerHandshake("id", "1.9.0", behavior_version=2))
-    assert hello.session_id == "id"
-    assert "behaviorVersion 2" in caplog.text
+@pytest.mark.parametrize("version", ["2.0.0", "0.29.1", "0.9.12", "next"])
+def test_a_server_of_another_protocol_is_refused_by_name(version):
+    with pytest.raises(UserError, match=version):
+        Script(Learning()).send(m.ServerHandshake("id", version))
+
+
+@pytest.mark.parametrize(
+    ("version", "rules"), [("0.30.0", None), ("0.42.0", None), ("1.1.0", 1), ("1.4.0", 2), ("1.10.0-SNAPSHOT", 2)]
+)
+def test_every_server_from_0_30_on_is_joined_without_a_word(version, rules, caplog):
+    (hello,) = Script(Learning()).send(m.ServerHandshake("id", version, behavior_version=rules))
+    assert (hello.session_id, caplog.text) == ("id", "")
+
+
+@pytest.mark.parametrize("booted", [False, True])
+def test_unknown_rules_are_warned_of_and_under_the_booter_only_in_the_console(booted, caplog):
+    script = Script(Learning(), booted=booted)
+    with caplog.at_level(logging.WARNING):
+        script.send(m.ServerHandshake("id", "1.9.0", behavior_version=3))
+    assert ("behaviorVersion 3" in caplog.text) != booted
+    assert "behaviorVersion 3" in script.tick(1)[0].std_out
 
 
 def test_a_frozen_bot_plays_the_same_after_an_aborted_game_as_when_new(store):

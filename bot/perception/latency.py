@@ -13,6 +13,7 @@ from tankppo.records import Record, Table
 
 REMEMBERED_INTENTS = 32  # A second's worth at the usual pace. One that is later than this is not recognised.
 _VOTERS = 5  # The latency is the median of this many delays, so that one stall does not move it.
+_SETTLING_DELAYS = 100
 _ROUNDING = 1e-9
 
 
@@ -26,13 +27,14 @@ class Latency(Record):
     applied: SentIntent  # The one in force. The server repeats it until another lands.
     delay_count: int  # In this game, as is `delay_sum`.
     delay_sum: int
+    unsteady_for: int  # This many more delays must be as expected before the latency counts as steady.
     delays: Annotated[Table[int], _VOTERS]
     sent: Annotated[Table[SentIntent], REMEMBERED_INTENTS]  # By turn, modulo their number.
 
 
 @kernel
 def forget_latency(latency: Latency) -> None:
-    latency.turns = latency.delay_count = latency.delay_sum = 0
+    latency.turns = latency.delay_count = latency.delay_sum = latency.unsteady_for = 0
 
 
 @kernel
@@ -88,8 +90,9 @@ def _note_delay(latency: Latency, delay: int) -> None:
     delays[latency.delay_count % _VOTERS] = delay
     latency.delay_count += 1
     latency.delay_sum += delay
-    if delay != latency.turns:  # Otherwise the median cannot have moved.
-        latency.turns = _median(delays)
+    latency.unsteady_for = max(latency.unsteady_for - 1, 0)
+    if delay != latency.turns:
+        latency.turns, latency.unsteady_for = _median(delays), _SETTLING_DELAYS * (latency.delay_count > 1)
 
 
 @kernel
