@@ -3,6 +3,7 @@
 import functools
 import logging
 import operator
+import re
 
 import msgspec
 
@@ -11,7 +12,9 @@ from tankppo.game.messages import GameSetup, Message
 
 DEFAULT_PORT = 7654
 MAJOR_VERSION = "1"
-BEHAVIOR_VERSION = 1
+SERVER_VERSION = "1.4.0"
+"""The official release that the mock follows. `BEHAVIOR_VERSION` is that of its rules."""
+BEHAVIOR_VERSION = 2
 MAX_FRAME_BYTES = 2**20
 """Of a client's frame. A server's may hold every bot's share, so clients accept `MAX_SERVER_FRAME_BYTES`."""
 MAX_SERVER_FRAME_BYTES = 2**24
@@ -43,6 +46,12 @@ class ProtocolError(Exception):
 
 class _Labelled(msgspec.Struct):
     type: str
+
+
+def version_numbers(version: str) -> tuple[int, ...]:
+    """(1, 4, 0) for `1.4.0` or `1.4.0-SNAPSHOT`, and () for text that is no version."""
+    numbers = re.match(r"\d{1,9}(\.\d{1,9}){0,2}", version)
+    return tuple(map(int, numbers[0].split("."))) if numbers else ()
 
 
 def encode(message: Message) -> str:

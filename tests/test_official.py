@@ -1,4 +1,4 @@
-"""Against the official Java server, and the code that fetches it."""
+"""Against the official Java server. These tests never download it."""
 
 import asyncio
 import contextlib
@@ -6,18 +6,19 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 from rigs import FIXTURES, ROOT, cli, cli_json, needs
 
+from tankppo.bot.client import connection
 from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.errors import UserError
-from tankppo.files import cache_folder
 from tankppo.game.messages import GameSetup
+from tankppo.game.protocol import decode
 from tankppo.match.children import child_process
 from tankppo.match.entrants import HostedBot
 from tankppo.match.official import official_jar, official_server
+from tankppo.match.official_jars import RUNNER
 from tankppo.match.referee import referee_at
 from tankppo.server_mock.replay import verify
 
@@ -25,8 +26,8 @@ from tankppo.server_mock.replay import verify
 @pytest.fixture
 def official():
     needs(shutil.which("java"), "Java")
-    if not (os.environ.get("TANKROYALE_JAR") or any(cache_folder().glob("official/runner-*.jar"))):
-        pytest.skip("needs the official server: set TANKROYALE_JAR, or run `battle --server official` once with Maven")
+    if not (os.environ.get("TANKROYALE_JAR") or RUNNER.cached.exists()):
+        pytest.skip("needs the official server: set TANKROYALE_JAR, or run `battle --server official` once")
 
 
 def test_the_default_weights_learn_and_win_on_the_official_server(official, store):
@@ -73,21 +74,8 @@ async def test_the_official_booter_starts_our_bot_directory(root, official, stor
     assert {row.name: row.first_places for row in result.by_session.values()} == {"Ada": 2, "walls": 0}
 
 
-def test_the_newest_runner_that_maven_has_is_fetched_once_and_unpacked(tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "runner.zip", "w") as runner:
-        runner.writestr("robocode-tankroyale-server.jar", "the server")
-    maven = tmp_path / "mvn"
-    maven.write_text(
-        f'#!/bin/sh\necho "$4" >>{tmp_path}/asked\ncase $4 in *:1.3.1) cp {tmp_path}/runner.zip r.jar;; esac\n'
-    )
-    maven.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
-    monkeypatch.setenv("TANKPPO_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("TANKROYALE_JAR", raising=False)
-    assert official_jar().read_text() == official_jar().read_text() == "the server"
-    assert [line.rpartition(":")[2] for line in (tmp_path / "asked").read_text().split()] == ["1.4.0", "1.3.1"]
-
-    shutil.rmtree(tmp_path / "cache")
-    (tmp_path / "runner.zip").unlink()
-    with pytest.raises(UserError, match=r"Maven could not supply.*TANKROYALE_JAR"):
-        official_jar()
+async def test_it_says_which_version_runs(official, monkeypatch):
+    said = []
+    monkeypatch.setattr("tankppo.match.official.log.info", lambda text, *values: said.append(text % values))
+    async with official_server() as venue, connection(venue.url) as probe:
+        assert said == [f"Playing on the official server {decode(await probe.recv()).version}"]
