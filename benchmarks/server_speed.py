@@ -33,7 +33,7 @@ async def trivial_bot(url: str) -> None:
 
 @contextlib.asynccontextmanager
 async def mock_process() -> AsyncIterator[Venue]:
-    command = sys.executable, "-m", "tankppo", "serve", "--port", "0"
+    command = sys.executable, "-m", "tankppo", "serve", "--port", "0", "--tps", "-1"
     process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     try:
         while b"ws://" not in (line := await process.stdout.readline()):

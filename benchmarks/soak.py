@@ -81,7 +81,7 @@ async def _server(official: bool) -> AsyncIterator[tuple[Venue, int | None]]:
         async with official_server() as venue:
             yield venue, None
     else:
-        async with _process("serve", "--port", "0") as server:
+        async with _process("serve", "--port", "0", "--tps", "-1") as server:
             while b"Serving" not in (line := await server.stdout.readline()):
                 assert line, "the server did not start"
             yield Venue(line.decode().split()[-1]), server.pid

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--port", type=bounded(int, 0, 65535), default=DEFAULT_PORT, metavar="P", help="0 takes a free one (7654)")
     add("--bot-secrets", type=_secrets, default=(), metavar="S", help="comma-separated; a bot must give one")
     add("--controller-secrets", type=_secrets, default=(), metavar="S", help="the same for controllers and observers")
-    add("--tps", type=bounded(int, -1, 10**6), default=-1, metavar="N", help="turns per second; -1 is unlimited (-1)")
+    add("--tps", type=bounded(int, -1, 10**6), default=30, metavar="N", help="turns per second; -1 is unlimited (30)")
     add("--enable-initial-position", action="store_true", help="let bots choose where they start")
     add("--seed", type=bounded(int, 0, 2**62), metavar="N", help="of the start positions (random)")
 

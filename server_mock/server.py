@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import math
 import os
 from collections.abc import AsyncIterator
@@ -14,6 +15,7 @@ from tankppo.game.messages import GameSetup, Participant
 from tankppo.game.protocol import MAX_FRAME_BYTES, QUIET
 from tankppo.server_mock.game import Game
 from tankppo.server_mock.lobby import Lobby, ServerOptions
+from tankppo.server_mock.origins import refuse_pages
 from tankppo.server_mock.peer import Peer
 
 MAX_BACKLOG_BYTES = 2**24
@@ -80,13 +82,12 @@ async def mock_server(options: ServerOptions, host: str = "127.0.0.1", port: int
     warm_up()
     server = MockServer(options)
     try:
-        # Browsers always send an Origin and bots never do, so no web page can reach the server. There is no ping
-        # timeout, because a bot may sit in a debugger.
+        # There is no ping timeout, because a bot may sit in a debugger.
         listener = await serve(
             server.handle,
             host,
             port,
-            origins=[None],
+            process_request=functools.partial(refuse_pages, host),
             compression=None,
             max_size=MAX_FRAME_BYTES,
             ping_timeout=None,
