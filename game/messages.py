@@ -70,6 +70,8 @@ class BotProfile(Part, kw_only=True):
     team_id: Count | None = None
     team_name: Name | None = None
     team_version: Name | None = None
+    team_member_name: str | None = None
+    team_message_batch_version: int | None = None
     is_droid: bool | None = None
     debugger_attached: bool | None = None
 
@@ -81,6 +83,11 @@ class BotInfo(BotProfile, kw_only=True):
 
 class Participant(BotProfile, kw_only=True):
     id: Count
+
+
+class BotName(Part):
+    bot_id: Count
+    name: str
 
 
 class BotAddress(Part):
@@ -231,6 +238,7 @@ class GameStartedEventForBot(Message):
     my_id: Count
     game_setup: GameSetup
     teammate_ids: list[int] | None = None
+    bot_names: list[BotName] | None = None
 
 
 class GameStartedEventForObserver(Message):

@@ -11,6 +11,8 @@ from tankppo.game.geometry import absolute_angle, keep_inside
 from tankppo.game.rules import TANK_RADIUS
 from tankppo.server_mock.game import Game
 from tankppo.server_mock.peer import Peer
+from tankppo.server_mock.rule_set import DEFAULT_RULES, RuleSet
+from tankppo.server_mock.teams import team_names
 from tankppo.server_mock.world import World
 
 _CATCH_UP_PART = 0.25  # Of the turn timeout.
@@ -23,6 +25,7 @@ class Controls:
     tps: int = -1  # -1 is unlimited and 0 paused.
     debug_mode: bool = False  # Pause after every turn.
     initial_positions: bool = False
+    rules: RuleSet = DEFAULT_RULES
 
 
 class Conductor:
@@ -42,8 +45,11 @@ class Conductor:
         self._unanswered: dict[int, int] = {}  # Ticks, for each bot whose turn was skipped, until it is heard again.
         self._heard_late_at: float | None = None
         self._pause_cause: str | None = None
+        profiles = {self._ids[peer]: peer.bot for peer in bots if peer.bot}
         for bot_id, peer in self.bots.items():
-            peer.send(m.GameStartedEventForBot(bot_id, setup, self._game.teammates(bot_id)))
+            teammates = self._game.teammates(bot_id)
+            names = team_names(profiles, {bot_id, *teammates}) if controls.rules.names_teammates else None
+            peer.send(m.GameStartedEventForBot(bot_id, setup, teammates, names))
 
     def hear(self, peer: Peer, message: m.BotReady | m.BotIntent) -> None:
         """An intent that follows a skipped turn may be the answer to the old tick, with the new one's just behind it.
@@ -119,7 +125,8 @@ class Conductor:
         return any(self.bots[bot_id].breakpoints for bot_id in self._awaited)
 
     def _new_game(self, setup: m.GameSetup) -> Game:
-        return Game(setup, [_participant(bot_id, peer) for bot_id, peer in self.bots.items()], self._seed)
+        participants = [_participant(bot_id, peer) for bot_id, peer in self.bots.items()]
+        return Game(setup, participants, self._seed, self._controls.rules)
 
     def _start(self) -> None:
         setup = self._game.setup

@@ -1,7 +1,7 @@
 """The simulator's events as wire events, and who is told of each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from tankppo.game import tick as kinds
@@ -11,11 +11,17 @@ from tankppo.game.messages import Bullet, TickEvent
 class TurnEvents:
     """One turn's events. Each of `rows` is an `Event`'s fields, and `bullet_colours` is by bullet id."""
 
-    def __init__(self, turn: int, rows: Iterable[tuple[Any, ...]], bullet_colours: Mapping[int, str | None]) -> None:
+    def __init__(
+        self,
+        turn: int,
+        rows: Iterable[tuple[Any, ...]],
+        bullet_colours: Mapping[int, str | None],
+        told_of_deaths: Collection[int],
+    ) -> None:
         self.for_observers: list[TickEvent] = []
         self.for_bots: defaultdict[int, list[TickEvent]] = defaultdict(list)
         self._colours = bullet_colours
-        self._turn = turn
+        self._turn, self._told_of_deaths = turn, told_of_deaths
         for row in rows:
             self._add(*row)
 
@@ -46,5 +52,12 @@ class TurnEvents:
                 self.for_bots[event.hit_bullet.owner_id].append(mirrored)
         if kind != kinds.WON_ROUND:
             self.for_observers.append(event)
-        if kind != kinds.BOT_DEATH:
-            self.for_bots[bot_id].append(event)
+        for receiver in self._told_of_deaths if kind == kinds.BOT_DEATH else (bot_id,):
+            self.for_bots[receiver].append(event)
+
+
+def with_late_scans(rows: list[tuple[Any, ...]], energies: Mapping[int, float]) -> list[tuple[Any, ...]]:
+    """`rows` as if radars had scanned at the end of the turn, when the bots had `energies`, by id."""
+    scans = [row for row in rows if row[0] == kinds.SCANNED_BOT and min(energies[row[1]], energies[row[2]]) >= 0.0]
+    others = [row for row in rows if row[0] != kinds.SCANNED_BOT]
+    return others + [(*row[:3], energies[row[2]], *row[4:]) for row in scans]

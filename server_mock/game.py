@@ -11,13 +11,13 @@ from tankppo.game.rules import DISABLED_BELOW
 from tankppo.game.tick import BULLET_FIRED, setup_record
 from tankppo.records import as_array
 from tankppo.rng import seed_state
-from tankppo.server_mock.events import TurnEvents
-from tankppo.server_mock.simulator import play_turn, start_round
+from tankppo.server_mock.events import TurnEvents, with_late_scans
+from tankppo.server_mock.rule_set import DEFAULT_RULES, RuleSet
+from tankppo.server_mock.simulator import play_scored_turn, start_round
 from tankppo.server_mock.standings import Standings
+from tankppo.server_mock.teams import delivered
 from tankppo.server_mock.world import World, new_world
 
-MAX_TEAM_MESSAGES = 5
-MAX_TEAM_MESSAGE_CHARS = 4096
 _COLOURS = m.Colours.__struct_fields__
 
 
@@ -44,8 +44,10 @@ class Player:
 class Game:
     """`participants` are in processing order."""
 
-    def __init__(self, setup: m.GameSetup, participants: Sequence[m.Participant], seed: int) -> None:
-        self.setup = setup
+    def __init__(
+        self, setup: m.GameSetup, participants: Sequence[m.Participant], seed: int, rules: RuleSet = DEFAULT_RULES
+    ) -> None:
+        self.setup, self.rules = setup, rules
         self.players = {participant.id: Player(participant) for participant in participants}
         self.round_number = 0
         self.world = new_world(len(participants), setup_record(setup))
@@ -98,11 +100,13 @@ class Game:
     def play_turn(self) -> Post:
         intents = [self._apply_intent(index, player) for index, player in enumerate(self.players.values())]
         energies_before = self._states["energy"].tolist()
-        play_turn(self.world)
+        play_scored_turn(self.world, self.rules.scores_by_opponent)
         self.turn, self.round_over, bullet_count, event_count = self._progress.item()
         rows = self._events[:event_count].tolist()
         self._update_colours(energies_before, [bullet for kind, *_, bullet, _ in rows if kind == BULLET_FIRED])
-        events = TurnEvents(self.turn, rows, self._bullet_colours)
+        if self.rules.scans_after_hits:
+            rows = with_late_scans(rows, dict(zip(self.players, self._states["energy"].tolist(), strict=True)))
+        events = TurnEvents(self.turn, rows, self._bullet_colours, self.players if self.rules.tells_deaths else ())
         for bot_id, intent in zip(self.players, intents, strict=True):
             if intent and intent.team_messages and bot_id in self.alive:
                 self._pass_on(bot_id, intent.team_messages, events)
@@ -135,12 +139,11 @@ class Game:
                 player.colours.update(player.asked_colours)
 
     def _pass_on(self, sender: int, notes: list[m.TeamMessage], events: TurnEvents) -> None:
-        for note in notes[:MAX_TEAM_MESSAGES]:
-            if len(note.message) <= MAX_TEAM_MESSAGE_CHARS:
-                event = m.TickEvent("TeamMessageEvent", self.turn, sender_id=sender)
-                event.message, event.message_type = note.message, note.message_type
-                for receiver in self.teammates(sender) if note.receiver_id is None else [note.receiver_id]:
-                    events.for_bots[receiver].append(event)
+        for note in delivered(notes, self.rules):
+            event = m.TickEvent("TeamMessageEvent", self.turn, sender_id=sender)
+            event.message, event.message_type = note.message, note.message_type
+            for receiver in self.teammates(sender) if note.receiver_id is None else [note.receiver_id]:
+                events.for_bots[receiver].append(event)
 
     def _ticks(self, events: TurnEvents, intents: list[m.BotIntent | None], bullet_count: int) -> Post:
         bullets = [events.bullet(row) for row in self._bullets[:bullet_count].tolist()]

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import msgspec
 
 from tankppo.game import messages as m
-from tankppo.game.protocol import BEHAVIOR_VERSION, GAME_TYPES, ProtocolError, decode, encode
+from tankppo.game.protocol import GAME_TYPES, ProtocolError, decode, encode
 from tankppo.server_mock.conductor import Conductor, Controls, profile_of
 from tankppo.server_mock.peer import Peer
+from tankppo.server_mock.rule_set import DEFAULT_RULES, RuleSet
 from tankppo.server_mock.simulator import START_CELL
+from tankppo.server_mock.teams import check_team_messages
 
-SERVER_VERSION = "1.1.0"
-"""The official release whose behaviour the mock has been checked against."""
 MAX_BOTS_IN_GAME = 100
 MAX_HANDSHAKE_CHARS = 16_384
 POLICY_VIOLATION = 1008
@@ -30,14 +30,16 @@ class ServerOptions:
     tps: int = -1
     initial_positions: bool = False
     seed: int | None = None  # Of the start positions; each game adds one.
+    rules: RuleSet = DEFAULT_RULES
 
 
 class Lobby:
     def __init__(self, options: ServerOptions, clock: Callable[[], float] = time.monotonic) -> None:
         self.peers: list[Peer] = []
         self._options, self._clock = options, clock
-        self._controls = Controls(options.tps, initial_positions=options.initial_positions)
+        self._controls = Controls(options.tps, initial_positions=options.initial_positions, rules=options.rules)
         self._conductor: Conductor | None = None
+        self._starters: dict[int, Peer] = {}  # The latest game's bots by id, even those that have left.
         self._latest_setup: m.GameSetup | None = None
         self._sessions = itertools.count()
         self._seeds = itertools.count(secrets.randbits(62) if options.seed is None else options.seed)
@@ -53,8 +55,9 @@ class Lobby:
         # Ids go by the order of session ids, so with a counter in front a seeded battle repeats.
         peer.session_id = f"{next(self._sessions):08x}{secrets.token_hex(7)}"
         self.peers.append(peer)
-        hello = m.ServerHandshake(peer.session_id, SERVER_VERSION, "tankppo mock server", "Tank Royale")
-        hello.behavior_version, hello.game_types = BEHAVIOR_VERSION, list(GAME_TYPES)
+        rules = self._options.rules
+        hello = m.ServerHandshake(peer.session_id, rules.version, "tankppo mock server", "Tank Royale")
+        hello.behavior_version, hello.game_types = rules.behavior_version, list(GAME_TYPES)
         hello.game_setup = msgspec.to_builtins(self._latest_setup)
         hello.features = {"debugMode": True, "breakpointMode": True}
         peer.send(hello)
@@ -109,11 +112,23 @@ class Lobby:
     def _dispatch(self, peer: Peer, message: m.Message | None) -> None:
         if peer.bot and isinstance(message, m.BotIntent | m.BotReady):
             if self._conductor:
+                if isinstance(message, m.BotIntent) and message.team_messages:
+                    self._check_team_messages(peer, message.team_messages)
                 self._conductor.hear(peer, message)
         elif peer.controls and message is not None:
             self._obey(message)
         elif message is not None:
             raise ProtocolError(f"{'A bot' if peer.bot else 'An observer'} may not send {type(message).__name__}")
+
+    def _check_team_messages(self, sender: Peer, notes: list[m.TeamMessage]) -> None:
+        if self._options.rules.checks_team_messages and sender.bot and sender in self._starters.values():
+            team = sender.bot.team_id
+            teammates = {
+                bot_id: peer.bot if peer in self.peers else None
+                for bot_id, peer in self._starters.items()
+                if team is not None and peer is not sender and peer.bot and peer.bot.team_id == team
+            }
+            check_team_messages(notes, teammates)
 
     def _obey(self, command: m.Message) -> None:
         conductor = self._conductor if self._conductor and not self._conductor.finished else None
@@ -148,12 +163,14 @@ class Lobby:
                 conductor.resume()
 
     def _start_game(self, command: m.StartGame) -> None:
-        wanted = {(address.host, address.port) for address in command.bot_addresses}
-        bots = [peer for peer in self.peers if peer.bot and (peer.host, peer.port) in wanted]
+        connected = {(peer.host, peer.port): peer for peer in self.peers if peer.bot}
+        wanted = dict.fromkeys((address.host, address.port) for address in command.bot_addresses)
+        bots = [connected[address] for address in wanted if address in connected]
         if problem := setup_problem(command.game_setup, len(bots)):
             raise ProtocolError(f"Invalid StartGame: {problem}")
         self._latest_setup, self._controls.debug_mode = command.game_setup, bool(command.debug_mode)
         self._conductor = Conductor(command.game_setup, bots, self._controls, self._announce, next(self._seeds))
+        self._starters = dict(self._conductor.bots)
 
     def _bot_list(self) -> m.BotListUpdate:
         bots = [(peer.host, peer.port, profile_of(peer.bot)) for peer in self.peers if peer.bot]

@@ -4,6 +4,7 @@ A recording is gzipped JSON Lines of wire traffic; docs/formats.md describes it.
 tick on the recorded intents, and everything that the observer and the bots were sent is compared.
 """
 
+import contextlib
 from collections import defaultdict, deque
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +20,14 @@ from tankppo.game.protocol import ProtocolError, decode
 from tankppo.server_mock.comparison import first_difference
 from tankppo.server_mock.game import Game, Post
 from tankppo.server_mock.lobby import MAX_BOTS_IN_GAME, setup_problem
+from tankppo.server_mock.rule_set import DEFAULT_RULES, rules_of
+from tankppo.server_mock.teams import check_team_messages
 from tankppo.server_mock.world import World
 
 _OBSERVER = "observer"
 _CONTROLLER = "controller"  # If there is one, it gets a copy of all that the observer does.
 _SCORED = (m.RoundEndedEventForObserver, m.GameEndedEventForObserver, m.RoundEndedEventForBot, m.GameEndedEventForBot)
 _COMPARED = (m.TickEventForObserver, m.TickEventForBot, *_SCORED)
-_BOTS_HEAR_OF_DEATHS_FROM = (1, 2)
 _MAX_LAG = 1000  # Messages by which a connection may be behind the simulator, or ahead of it.
 
 
@@ -68,7 +70,7 @@ class _Replay:
     def __init__(self) -> None:
         self.turns = 0
         self.saw_server = False
-        self._newer_server = False
+        self._rules = DEFAULT_RULES
         self._games = 0
         self._start: m.GameStartedEventForObserver | None = None
         self._game: Game | None = None
@@ -77,19 +79,21 @@ class _Replay:
         self._recorded: defaultdict[str, deque[bytes]] = defaultdict(deque)  # As text, which is far smaller.
         self._simulated: defaultdict[str, deque[tuple[str, m.Message, bool]]] = defaultdict(deque)
         self._connection_of: dict[int, str] = {}
+        self._handshakes: dict[str, m.BotHandshake] = {}
         self._watchers = {_OBSERVER}
 
     def take(self, connection: str, inbound: bool, message: m.Message, frame: bytes) -> None:
         if isinstance(message, m.ServerHandshake):
             self.saw_server = True
-            version = tuple(int(part) for part in message.version.split(".")[:2] if part.isdecimal() and len(part) < 9)
-            self._newer_server = version >= _BOTS_HEAR_OF_DEATHS_FROM
+            self._rules = rules_of(message.version)
+        elif isinstance(message, m.BotHandshake):
+            self._handshakes[connection] = message
         elif isinstance(message, m.GameStartedEventForBot) and message.my_id <= MAX_BOTS_IN_GAME:
             self._connection_of[message.my_id] = connection
         elif isinstance(message, m.BotIntent) and inbound and self._game:
             for bot_id in self._game.players:
                 if self._connection_of.get(bot_id) == connection:
-                    self._game.submit(bot_id, message)
+                    self._submit(self._game, bot_id, message)
         elif connection == _OBSERVER:
             self._observe(message)
         elif connection == _CONTROLLER:
@@ -101,6 +105,14 @@ class _Replay:
     def finish(self) -> None:
         for connection in sorted({*self._recorded, *self._simulated}):
             self._compare(connection, lag=0)
+
+    def _submit(self, game: Game, bot_id: int, intent: m.BotIntent) -> None:
+        with contextlib.suppress(ProtocolError):  # The server refused this intent too.
+            if intent.team_messages and game.rules.checks_team_messages:
+                connections = {mate: self._connection_of.get(mate, "") for mate in game.teammates(bot_id)}
+                teammates = {mate: self._handshakes.get(connection) for mate, connection in connections.items()}
+                check_team_messages(intent.team_messages, teammates)
+            game.submit(bot_id, intent)
 
     def _observe(self, message: m.Message) -> None:
         if isinstance(message, m.GameStartedEventForObserver):
@@ -123,7 +135,7 @@ class _Replay:
             order = [state.id or 0 for state in tick.bot_states]
             if not self._start or sorted(order) != sorted(known) or setup_problem(self._start.game_setup, len(order)):
                 raise _DifferenceError(f"game {self._games}: its first tick does not follow a playable game start")
-            self._game = Game(self._start.game_setup, [known[bot_id] for bot_id in order], seed=0)
+            self._game = Game(self._start.game_setup, [known[bot_id] for bot_id in order], 0, self._rules)
 
         def arrange(world: World) -> None:
             for tank, shown in zip(world.tanks, tick.bot_states, strict=False):
@@ -170,10 +182,6 @@ class _Replay:
         recorded, simulated = self._recorded[connection], self._simulated[connection]
         while recorded and simulated:
             actual = decode(recorded.popleft())
-            if self._newer_server and isinstance(actual, m.TickEventForBot):
-                actual.events = [event for event in actual.events if event.type != "BotDeathEvent"]
-                if actual.bot_state.energy < 0.0 and not actual.events:
-                    continue  # That event alone brought this tick.
             place, expected, checked = simulated.popleft()
             if checked and (difference := first_difference(_comparable(actual), _comparable(expected))):
                 raise _DifferenceError(f"{place}, {connection}'s {type(actual).__name__}: {difference}")

@@ -19,7 +19,7 @@ def clear_scores(world: World) -> None:
 
 @kernel
 def score_deaths(world: World) -> None:
-    """Pay for a turn in which someone died: once, however many did."""
+    """Before 1.4.0: pay for a turn in which someone died, once, however many did."""
     alive = 0
     for tank in world.tanks:
         if tank.state.energy >= 0.0:
@@ -28,6 +28,24 @@ def score_deaths(world: World) -> None:
     for tank in world.tanks:
         if (alive == 1 and tank.state.energy >= 0.0) or (alive == 0 and tank.in_play):
             tank.score.last_survivor_bonus = rules.LAST_SURVIVOR_SCORE * (len(world.tanks) - alive)
+
+
+@kernel
+def score_dead_opponents(world: World) -> None:
+    """From 1.4.0: pay the living for each opponent that has just died, and the last team for each that it had."""
+    for tank in world.tanks:
+        if tank.state.energy < 0.0:
+            continue
+        opponents = living = 0
+        for other in world.tanks:
+            if other.team != tank.team:
+                opponents += 1
+                if other.state.energy >= 0.0:
+                    living += 1
+                elif other.in_play:
+                    tank.score.survival += rules.SURVIVAL_SCORE
+        if living == 0:
+            tank.score.last_survivor_bonus = rules.LAST_SURVIVOR_SCORE * opponents
 
 
 @kernel

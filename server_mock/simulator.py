@@ -5,7 +5,7 @@ from tankppo.game.tick import BOT_DEATH, BULLET_HIT_BOT, BULLET_HIT_BULLET, MAX_
 from tankppo.jit import kernel
 from tankppo.rng import below, between
 from tankppo.server_mock.bullets import advance_bullets, cool_or_fire, resolve_hits
-from tankppo.server_mock.scoring import clear_scores, score_deaths, score_round
+from tankppo.server_mock.scoring import clear_scores, score_dead_opponents, score_deaths, score_round
 from tankppo.server_mock.tanks import collide_tanks, drive, hit_walls, push_inside, scan
 from tankppo.server_mock.world import Tank, World, add_event
 
@@ -55,6 +55,12 @@ def _halt(intent: Intent) -> None:
 
 @kernel
 def play_turn(world: World) -> None:
+    """A turn with 1.1.0's scoring, on which saved runs and evaluations depend."""
+    play_scored_turn(world, False)
+
+
+@kernel
+def play_scored_turn(world: World, scores_by_opponent: bool) -> None:
     """Apply every tank's stored intent. Each step finishes for all tanks before the next begins."""
     arena, tanks = world.arena, world.tanks
     arena.turn += 1
@@ -76,12 +82,17 @@ def play_turn(world: World) -> None:
             scan(world, tank)
     advance_bullets(world)
     resolve_hits(world)
-    _zap_and_bury(world)
+    if _zap_and_bury(world):
+        if scores_by_opponent:
+            score_dead_opponents(world)
+        else:
+            score_deaths(world)
     _end_round_if_decided(world)
 
 
 @kernel
-def _zap_and_bury(world: World) -> None:
+def _zap_and_bury(world: World) -> bool:
+    """Returns whether anyone died."""
     zap = world.arena.inactive_turns > world.arena.setup.max_inactivity_turns
     world.arena.inactive_turns += 1
     anyone_died = False
@@ -95,8 +106,7 @@ def _zap_and_bury(world: World) -> None:
             add_event(world, BOT_DEATH, tank.id)
         elif rules.is_disabled(tank.state.energy):
             _halt(tank.intent)
-    if anyone_died:
-        score_deaths(world)
+    return anyone_died
 
 
 @kernel
@@ -119,7 +129,7 @@ def _end_round_if_decided(world: World) -> None:
 
 @kernel
 def tell(world: World, tank: Tank, tick: Tick) -> bool:
-    """Write the latest turn as `tank` is told it. Returns whether the server sends this tick at all.
+    """Write the latest turn as 1.1.0 tells it to `tank`. Returns whether the server sends this tick at all.
 
     A tank that has just died gets its tick only if there is an event in it.
     """

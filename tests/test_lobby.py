@@ -8,6 +8,7 @@ from rigs import FIXTURES, Client, Table
 
 from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.game import messages as m
+from tankppo.server_mock.rule_set import rules_of
 
 
 @pytest.fixture
@@ -152,7 +153,7 @@ def test_teams_droids_and_team_messages(table):
     answer(droid, enemy, radar_turn_rate=45)
     (tick,) = droid.take()
     assert (tick.bot_state.energy, tick.bot_state.enemy_count) == (120, 1)
-    assert [(event.message, event.sender_id) for event in tick.events] == [(str(n), 1) for n in range(5)]
+    assert [(event.message, event.sender_id) for event in tick.events] == [(str(n), 1) for n in range(7)]
     assert not any(event.message for client in (enemy, controller) for event in client.take()[0].events)
 
 
@@ -253,8 +254,8 @@ def shapes(value, path=""):
     return {(path, type(value).__name__)}
 
 
-def test_messages_have_the_fields_and_types_of_the_official_servers(table):
-    official = set()
+def test_messages_have_the_fields_and_types_of_the_official_servers():
+    official, table = set(), Table(rules=rules_of("1.1.0"))  # The release that was recorded.
     for path in (FIXTURES / "recordings").glob("*.gz"):
         for line in map(json.loads, gzip.decompress(path.read_bytes()).splitlines()[1:]):
             official |= shapes(line["msg"]) if line["dir"] == "out" else set()

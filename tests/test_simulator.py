@@ -85,17 +85,36 @@ def test_an_altered_recording_fails_at_the_alteration(alter, named, tmp_path):
     assert named in verify(save(lines, tmp_path / "altered.gz")).difference
 
 
-@pytest.mark.parametrize(("version", "matches"), [("1.1.0", False), ("1.4.0", True)])
-def test_bots_are_told_of_deaths_only_by_newer_servers(version, matches, tmp_path):
-    lines = lines_of(DUEL)
-    last = find(lines, "TickEventForObserver", having=lambda t: any(e["type"] == "BotDeathEvent" for e in t["events"]))
-    death = next(event for event in last["events"] if event["type"] == "BotDeathEvent")
-    for message in (line["msg"] for line in lines[1:]):
+def as_version(name, version, tells_deaths):
+    """A recording of 1.1.0 in which every bot that died got a last tick, relabelled."""
+    lines = lines_of(FIXTURES / "recordings" / f"{name}.jsonl.gz")
+    messages = [line["msg"] for line in lines[1:]]
+    deaths = {
+        (tick["roundNumber"], tick["turnNumber"]): [e for e in tick["events"] if e["type"] == "BotDeathEvent"]
+        for tick in messages
+        if tick["type"] == "TickEventForObserver"
+    }
+    for message in messages:
         if message["type"] == "ServerHandshake":
             message["version"] = version
-        if message["type"] == "TickEventForBot" and message["turnNumber"] == last["turnNumber"]:
-            message["events"].append(death)
-    assert (verify(save(lines, tmp_path / "newer.gz")).difference is None) == matches
+        if message["type"] == "TickEventForBot" and tells_deaths:
+            message["events"] += deaths[message["roundNumber"], message["turnNumber"]]
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "tells_deaths", "difference"),
+    [
+        ("sample-b", "1.1.0", True, "events"),
+        ("sample-b", "1.4.0", False, "events"),
+        ("sample-b", "1.4.0", True, None),
+        ("two-kills", "1.3.1", True, None),
+        ("two-kills", "1.4.0", True, "survival"),
+    ],
+)
+def test_a_recording_is_held_to_its_own_versions_rules(name, version, tells_deaths, difference, tmp_path):
+    found = verify(save(as_version(name, version, tells_deaths), tmp_path / "relabelled.gz")).difference
+    assert difference in found if difference else found is None
 
 
 def test_the_verify_command_counts_and_exits_1_at_a_difference(tmp_path):
