@@ -130,6 +130,8 @@ async def _notice_pauses(session: BotSession) -> None:
 async def _send_replies(session: BotSession, socket: ClientConnection, has_news: asyncio.Event) -> None:
     with contextlib.suppress(ConnectionClosed):
         while await has_news.wait():
+            if session.reply_delay:
+                await asyncio.sleep(session.reply_delay)
             has_news.clear()
             for frame in session.take_replies():
                 await socket.send(frame)

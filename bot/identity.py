@@ -63,6 +63,7 @@ def handshake(name: str | None, secret: str | None, environment: Mapping[str, st
         team_id=int(team_id) if team_id else None,
         team_name=text("TEAM_NAME"),
         team_version=text("TEAM_VERSION"),
+        team_message_batch_version=1,  # Or a teammate that sends a batch is disconnected.
         is_droid=False,
     )
 

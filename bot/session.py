@@ -7,7 +7,7 @@ from msgspec import structs
 
 from tankppo.bot.agent import Agent, GameReport
 from tankppo.bot.perception.latency import note_unsent
-from tankppo.bot.versions import check_server
+from tankppo.bot.versions import check_server, ready_delay
 from tankppo.bot.wire import Wire
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
@@ -40,6 +40,7 @@ class BotSession:
         self._report: GameReport | None = None  # Set while a game is on.
         self._teammates: frozenset[int] = frozenset()
         self._round = self._turn = 0
+        self._ready_delay = 0.0
         self._fighting = False
         self._painted = False
         self._has_warned = False
@@ -48,6 +49,11 @@ class BotSession:
     def latency_turns(self) -> float | None:
         """The mean delay of its intents, over the games that are over."""
         return self._delay_sum / self._delay_count if self._delay_count else None
+
+    @property
+    def reply_delay(self) -> float:
+        """Seconds to wait before `take_replies`."""
+        return self._ready_delay if m.BotReady() in self._replies else 0.0
 
     def receive(self, frame: str | bytes) -> None:
         try:
@@ -104,7 +110,7 @@ class BotSession:
         if doubt := check_server(hello):
             log.log(logging.INFO if self._booted else logging.WARNING, "%s", doubt)
             self._console = f"Note: {doubt}.\n"
-        self.session_id = hello.session_id
+        self.session_id, self._ready_delay = hello.session_id, ready_delay(hello)
         self.greetings += 1
         self._replies.append(structs.replace(self._handshake, session_id=hello.session_id))
 

@@ -11,7 +11,7 @@ from tankppo.game import messages
 from tankppo.game.messages import GameSetup, Message
 
 DEFAULT_PORT = 7654
-MAJOR_VERSION = "1"
+OLDEST_SERVER = (0, 30)
 SERVER_VERSION = "1.4.0"
 """The official release that the mock follows. `BEHAVIOR_VERSION` is that of its rules."""
 BEHAVIOR_VERSION = 2

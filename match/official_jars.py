@@ -13,12 +13,11 @@ from pathlib import Path
 
 from tankppo.errors import UserError
 from tankppo.files import cache_folder, exists, read_limited, user_path, write_atomically
-from tankppo.game.protocol import SERVER_VERSION, version_numbers
+from tankppo.game.protocol import OLDEST_SERVER, SERVER_VERSION, version_numbers
 
 log = logging.getLogger(__name__)
 
 MAX_JAR_BYTES = 2**27
-_OLDEST = (0, 30)
 _BROKEN = (1, 3, 0)
 _SILENCE_SECONDS = 30.0
 _MAX_MANIFEST_BYTES = 2**16
@@ -126,6 +125,6 @@ def _problem(manifest: dict[str, str], part: str) -> str | None:
     version = manifest.get("Implementation-Version", "")
     if part == "server" and version_numbers(version) == _BROKEN:
         return "the server of release 1.3.0 does not start; use 1.3.1 or newer"
-    if program and () < version_numbers(version) < _OLDEST:
-        return f"it is version {version}, and tankppo needs {_OLDEST[0]}.{_OLDEST[1]} or newer"
+    if program and () < version_numbers(version) < OLDEST_SERVER:
+        return f"it is version {version}, and tankppo needs {OLDEST_SERVER[0]}.{OLDEST_SERVER[1]} or newer"
     return None

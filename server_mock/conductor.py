@@ -16,6 +16,7 @@ from tankppo.server_mock.teams import team_names
 from tankppo.server_mock.world import World
 
 _CATCH_UP_PART = 0.25  # Of the turn timeout.
+_KEPT_BACK = ("secret", "team_message_batch_version")
 
 
 @dataclass
@@ -177,7 +178,7 @@ class Conductor:
 
 def profile_of(handshake: m.BotHandshake) -> dict[str, object]:
     """The fields that a server passes on: no secret, and lists that are never absent."""
-    profile = {name: value for name, value in structs.asdict(handshake).items() if name != "secret"}
+    profile = {name: value for name, value in structs.asdict(handshake).items() if name not in _KEPT_BACK}
     lists = {name: profile[name] or [] for name in ("authors", "country_codes", "game_types")}
     return profile | lists | {"is_droid": bool(handshake.is_droid)}
 

@@ -1,12 +1,13 @@
 """Rounds and turns, in the official server's order, and what each bot is told of them."""
 
 from tankppo.game import rules
+from tankppo.game.motion import drive
 from tankppo.game.tick import BOT_DEATH, BULLET_HIT_BOT, BULLET_HIT_BULLET, MAX_TICK_EVENTS, Event, Intent, Tick
 from tankppo.jit import kernel
 from tankppo.rng import below, between
 from tankppo.server_mock.bullets import advance_bullets, cool_or_fire, resolve_hits
 from tankppo.server_mock.scoring import clear_scores, score_dead_opponents, score_deaths, score_round
-from tankppo.server_mock.tanks import collide_tanks, drive, hit_walls, push_inside, scan
+from tankppo.server_mock.tanks import collide_tanks, hit_walls, push_inside, scan
 from tankppo.server_mock.world import Tank, World, add_event
 
 START_CELL = 50
@@ -72,7 +73,7 @@ def play_scored_turn(world: World, scores_by_opponent: bool) -> None:
         if tank.in_play:
             cool_or_fire(world, index)
         if tank.state.energy >= rules.DISABLED_BELOW:  # Firing involves no other tank, so driving need not wait.
-            drive(tank)
+            drive(tank.state, tank.intent)
     hit_walls(world)
     collide_tanks(world)
     for tank in tanks:

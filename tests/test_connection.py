@@ -269,7 +269,7 @@ def test_a_learning_battle_needs_nothing_that_windows_lacks_and_keeps_secrets_to
     (tmp_path / "sitecustomize.py").write_text(WITHOUT_POSIX)
     options = {"env": os.environ | {"PYTHONPATH": str(tmp_path)}}
     with running(
-        "serve", "--port", 0, "--bot-secrets", "s3cr3t", "--controller-secrets", "s3cr3t2", **options
+        "serve", "--port", 0, "--tps", -1, "--bot-secrets", "s3cr3t", "--controller-secrets", "s3cr3t2", **options
     ) as server:
         venue = (
             "--server",

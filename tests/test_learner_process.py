@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from rigs import Table, eventually, random_snapshot, scripted_server, tick
 
-from tankppo.bot import ppo_agent
+from tankppo.bot import client, ppo_agent
 from tankppo.bot.choices import use
 from tankppo.bot.client import run_bot
 from tankppo.bot.identity import handshake
@@ -21,6 +21,7 @@ from tankppo.bot.ppo_agent import PpoAgent
 from tankppo.bot.session import BotSession
 from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.bot.store import Store, Weights, load_playable
+from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.ppo.rollout import TERMINAL, new_rollout
 from tankppo.ppo.snapshot import write_snapshot
@@ -31,9 +32,9 @@ A, B = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name i
 
 
 class Match:
-    def __init__(self, store):
+    def __init__(self, store, rollout_steps=50):
         self.store, self.reports = store, []
-        self.agent = PpoAgent("bot", Line(store, "bot", A, True), settings={"rollout_steps": 50})
+        self.agent = PpoAgent("bot", Line(store, "bot", A, True), settings={"rollout_steps": rollout_steps})
         self.agent.wait_until_ready()
         self.learner, self.table = self.agent._learner, Table()
         self.bots = (
@@ -175,6 +176,60 @@ def test_play_training_threads_and_the_learner_run_side_by_side(match, store):
         together = pool.map(train, ("one", "other"))
         match.play()
     assert (list(together), match.reports[-1].updates > 0) == ([alone, alone], True)
+
+
+@pytest.fixture
+def short_match(store, monkeypatch):
+    """Its games are far shorter than a rollout."""
+    monkeypatch.setattr(ppo_agent, "_SAVE_SECONDS", 300.0)
+    match = Match(store, rollout_steps=100_000)
+    yield match
+    match.agent._release()
+
+
+def test_a_short_game_is_learned_from_saved_and_shown_in_the_console_and_so_is_one_that_is_stopped(short_match):
+    match = short_match
+    match.play()
+    report, saved = match.reports[-1], match.saved()
+    assert (report.updates, report.saved, saved.steps) == (1, saved.digest(), pytest.approx(report.turns, abs=2))
+    assert report.credited_turns >= report.turns - 4
+    match.controller.frames.clear()
+    match.play(passes=100)
+    ticks = match.controller.take(m.TickEventForObserver)
+    console = "".join(tick.bot_states[n].std_out or "" for tick in ticks for n in range(2))
+    assert f"learned from {saved.steps:,} ticks, and saved digest {saved.digest()}" in console
+
+    match.controller.send(m.StopGame())
+    match.table.sessions[match.bots[0]].pause()
+    assert eventually(lambda: match.saved().steps > saved.steps + 90)
+
+
+def test_learning_that_is_lost_at_the_end_is_an_error(short_match):
+    short_match.store.latest_path("bot").with_stem("previous").mkdir()  # Even root cannot write there.
+    short_match.play()
+    assert short_match.reports[-1].saved is None
+    assert "could not save" in short_match.agent.news()
+    with pytest.raises(UserError, match="has learned is lost: cannot write"):
+        short_match.agent.close()
+
+
+async def test_a_bot_notices_once_that_ticks_have_stopped(monkeypatch):
+    monkeypatch.setattr(client, "_SILENCE_SECONDS", 0.01)
+    agent, pauses = SparringAgent("sitter", 0), asyncio.Queue()
+    agent.pause = lambda: pauses.put_nowait(None)
+
+    async def script(socket):
+        await socket.play(m.GameStartedEventForBot(1, m.GameSetup()))
+        await socket.play(tick(1))
+        await pauses.get()
+        await asyncio.sleep(0.1)
+
+    async with scripted_server(script) as (url, done):
+        bot = asyncio.create_task(run_bot(BotSession(agent, handshake("bot", None)), url))
+        await done
+        bot.cancel()
+        await asyncio.gather(bot, return_exceptions=True)
+    assert pauses.empty()
 
 
 def test_a_new_bot_waits_for_the_last_save_of_a_learner_that_was_left_behind(store):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.game.protocol import decode, encode
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED
+from tankppo.server_mock.rule_set import DEFAULT_RULES
 
 RESULTS = m.Results(*[0] * 11)
 ONLY_OUTCOME = RewardConfig(reward_energy_lead=0.0)
@@ -271,3 +273,33 @@ def test_a_colour_that_would_freeze_the_official_server_is_refused(text):
 @pytest.mark.parametrize("text", ["localhost", "localhost:7654", "ws://localhost:7654/", " ws://localhost:7654 "])
 def test_addresses_are_read_as_people_type_them(text):
     assert server_url(text) == "ws://localhost:7654"
+
+
+@pytest.mark.parametrize(("version", "waits"), [("0.30.0", True), ("0.35.3", False), ("1.4.0", False)])
+def test_only_a_server_that_would_miss_a_prompt_answer_is_kept_waiting_for_ready(version, waits):
+    script = Script(Learning())
+    script.send(m.ServerHandshake("id", version))
+    script.session.receive(encode(m.GameStartedEventForBot(1, m.GameSetup())))
+    assert (script.session.reply_delay > 0) == waits
+    assert (script.session.take_replies(), script.session.reply_delay) == ([encode(m.BotReady())], 0)
+
+
+@pytest.mark.parametrize("opponent", ["sitter", "rammer", "surfer"])
+def test_it_reads_the_same_shots_whether_scans_come_before_or_after_the_turns_hits(opponent):
+    def shots_read(scans_after_hits):
+        table = Table(rules=replace(DEFAULT_RULES, scans_after_hits=scans_after_hits))
+        agent, read, fired = SparringAgent("orbiter", 0), set(), set()
+        bots, controller = (table.host(agent), table.host(SparringAgent(opponent, 0))), table.controller()
+        table.start(controller, bots, number_of_rounds=3)
+        while not table.sessions[bots[0]].games_finished:
+            for tick in controller.take(m.TickEventForObserver):
+                shots = (event.bullet for event in tick.events if event.type == "BulletFiredEvent")
+                fired |= {(tick.turn_number, round(shot.power, 6)) for shot in shots if shot.owner_id == 2}
+            table.pump(bots[0])
+            enemy = agent.senses[0].mind.enemy
+            read |= {(int(enemy.shot_turn), round(float(enemy.last_power), 6))} - {(0, 0.0)}
+            table.pump(bots[1])
+        return read, fired
+
+    for read, fired in map(shots_read, (False, True)):
+        assert len(read & fired) >= 0.93 * len(read | fired) > 10
