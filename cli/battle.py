@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_OPPONENT = "surfer"
 _WATCHING_TPS = 30
+_NOTABLE_LATENCY_TURNS = 0.5
 
 NAME = "battle"
 SUMMARY = "start a server and all the bots, play, and print the scores"
@@ -82,17 +83,17 @@ def run(args: argparse.Namespace) -> None:
     )
     lineup = Lineup(Store(), request)
     plan = _plan(args, lineup.tanks, request.seed)
-    spectators: list[Spectator] = [] if args.json else [_Commentary(plan)]
+    spectators: list[Spectator] = []
     # Compiling comes before the event loop, inside which Ctrl-C would have to wait for it.
-    with contextlib.ExitStack() as cleanup:
+    with contextlib.ExitStack() as recording, contextlib.ExitStack() as agents:
         if args.record:
-            spectators.append(cleanup.enter_context(ReplayWriter(args.record, plan.games)))
+            spectators.append(recording.enter_context(ReplayWriter(args.record, plan.games)))
         announce_compiling("tankppo.bot.pilot", *(["tankppo.server_mock.simulator"] if plan.server == MOCK else []))
-        entrants = lineup.enter(cleanup)
+        entrants = lineup.enter(agents)
         if plan.server == MOCK:
             warm_up()
         settle()
-        asyncio.run(_hold(args, plan, entrants, spectators, cleanup))
+        asyncio.run(_hold(args, plan, entrants, spectators, [agents, recording]))
 
 
 async def _hold(
@@ -100,22 +101,35 @@ async def _hold(
     plan: "Plan",
     entrants: list["Entrant"],
     spectators: list["Spectator"],
-    cleanup: contextlib.ExitStack,
+    to_save: list[contextlib.ExitStack],
 ) -> None:
     from tankppo.match.battle import run_battle
 
     async with open_viewer(args, "battle") if args.watch else contextlib.nullcontext() as viewer:
         if viewer:
-            report = await run_battle(plan, entrants, [*spectators, viewer.show], viewer.take_control)
-        else:
-            report = await run_battle(plan, entrants, spectators)
-        cleanup.close()  # Save now, since the viewer may stay open for long.
+            spectators = [*spectators, viewer.show]
+        before_games = viewer.take_control if viewer else None
+        report = await run_battle(plan, entrants, spectators, before_games, (lambda _: None) if args.json else log.info)
+        unsaved = _save(to_save)  # Now, since the viewer may stay open for long.
         if args.json:
             print_json(dataclasses.asdict(report))
         else:
             _print_scores(report)
+        if unsaved:
+            raise UserError("\n".join(unsaved))
         if viewer:
             await stay_open(viewer)
+
+
+def _save(stacks: list[contextlib.ExitStack]) -> list[str]:
+    """Returns what went wrong, since a full disk should not cost the scores as well."""
+    problems = []
+    for stack in stacks:
+        try:
+            stack.close()
+        except UserError as error:
+            problems.append(str(error))
+    return problems
 
 
 def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
@@ -155,24 +169,6 @@ def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
     )
 
 
-class _Commentary:
-    """A line a round, or a line a game when there are several."""
-
-    def __init__(self, plan: "Plan") -> None:
-        self._plan, self._games = plan, 0
-
-    def __call__(self, message: m.Message, _: str) -> None:
-        if isinstance(message, m.RoundEndedEventForObserver) and self._plan.games == 1:
-            self._say(f"round {message.round_number}/{self._plan.setup.number_of_rounds}", message.results)
-        elif isinstance(message, m.GameEndedEventForObserver) and self._plan.games > 1:
-            self._games += 1
-            self._say(f"game {self._games}/{self._plan.games}", message.results)
-
-    @staticmethod
-    def _say(stage: str, results: list[m.Results]) -> None:
-        log.info("%s: %s", stage, ", ".join(f"{printable(row.name or '')} {row.total_score}" for row in results[:6]))
-
-
 def _print_scores(report: "BattleReport") -> None:
     print(f"\n{report.turns:,} turns in {report.seconds:.1f} s ({report.turns / report.seconds:,.0f} a second)")
     rows = [
@@ -186,3 +182,8 @@ def _print_scores(report: "BattleReport") -> None:
         for s in report.results
     ]
     print_table(("bot", "score", "share", "rounds won", "skipped turns"), rows)
+    for s in report.results:
+        if s.failed_rounds:
+            print(f"{printable(s.name)} failed in {s.failed_rounds} of the rounds, and those count for nobody.")
+        if s.ours and (s.latency_turns or 0.0) >= _NOTABLE_LATENCY_TURNS:
+            print(f"The intents of {s.name} landed {s.latency_turns:.1f} turns late.")

@@ -2,20 +2,24 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from tankppo.game.messages import ChangeTps, GameSetup
-from tankppo.match.entrants import Entrant, gather
+from tankppo.match.entrants import Entrant, gather, play_game, processes_of
+from tankppo.match.health import HANG_TURNS, Health
 from tankppo.match.official import Venue, official_server
-from tankppo.match.referee import BotLeftError, GameResult, Referee, Spectator, referee_at
+from tankppo.match.referee import Referee, Spectator, referee_at
+from tankppo.match.scoreboard import Commentator, Scoreboard
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import MockServer, mock_server
 
 MOCK = "mock"
 OFFICIAL = "official"
 _CLEAN_UP_SECONDS = 1.1  # A game started sooner after the last races with the official server's clean-up.
+_HANG_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Standing:
     share: float
     rounds_won: int
     skipped_turns: int | None
+    latency_turns: float | None
+    failed_rounds: int  # Those count for nobody.
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,9 @@ async def run_battle(
     entrants: Sequence[Entrant],
     spectators: Sequence[Spectator] = (),
     before_games: Callable[[Referee], Awaitable[None]] | None = None,
+    commentator: Commentator = lambda _: None,
 ) -> BattleReport:
+    board = Scoreboard(entrants, plan.games, plan.setup.number_of_rounds, commentator)
     async with contextlib.AsyncExitStack() as stack:
         venue, mock = await _open_venue(plan, stack)
         referee = await stack.enter_async_context(referee_at(venue, spectators))
@@ -60,15 +68,15 @@ async def run_battle(
             await referee.send(ChangeTps(plan.tps))
         if before_games:
             await before_games(referee)
-        began, games = time.monotonic(), []
+        began, turns = time.monotonic(), 0
         for number in range(plan.games):
             await asyncio.sleep(_CLEAN_UP_SECONDS if number and not mock else 0.0)
-            games.append(await _play(referee, plan, entrants))
+            turns += await _play(referee, plan, entrants, board, mock)
         seconds = time.monotonic() - began
         for entrant in entrants:
             await entrant.finish(plan.games)
         skipped = [sum(peers[s].skipped_turns for s in e.sessions) if mock else e.skipped_turns() for e in entrants]
-    return BattleReport(sum(game.turns for game in games), seconds, _standings(entrants, games, skipped))
+    return BattleReport(turns, seconds, _standings(entrants, board, skipped))
 
 
 async def _open_venue(plan: Plan, stack: contextlib.AsyncExitStack) -> tuple[Venue, MockServer | None]:
@@ -80,20 +88,22 @@ async def _open_venue(plan: Plan, stack: contextlib.AsyncExitStack) -> tuple[Ven
     return Venue(mock.url), mock
 
 
-async def _play(referee: Referee, plan: Plan, entrants: Sequence[Entrant]) -> GameResult:
-    owners = {session: entrant for entrant in entrants for session in entrant.sessions}
-    referee.wants_drawings = lambda bot: plan.drawings and bot.session_id in owners and owners[bot.session_id].ours
-    try:
-        return await referee.play(plan.setup, list(owners))
-    except BotLeftError as left:
-        raise await owners[left.session_id].why_gone(left.session_id) from None
+async def _play(
+    referee: Referee, plan: Plan, entrants: Sequence[Entrant], board: Scoreboard, mock: MockServer | None
+) -> int:
+    """One game. Returns its turns."""
+    ours = {session for entrant in entrants if entrant.ours for session in entrant.sessions}
+    referee.wants_drawings = lambda bot: plan.drawings and bot.session_id in ours
+    hang_turns = max(HANG_TURNS, math.ceil(_HANG_SECONDS * 1e6 / plan.setup.turn_timeout))
+    health = Health(processes_of(entrants), mock.lobby.peers if mock else [], hang_turns)
+    game = await play_game(referee, plan.setup, entrants, lambda message: board.follow(message, health.follow(message)))
+    return game.turns
 
 
-def _standings(entrants: Sequence[Entrant], games: list[GameResult], skipped: list[int | None]) -> list[Standing]:
-    rows = [[game.by_session[entrant.sessions[0]] for game in games] for entrant in entrants]
-    scores = [sum(results.total_score for results in row) for row in rows]
+def _standings(entrants: Sequence[Entrant], board: Scoreboard, skipped: list[int | None]) -> list[Standing]:
+    whole = sum(total.score for total in board.totals) or 1
     standings = [
-        Standing(e.name, e.ours, score, score / (sum(scores) or 1), sum(r.first_places for r in row), skips)
-        for e, row, score, skips in zip(entrants, rows, scores, skipped, strict=True)
+        Standing(e.name, e.ours, total.score, total.score / whole, total.rounds_won, skips, e.latency_turns(), failed)
+        for e, total, skips, failed in zip(entrants, board.totals, skipped, board.failed_rounds, strict=True)
     ]
     return sorted(standings, key=lambda standing: -standing.score)

@@ -1,29 +1,25 @@
 """Reading a Tank Royale bot directory, and working out how the official booter would start it."""
 
-import importlib.util
+import contextlib
+import functools
+import json
 import os
-import shutil
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
 
 from tankppo.errors import UserError
-from tankppo.files import read_text
+from tankppo.files import exists, read_limited
+from tankppo.match.bot_files import BotFiles, decoded, find_bot, folders_in, sources_in
 from tankppo.match.official import Venue
+from tankppo.match.pythons import Python, pythons_for, with_plain_python
+from tankppo.match.start_command import Command, start_command
 
 MAX_BOT_JSON_BYTES = 2**20
-
-_JAVA_FIX = "It needs the official Java bot API: put robocode-tankroyale-bot-api.jar in {lib}"
-_API_FIXES = {
-    "No module named 'robocode_tank_royale'": (
-        "It needs the official Python bot API: {python} -m pip install robocode-tank-royale"
-    ),
-    "package dev.robocode.tankroyale": _JAVA_FIX,
-    "dev/robocode/tankroyale/botapi": _JAVA_FIX,
-}
+MAX_TEAM_MEMBERS = 99
+_LISTS = ("authors", "countryCodes", "gameTypes", "teamMembers")
 
 
 class BotJson(msgspec.Struct, rename="camel", omit_defaults=True):
@@ -45,14 +41,16 @@ class BotJson(msgspec.Struct, rename="camel", omit_defaults=True):
 
 @dataclass(frozen=True)
 class Launch:
-    """One bot process."""
+    """How to start one bot process, and what is remembered from one start to the next."""
 
     name: str
     folder: Path
-    command: list[str]
+    command: Command
     variables: dict[str, str]
+    pythons: list[Python] = field(compare=False)  # To try in turn, until one has worked.
+    _told: set[str] = field(default_factory=set, compare=False)
 
-    def environment(self, venue: Venue) -> dict[str, str]:
+    def environment(self, venue: Venue, python: Python) -> dict[str, str]:
         inherited = {
             key: value for key, value in os.environ.items() if not key.startswith(("BOT_", "TEAM_", "SERVER_"))
         }
@@ -61,11 +59,19 @@ class Launch:
         exempt = inherited.get("no_proxy") or inherited.get("NO_PROXY")
         direct = dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (exempt, urlsplit(venue.url).hostname))))
         direct = {} if exempt == "*" else direct
-        return inherited | direct | {"PATH": _search_path(), "SERVER_URL": venue.url} | secret | self.variables
+        # Unbuffered, or what a bot printed before it hung would never reach us.
+        ours = {"PATH": with_plain_python(python.search_path), "PYTHONUNBUFFERED": "1", "SERVER_URL": venue.url}
+        return inherited | direct | ours | secret | self.variables
 
-    def advice(self, error_output: str) -> str:
-        fix = next((fix for sign, fix in _API_FIXES.items() if sign in error_output), "")
-        return fix.format(python=_python(), lib=self.folder.parent / "lib")
+    @functools.cached_property
+    def sources(self) -> dict[Path, str]:
+        return dict(sources_in(self.folder))
+
+    def is_news(self, topic: str) -> bool:
+        """True once for each topic, however many matches play this bot."""
+        is_new = topic not in self._told
+        self._told.add(topic)
+        return is_new
 
 
 @dataclass(frozen=True)
@@ -74,27 +80,54 @@ class BotDirectory:
     launches: list[Launch]  # Several for a team.
 
 
-def read_bot_directory(folder: Path, team_id: int = 1001) -> BotDirectory:
-    folder = folder.resolve()
-    about = _read_json(folder)
+def read_bot_directory(path: Path, team_id: int = 1001) -> BotDirectory:
+    files = find_bot(path)
+    about = _read_json(files)
     if not about.team_members:
-        return BotDirectory(about.name, [_launch(folder, about, {})])
+        return BotDirectory(about.name, [_launch(files, about, {})])
+    if len(about.team_members) > MAX_TEAM_MEMBERS:
+        raise UserError(f"the team in {files.folder} is too large: the limit is {MAX_TEAM_MEMBERS} members")
     team = {"TEAM_ID": str(team_id), "TEAM_NAME": about.name, "TEAM_VERSION": about.version}
-    members = [folder.parent / member for member in about.team_members]
-    return BotDirectory(about.name, [_launch(member, _read_json(member), team) for member in members])
+    roots = [path.absolute().parent] if path.is_symlink() else []  # The booter looks beside a link, not its target.
+    members = {name: _find_member(name, files, [*roots, files.folder.parent]) for name in about.team_members}
+    launches = {name: _launch(member, _read_json(member), team) for name, member in members.items()}
+    return BotDirectory(about.name, [launches[name] for name in about.team_members])
 
 
-def _read_json(folder: Path) -> BotJson:
-    path = folder / f"{folder.name}.json"
-    if not path.is_file():
-        raise UserError(f"{folder} is not a bot directory: it has no {path.name}")
-    try:
-        return msgspec.json.decode(read_text(path, MAX_BOT_JSON_BYTES, "bot description"), type=BotJson)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise UserError(f"{path} is not a valid bot description: {error}") from error
+def _find_member(name: str, team: BotFiles, roots: list[Path]) -> BotFiles:
+    """By its folder's name, or else by the `Name version` or the name in its JSON."""
+    for root in roots:
+        if name and exists(root / name) and (root / name).is_dir():
+            return find_bot(root / name)
+    for folder in (folder for root in roots for folder in folders_in(root)):
+        files = BotFiles(folder.resolve(), folder.name)
+        with contextlib.suppress(UserError):  # A neighbour's bad JSON is no concern of this team.
+            about = _read_json(files)
+            known_as = (f"{about.name} {about.version}", about.name, folder.name)
+            if not about.team_members and name.lower() in map(str.lower, known_as):
+                return files
+    raise UserError(f"the team in {team.folder} has the member {name!r}, and {roots[0]} holds no such bot")
 
 
-def _launch(folder: Path, about: BotJson, team: dict[str, str]) -> Launch:
+def _read_json(files: BotFiles) -> BotJson:
+    """What is left out, or all of it if there is no file, is as the booter has it for a bot with no JSON."""
+    fields: dict[str, object] = {"name": files.stem, "version": "0.0.1", "authors": ["unknown"]}
+    if path := files.find(".json"):
+        text = decoded(read_limited(path, MAX_BOT_JSON_BYTES, "bot description"))
+        try:
+            given = msgspec.convert(json.loads(text, parse_int=str, parse_float=str, strict=False), dict[str, object])
+            for key, value in given.items():
+                fields |= {key: [value] if key in _LISTS and isinstance(value, str) else value} if value else {}
+            return msgspec.convert(fields, BotJson)
+        except json.JSONDecodeError as error:
+            rule = "As for the official booter, it must be UTF-8, with no comments and no trailing commas"
+            raise UserError(f"{path} is not a valid bot description: {error}. {rule}") from error
+        except (ValueError, msgspec.ValidationError, RecursionError) as error:
+            raise UserError(f"{path} is not a valid bot description: {error}") from error
+    return msgspec.convert(fields, BotJson)
+
+
+def _launch(files: BotFiles, about: BotJson, team: dict[str, str]) -> Launch:
     values = {
         "BOT_BOOTED": "true",
         "BOT_NAME": about.name,
@@ -108,52 +141,7 @@ def _launch(folder: Path, about: BotJson, team: dict[str, str]) -> Launch:
         "BOT_PROG_LANG": about.programming_lang,
         "BOT_INITIAL_POS": about.initial_position,
     }
-    command = _script_command(folder) or _template_command(folder, about)
-    return Launch(
-        about.name, folder, command, {key: value.replace("\0", "") for key, value in (values | team).items() if value}
-    )
-
-
-def _script_command(folder: Path) -> list[str] | None:
-    """The booter's order of preference. Shell scripts go through bash, so spaces and a lost execute bit are fine."""
-    runners = {".sh": ["bash"], ".py": [_python()]}
-    if sys.platform == "win32":
-        runners = {".bat": ["cmd.exe", "/c"], ".cmd": ["cmd.exe", "/c"]} | runners
-    elif sys.platform == "darwin":
-        runners = {".command": ["bash"]} | runners
-    for suffix, runner in runners.items():
-        if (script := folder / f"{folder.name}{suffix}").is_file():
-            return [*runner, str(script)]
-    name = folder.name.lower()
-    for path in sorted(path for path in folder.iterdir() if path.is_file()):
-        if path.name.lower() == name or (path.name.lower().startswith(f"{name}.") and _has_shebang(path)):
-            return [str(path)]
-    return None
-
-
-def _has_shebang(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"#!"
-
-
-def _template_command(folder: Path, about: BotJson) -> list[str]:
-    base, platform = about.base or folder.name, (about.platform or "").lower()
-    if (folder / f"{base}.java").is_file():
-        return ["java", "-cp", "../lib/*", f"{base}.java"]
-    if (folder / f"{base}.py").is_file():
-        return [_python(), f"{base}.py"]
-    if "net" in platform or any(folder.glob("*.csproj")):
-        return ["dotnet", "run", "-c", "Release"]
-    raise UserError(f"cannot start the bot in {folder}: it has no {folder.name}.sh, {base}.py, {base}.java or .csproj")
-
-
-def _search_path() -> str:
-    """If our own interpreter has the official bot API, bots get that interpreter, even when no venv is activated."""
-    path = os.environ.get("PATH", os.defpath)
-    has_api = importlib.util.find_spec("robocode_tank_royale") is not None
-    return f"{Path(sys.executable).parent}{os.pathsep}{path}" if has_api else path
-
-
-def _python() -> str:
-    path = _search_path()
-    return shutil.which("python", path=path) or shutil.which("python3", path=path) or sys.executable
+    # JSON can spell a null or half a surrogate pair, and an environment can hold neither.
+    variables = {k: v.replace("\0", "").encode(errors="replace").decode() for k, v in (values | team).items() if v}
+    command = start_command(files, about.base, about.platform)
+    return Launch(about.name, files.folder, command, variables, pythons_for(files.folder))

@@ -3,47 +3,97 @@
 import asyncio
 import contextlib
 import logging
+import re
+import subprocess
 import time
 from collections.abc import Sequence
 
 from tankppo.errors import UserError, printable
 from tankppo.game.messages import BotInfo
+from tankppo.match.advice import advice, why_late, wrong_address
 from tankppo.match.booter import Launch
 from tankppo.match.children import child_process
 from tankppo.match.official import Venue
 from tankppo.match.referee import Referee
+from tankppo.match.start_command import PYTHON
 
 log = logging.getLogger(__name__)
 
 JOIN_SECONDS = 120.0
+NOTICE_SECONDS = 4.0
+_LAST_WORDS_SECONDS = 0.3  # They may still be in the pipe.
+_WRONG_PYTHON = re.compile(r"No module named|ImportError|SyntaxError|python3?: (command )?not found|externally-managed")
+
+
+class OpponentError(UserError):
+    """A bot directory has failed."""
 
 
 class Process:
-    def __init__(self, launch: Launch, announce: bool = True) -> None:
-        self.launch, self._announce = launch, announce
+    def __init__(self, launch: Launch, name: str) -> None:
+        self.launch, self.title = launch, printable(f"{name} ({launch.folder})")
         self.session: str | None = None
         self._running = contextlib.AsyncExitStack()
+        self._pythons = list(launch.pythons)
+        self._earlier_outputs: dict[str, str] = {}  # By the Python that was tried.
 
     async def start(self, venue: Venue) -> None:
-        launch = self.launch
-        if self._announce:
-            log.info("Starting %s", printable(launch.name))
-        process = child_process(launch.command, launch.folder, launch.environment(venue))
+        launch, python, self._venue = self.launch, self._pythons[0], venue
+        if launch.is_news("start"):
+            log.info("Starting %s", self.title)
+        program, *arguments = launch.command.words
+        command = [python.executable if program == PYTHON else program, *arguments]
+        # The booter leaves it open, and some bots run only until they read a line.
+        stdin = subprocess.DEVNULL if launch.command.waits_for_a_key else subprocess.PIPE
+        process = child_process(command, launch.folder, launch.environment(venue, python), stdin)
         self.child = await self._running.enter_async_context(process)
 
     async def stop(self) -> None:
         await self._running.aclose()
 
+    def take_seat(self, session: str) -> None:
+        self.session = session
+        self.launch.pythons[:] = self._pythons[:1]
+
     def is_named_as(self, bot: BotInfo) -> bool:
         team = self.launch.variables.get("TEAM_ID")
         return bot.name == self.launch.name and (bot.team_id is None or str(bot.team_id) == team)
 
-    async def failure(self, what: str) -> UserError:
-        await asyncio.sleep(0.3)  # Its last words may still be in the pipe.
-        launch, words = self.launch, self.child.last_words()
-        output = f"Its error output ends:\n{words}" if words else "It wrote no error output."
-        advice = launch.advice(self.child.first_words() + words)
-        return UserError(f"the bot {printable(launch.name)} ({launch.folder}) {what}. {output}\n{advice}".rstrip())
+    def may_be(self, bot: BotInfo) -> bool:
+        """A bot may give a name that is only in its code."""
+        names = f'"{bot.name}"', f"'{bot.name}'"
+        return self.is_named_as(bot) or any(name in text for text in self.launch.sources.values() for name in names)
+
+    async def check_starting(self) -> None:
+        """Raise if it cannot join any more. If another Python might do better, start again with that."""
+        if self.child.has_stopped():
+            await asyncio.sleep(_LAST_WORDS_SECONDS)
+            if len(self._pythons) == 1 or not _WRONG_PYTHON.search(self._output()):
+                raise self.error("stopped before it joined the server")
+            self._earlier_outputs[self._pythons.pop(0).executable] = self._output()
+            await self.stop()
+            await self.start(self._venue)
+        elif wrong_address(self._output(), self._venue.url):
+            raise await self.failure("did not join the server")
+
+    def why_late(self) -> str:
+        return printable(why_late(self.launch, self._venue.url))
+
+    async def failure(self, what: str) -> OpponentError:
+        await asyncio.sleep(_LAST_WORDS_SECONDS)
+        return self.error(what)
+
+    def error(self, what: str, words: str = "") -> OpponentError:
+        """`words` are shown in place of the end of its output."""
+        code, last_words = self.child.exit_code, self.child.last_words()
+        ending = "" if not code else f", with exit code {code}" if code > 0 else f", killed by signal {-code}"
+        output = words or (f"Its output ends:\n{last_words}" if last_words else "It printed nothing.")
+        outputs = self._earlier_outputs | {self._pythons[0].executable: words or self._output()}
+        lines = map(printable, advice(self.launch, self._venue.url, outputs))
+        return OpponentError("\n".join([f"the bot {self.title} {what}{ending}. {output}", *lines]))
+
+    def _output(self) -> str:
+        return f"{self.child.first_words()}\n{self.child.last_words()}"
 
 
 async def boot(
@@ -61,9 +111,9 @@ async def boot(
     _match_by_name(processes, newcomers)
     unclear = [process for process in processes if process.session is None]
     if len(unclear) == len(newcomers) == 1:
-        unclear[0].session, _ = newcomers.popitem()
+        unclear[0].take_seat(next(iter(newcomers)))
     elif len(processes) == 1 and unclear:
-        raise UserError(f"another bot joined {venue.url} just as {printable(processes[0].launch.name)} did; try again")
+        raise UserError(f"another bot joined {venue.url} just as {processes[0].title} did; try again")
     else:
         for process in unclear:
             await process.stop()
@@ -75,21 +125,39 @@ async def _await_arrival(
     processes: Sequence[Process], referee: Referee, known: set[str], private: bool
 ) -> dict[str, BotInfo]:
     """The newcomers, by session, once there are enough of them."""
-    deadline, most = 0.0, -1
+    since, most = 0.0, -1
     while True:
         fresh = {session: bot for session, bot in referee.bots.items() if session not in known}
-        newcomers = {s: bot for s, bot in fresh.items() if private or any(p.is_named_as(bot) for p in processes)}
+        newcomers = {s: bot for s, bot in fresh.items() if private or any(p.may_be(bot) for p in processes)}
         if len(newcomers) >= len(processes):
             return newcomers
         if len(newcomers) > most:  # Many processes that start together are each slower.
-            deadline, most = time.monotonic() + JOIN_SECONDS, len(newcomers)
+            since, most = time.monotonic(), len(newcomers)
         for process in processes:
-            if process.child.exited.is_set():
-                raise await process.failure("stopped before it joined the server")
-        if time.monotonic() > deadline:
-            late = min(processes, key=lambda process: sum(map(process.is_named_as, newcomers.values())))
-            raise await late.failure(f"did not join the server within {JOIN_SECONDS:.0f} s")
+            await process.check_starting()
+        if (seconds := time.monotonic() - since) > NOTICE_SECONDS:
+            _report_delay(_not_yet_here(processes, newcomers), seconds)
         await referee.hear_news()
+
+
+def _not_yet_here(processes: Sequence[Process], newcomers: dict[str, BotInfo]) -> list[Process]:
+    absent = list(processes)
+    for bot in newcomers.values():
+        likeliest = max(absent, key=lambda process: (process.is_named_as(bot), process.may_be(bot)))
+        if likeliest.may_be(bot):
+            absent.remove(likeliest)
+    return absent
+
+
+def _report_delay(absent: list[Process], seconds: float) -> None:
+    if seconds > JOIN_SECONDS:
+        error = absent[0].error(f"did not join the server within {JOIN_SECONDS:.0f} s")
+        raise OpponentError(f"{error}\n{absent[0].why_late()}")
+    for process in absent:
+        if process.launch.is_news("delay"):
+            waiting = f"Waiting up to {JOIN_SECONDS:.0f} s for {process.title} to join. {process.why_late()}"
+            words = process.child.last_words()
+            log.info("%s", f"{waiting} Its output so far ends:\n{words}" if words else waiting)
 
 
 def _match_by_name(processes: Sequence[Process], newcomers: dict[str, BotInfo]) -> None:
@@ -100,5 +168,5 @@ def _match_by_name(processes: Sequence[Process], newcomers: dict[str, BotInfo]) 
         rivals = (other for other in processes if other not in copies)
         if len(sessions) == len(copies) and not any(r.is_named_as(newcomers[s]) for r in rivals for s in sessions):
             for copy, session in zip(copies, sessions, strict=True):
-                copy.session = session
+                copy.take_seat(session)
                 del newcomers[session]

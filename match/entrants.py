@@ -3,17 +3,18 @@
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tankppo.bot.agent import Agent
 from tankppo.bot.client import run_bot
 from tankppo.bot.identity import COLOURS, handshake
 from tankppo.bot.session import BotSession
 from tankppo.errors import UserError
+from tankppo.game.messages import GameSetup, Message
 from tankppo.match.booter import BotDirectory
-from tankppo.match.booting import Process, boot
+from tankppo.match.booting import OpponentError, Process, boot
 from tankppo.match.official import Venue
-from tankppo.match.referee import Referee
+from tankppo.match.referee import BotLeftError, GameResult, NotStartedError, Referee
 
 
 class Entrant(ABC):
@@ -21,6 +22,7 @@ class Entrant(ABC):
 
     def __init__(self, name: str, ours: bool) -> None:
         self.name, self.ours = name, ours
+        self.processes: list[Process] = []  # Empty for a bot that runs in this process.
 
     @property
     @abstractmethod
@@ -32,6 +34,10 @@ class Entrant(ABC):
 
     def skipped_turns(self) -> int | None:
         """None if it cannot be known from here: a server tells only the bot."""
+        return None
+
+    def latency_turns(self) -> float | None:
+        """How late its intents land. Only the bot itself can know."""
         return None
 
     async def finish(self, games: int) -> None:  # noqa: B027
@@ -65,6 +71,9 @@ class HostedBot(Entrant):
     def skipped_turns(self) -> int:
         return self._session.skipped_turns
 
+    def latency_turns(self) -> float | None:
+        return self._session.latency_turns
+
     async def finish(self, games: int) -> None:
         while self._session.games_finished < games and not self._task.done():
             await asyncio.sleep(0.005)
@@ -75,9 +84,12 @@ class HostedBot(Entrant):
 
 
 class BootedBot(Entrant):
-    def __init__(self, directory: BotDirectory, announce: bool = True) -> None:
-        super().__init__(directory.name, ours=False)
-        self.processes = [Process(launch, announce) for launch in directory.launches]
+    def __init__(self, directory: BotDirectory, name: str | None = None) -> None:
+        super().__init__(name or directory.name, ours=False)
+        self.processes = [
+            Process(launch, f"{launch.name} of {self.name}" if "TEAM_ID" in launch.variables else self.name)
+            for launch in directory.launches
+        ]
 
     @property
     def sessions(self) -> list[str]:
@@ -97,5 +109,33 @@ async def gather(
     for entrant in entrants:
         if isinstance(entrant, HostedBot):
             await entrant.join(venue, referee, stack, private)
-    processes = [process for entrant in entrants if isinstance(entrant, BootedBot) for process in entrant.processes]
-    await boot(processes, venue, referee, stack, private)
+    await boot(processes_of(entrants), venue, referee, stack, private)
+
+
+def processes_of(entrants: Sequence[Entrant]) -> list[Process]:
+    return [process for entrant in entrants for process in entrant.processes]
+
+
+async def play_game(
+    referee: Referee,
+    setup: GameSetup,
+    entrants: Sequence[Entrant],
+    follow: Callable[[Message | None], None],
+    abort: Callable[[], None] = lambda: None,
+) -> GameResult:
+    """As `Referee.play`, but raises OpponentError, with the bot's own words, if a bot directory is to blame."""
+    owners = {session: entrant for entrant in entrants for session in entrant.sessions}
+    try:
+        try:
+            return await referee.play(setup, list(owners), follow)
+        finally:  # At once, or our agent would play on against a tank with no driver.
+            abort()
+    except BotLeftError as left:
+        raise await owners[left.session_id].why_gone(left.session_id) from None
+    except NotStartedError as error:
+        suspects = list({process.title: process for process in processes_of(entrants)}.values())
+        if not suspects:
+            raise
+        what = "was not ready for a game in time" if len(suspects) == 1 else "may not have been ready"
+        reports = [await process.failure(what) for process in suspects]
+        raise OpponentError("\n".join(map(str, [error, *reports]))) from None

@@ -1,7 +1,6 @@
 """From the names on the command line to entrants."""
 
 import contextlib
-import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,9 @@ from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError
 from tankppo.files import exists, user_path
 from tankppo.match.booter import BotDirectory, read_bot_directory
+from tankppo.match.bot_files import may_be_a_bot
 from tankppo.match.entrants import BootedBot, Entrant, HostedBot
+from tankppo.match.names import distinct, visible
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Lineup:
         if text in SPARRING_BOTS or text in guests():
             return text
         path = user_path(text)
-        if exists(path) and path.is_dir() and text not in self._store.catalogue():
+        if text and may_be_a_bot(path) and text not in self._store.catalogue():
             return read_bot_directory(path, team_id=1000 + number)
         try:
             return self._store.load(text)
@@ -62,7 +63,7 @@ class Lineup:
 
     def enter(self, stack: contextlib.ExitStack) -> list[Entrant]:
         """Our bot first. `stack` saves and closes the agents."""
-        request, names = self._request, {self._request.name}
+        request, names = self._request, {visible(self._request.name)}
         learned: list[PpoAgent] = []
 
         def learned_bot(name: str, source: Line | FixedWeights, ours: bool) -> HostedBot:
@@ -75,23 +76,20 @@ class Lineup:
         entrants: list[Entrant] = [learned_bot(request.name, line, ours=True)]
         for number, opponent in enumerate(self._opponents, start=1):
             if isinstance(opponent, BotDirectory):
-                entrants.append(BootedBot(opponent))
-            elif isinstance(opponent, str):
+                continue
+            if isinstance(opponent, str):
                 agent = SparringAgent(opponent, request.seed + number)
-                entrants.append(HostedBot(_unique(opponent, names), agent, ours=False))
+                entrants.append(HostedBot(distinct(opponent[:MAX_NAME_CHARS], names), agent, ours=False))
             elif request.opponents_learn:
-                name = _unique("rival", names)
+                name = distinct("rival", names)
                 entrants.append(learned_bot(name, Line(self._store, name, opponent, learn=True), ours=False))
             else:
-                name = _unique(re.split(r"[/\\]", opponent.label)[-1], names)
+                name = distinct(re.split(r"[/\\]", opponent.label)[-1][:MAX_NAME_CHARS], names)
                 entrants.append(learned_bot(name, FixedWeights(opponent), ours=False))
+        # Directories are named last, since a learning opponent's name says which weights are its own.
+        for number, opponent in enumerate(self._opponents, start=1):
+            if isinstance(opponent, BotDirectory):
+                entrants.insert(number, BootedBot(opponent, distinct(opponent.name, names)))
         for learner in learned:
             learner.wait_until_ready()
         return entrants
-
-
-def _unique(wish: str, taken: set[str]) -> str:
-    names = (wish[:MAX_NAME_CHARS], *(f"{wish[: MAX_NAME_CHARS - 4]}-{n}" for n in range(2, len(taken) + 2)))
-    name = next(itertools.filterfalse(taken.__contains__, names))
-    taken.add(name)
-    return name

@@ -13,6 +13,7 @@ from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
 from tankppo.match.official import Venue
+from tankppo.match.scores import rows_by_side, sides_by_session
 
 Spectator = Callable[[m.Message, str], None]
 """Called with every message that the server sends, and its text."""
@@ -77,22 +78,25 @@ class Referee:
                 if self.wants_drawings(bot):
                     await self.send(m.BotPolicyUpdate(state.id or 0, debugging_enabled=True))
 
-    async def play(self, setup: m.GameSetup, sessions: Sequence[str]) -> GameResult:
+    async def play(
+        self, setup: m.GameSetup, sessions: Sequence[str], follow: Callable[[m.Message | None], None] = lambda _: None
+    ) -> GameResult:
+        """`follow` is given each message of the game, from its start to its end."""
         self._check_present(sessions)
         await self.send(m.StartGame(setup, [m.BotAddress(self.bots[s].host, self.bots[s].port) for s in sessions]))
         start = await self._await_start(setup, sessions)
+        follow(start)
         turns = 0
         while not isinstance(message := await self.receive(), m.GameEndedEventForObserver):
             turns += isinstance(message, m.TickEventForObserver)
             self._check_present(sessions)
             if isinstance(message, m.GameAbortedEvent | m.GameStartedEventForObserver):
                 raise UserError("the game was stopped by the server or by another controller")
-        rows = {(row.id, bool(row.is_team)): row for row in message.results}
-        keys = {
-            p.session_id or "": (p.id, False) if p.team_id is None else (p.team_id, True) for p in start.participants
-        }
+            follow(message)
+        rows, keys = rows_by_side(message.results), sides_by_session(start.participants)
         if missing := [session for session in sessions if keys.get(session) not in rows]:
             raise UserError(f"the server's results leave out {self.bots[missing[0]].name}")
+        follow(message)
         return GameResult(turns, {session: rows[key] for session, key in keys.items() if key in rows})
 
     def _check_present(self, sessions: Sequence[str]) -> None:

@@ -22,17 +22,25 @@ def stop_tree(pid: int, force: bool) -> None:
             os.killpg(pid, signal.SIGKILL if force else signal.SIGTERM)
 
 
+def is_tree_alive(pid: int) -> bool:
+    """Whether anything that the child started still runs. Windows cannot tell."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, 0)
+            return True
+    return False
+
+
 def _keep_watch(pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdin.buffer.read()
     stop_tree(pid, force=False)
-    if sys.platform != "win32":
-        deadline = time.monotonic() + GRACE_SECONDS
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            while time.monotonic() < deadline:
-                os.killpg(pid, 0)  # Raises once the whole group has gone.
-                time.sleep(0.05)
+    deadline = time.monotonic() + GRACE_SECONDS
+    while is_tree_alive(pid):
+        if time.monotonic() > deadline:
             stop_tree(pid, force=True)
+            return
+        time.sleep(0.05)
 
 
 if __name__ == "__main__":

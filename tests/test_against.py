@@ -4,6 +4,7 @@ import signal
 
 import numpy as np
 import pytest
+from bot_rigs import RAISES, SITTER
 from rigs import (
     FIXTURES,
     TINY_RUN,
@@ -30,29 +31,6 @@ from tankppo.training.metrics import read_metrics
 from tankppo.training.rivals import Rivals
 
 TINY = {"arenas": 8, "rollout_steps": 64, "minibatch_size": 256, "threads": 1, "against_steps": 128, "matches": 2}
-
-# It sits still. `lives` counts its starts, and `trouble` runs on each tick.
-SITTER = """
-import json, os, sys, time
-from websockets.sync.client import connect
-with open("pids", "a") as pids:
-    print(os.getpid(), file=pids)
-lives, ticks = len(open("pids").readlines()), 0
-with connect(os.environ["SERVER_URL"], proxy=None) as socket:
-    for frame in socket:
-        message = json.loads(frame)
-        if message["type"] == "ServerHandshake":
-            hello = dict(type="BotHandshake", sessionId=message["sessionId"], name=os.environ["BOT_NAME"], version="1")
-            if team := os.environ.get("TEAM_ID"):
-                hello.update(teamId=int(team), teamName=os.environ["TEAM_NAME"], teamVersion="1")
-            socket.send(json.dumps(hello))
-        elif message["type"] == "GameStartedEventForBot":
-            socket.send('{"type": "BotReady"}')
-        elif message["type"] == "TickEventForBot":
-            ticks += 1
-            TROUBLE
-            socket.send('{"type": "BotIntent"}')
-"""
 
 
 def sitter(root, trouble="pass", **about):
@@ -154,6 +132,29 @@ def test_eval_replays_the_rounds_that_a_crash_cut_short(tmp_path, caplog):
     ]
     assert outcome["results"][1]["share"] == 1.0
     assert "restarting Sitter" in caplog.text
+
+
+@pytest.mark.parametrize("command", ["eval", "train"])
+def test_a_bot_whose_run_raises_is_never_a_win(command, store, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(practice, "MAX_SETBACKS", 3)
+    bot = make_bot(tmp_path, "Raises", RAISES)
+    with pytest.raises(UserError, match=r"(?s)giving up after 3 failures.*ended its run.*set_paint_job"):
+        if command == "eval":
+            tankppo.evaluate("default", against=bot, rounds=2)
+        else:
+            tankppo.train("run", against=bot, **TINY | {"matches": 1, "against_steps": 64})
+    assert (caplog.text.count("restarting Raises"), caplog.text.count("AttributeError")) == (2, 1)
+    if command == "train":
+        assert {update.results["Raises"].rounds for update in read_metrics(store.run_folder("run"))} == {0}
+
+
+def test_a_script_that_builds_its_bot_runs_alone_the_first_time(tmp_path):
+    bot = sitter(tmp_path)
+    build = "[ -e built ] || { mkdir building || exit 1; sleep 0.5; touch built; }"
+    (bot / "Sitter.sh").write_text(f"{build}\nexec python Sitter.py\n")
+    rivals = Rivals([read_bot_directory(bot)], random_snapshot(0), TrainConfig(matches=2))
+    with rivals.playing(lambda: False):
+        assert len(pids(bot)) == 2
 
 
 def test_each_game_of_an_eval_meets_a_fresh_process(tmp_path):

@@ -19,6 +19,7 @@ from tankppo.bot.bare_agent import BareAgent
 from tankppo.errors import UserError
 from tankppo.match.background import POLL_SECONDS, in_background
 from tankppo.match.booter import BotDirectory
+from tankppo.match.names import visible
 from tankppo.match.practice import Match, Round
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
@@ -102,7 +103,7 @@ class Rivals:
     async def _play(self, index: int) -> None:
         match, rng = self._matches[index], np.random.default_rng([self._config.seed, self._first_step, index])
         try:
-            await match.start()
+            await match.start(among=self._matches)
             self._started.add(index)
             while True:
                 self._agents[index].seed = seed = int(rng.integers(2**62))
@@ -126,7 +127,7 @@ def _labels(directories: Sequence[BotDirectory], taken: set[str]) -> list[str]:
     """Their names in the metrics."""
     labels = []
     for directory in directories:
-        label = "".join(filter(str.isprintable, directory.name))[:_MAX_LABEL_CHARS] or "bot"
+        label = visible(directory.name)[:_MAX_LABEL_CHARS].strip() or "bot"
         while label in taken:
             label += "'"
         taken.add(label)

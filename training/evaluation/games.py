@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,10 @@ from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import guests, require
 from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.files import exists, user_path
+from tankppo.files import user_path
 from tankppo.match.booter import BotDirectory, read_bot_directory
+from tankppo.match.bot_files import may_be_a_bot
+from tankppo.match.names import distinct
 from tankppo.ppo.snapshot import Snapshot, decode_snapshot, encode_snapshot
 from tankppo.training.evaluation import protocol
 from tankppo.training.ring import TO_THE_END, Ring
@@ -68,14 +70,17 @@ def find_opponents(store: Store, names: Iterable[str], directories: bool = False
     if not 1 <= len(wanted) <= protocol.MAX_OPPONENTS:
         raise UserError(f"name from 1 to {protocol.MAX_OPPONENTS} opponents, not {len(wanted)}")
     bots = [Opponent(name) for name in scripts if name in wanted]
-    return (*bots, *(_stored_opponent(store, name, scripts, directories) for name in sorted(wanted - set(scripts))))
+    bots += [_stored_opponent(store, name, scripts, directories) for name in sorted(wanted - set(scripts))]
+    taken: set[str] = set()
+    return tuple(replace(bot, name=distinct(bot.name, taken, max_chars=None)) for bot in bots)
 
 
 def _stored_opponent(store: Store, name: str, scripts: Sequence[str], directories: bool) -> Opponent:
     path = user_path(name)
-    if name and name not in store.catalogue() and exists(path) and path.is_dir():
+    if name and name not in store.catalogue() and may_be_a_bot(path):
         if not directories:
-            raise UserError(f"{name} is a directory, and only `battle`, `train` and `eval` can play a bot directory")
+            kind = "a directory" if path.is_dir() else "not a snapshot"
+            raise UserError(f"{name} is {kind}, and only `battle`, `train` and `eval` can play a bot directory")
         return Opponent(name, directory=read_bot_directory(path))
     try:
         snapshot = store.load(name).snapshot

@@ -1,6 +1,7 @@
 """An exam's games against a bot directory, over websockets on the mock server."""
 
 import functools
+import itertools
 import logging
 import time
 from collections import deque
@@ -29,8 +30,9 @@ def play_live(snapshot: Snapshot, directory: BotDirectory, exam: Exam) -> Tallie
     tallies, waiting = np.zeros((exam.games, 4)), deque(range(exam.games))
     count = min(exam.matches or automatic_matches(), exam.games)
     tables = [_Table(directory, BareAgent(snapshot, RewardConfig()), tallies) for _ in range(count)]
+    matches = [table.match for table in tables]
     warm_up()
-    with in_background([functools.partial(table.play, exam, waiting) for table in tables]) as playing:
+    with in_background([functools.partial(table.play, exam, waiting, matches) for table in tables]) as playing:
         began, estimated = time.monotonic(), False
         while not wait([playing], POLL_SECONDS).done:
             if not any(table.match.turns for table in tables):
@@ -48,15 +50,17 @@ class _Table:
         self.match = Match(directory, agent, self._count, needs_rounds=True)
         self._agent, self._tallies, self._game = agent, tallies, 0
 
-    async def play(self, exam: Exam, waiting: deque[int]) -> None:
+    async def play(self, exam: Exam, waiting: deque[int], matches: list[Match]) -> None:
         try:
-            await self.match.start()
+            await self.match.start(among=matches)
             while waiting:
                 self._game = game = waiting.popleft()
-                left = rounds = rounds_in(game, exam.rounds)
-                while left:
-                    self._agent.seed = int(seed_state(protocol.STREAM, exam.starts, game, rounds - left))
+                left = rounds_in(game, exam.rounds)
+                for attempt in itertools.count():  # Each has its own starts, as the last may be what broke the bot.
+                    self._agent.seed = int(seed_state(protocol.STREAM, exam.starts, game, attempt))
                     left -= await self.match.play(left, self._agent.seed)
+                    if not left:
+                        break
                 await self.match.close()  # Games must be independent, and many bots remember while they run.
         finally:
             await self.match.close()
