@@ -27,6 +27,8 @@ def advice(launch: Launch, url: str, outputs: Mapping[str, str]) -> list[str]:
     """`outputs` is what the bot printed with each Python that was tried, the latest last."""
     *_, output = outputs.values()
     lines = [fix for sign, fix in _FIXES.items() if re.search(sign, output)]
+    if launch.command.redirects_errors and not output.strip():
+        lines.append("Its script redirects its output: take that out to see the cause.")
     if _NO_MODULE.search(output):
         lines += dict.fromkeys(filter(None, (_missing_module(launch, *attempt) for attempt in outputs.items())))
     if _NO_JAVA_API.search(output):

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -141,7 +142,11 @@ def _launch(files: BotFiles, about: BotJson, team: dict[str, str]) -> Launch:
         "BOT_PROG_LANG": about.programming_lang,
         "BOT_INITIAL_POS": about.initial_position,
     }
-    # JSON can spell a null or half a surrogate pair, and an environment can hold neither.
-    variables = {k: v.replace("\0", "").encode(errors="replace").decode() for k, v in (values | team).items() if v}
+    variables = {key: _fit_for_environment(value) for key, value in (values | team).items() if value}
     command = start_command(files, about.base, about.platform)
     return Launch(about.name, files.folder, command, variables, pythons_for(files.folder))
+
+
+def _fit_for_environment(text: str) -> str:
+    """JSON can spell a null, half a surrogate pair, or a letter that the system's encoding lacks."""
+    return os.fsdecode(text.replace("\0", "").encode(sys.getfilesystemencoding(), errors="replace"))

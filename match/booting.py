@@ -66,9 +66,10 @@ class Process:
 
     async def check_starting(self) -> None:
         """Raise if it cannot join any more. If another Python might do better, start again with that."""
-        if self.child.has_stopped():
+        command, last_line = self.launch.command, self.child.last_words().rpartition("\n")[2]
+        if self.child.has_stopped() or (command.uses_background and "ModuleNotFoundError" in last_line):
             await asyncio.sleep(_LAST_WORDS_SECONDS)
-            if len(self._pythons) == 1 or not _WRONG_PYTHON.search(self._output()):
+            if len(self._pythons) == 1 or not (command.redirects_errors or _WRONG_PYTHON.search(self._output())):
                 raise self.error("stopped before it joined the server")
             self._earlier_outputs[self._pythons.pop(0).executable] = self._output()
             await self.stop()

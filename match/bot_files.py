@@ -57,14 +57,21 @@ def find_bot(path: Path) -> BotFiles:
         if any(map(files.find, ("", ".json", ".sh", ".py"))):
             return files
     found = _bots_in(folder) or [files for files in named if files.all()][:1]
-    found = found or [bot for below in _folders_from(folder) for bot in _bots_in(below)]
+    found = found or _bots_below(folder)
     if not found:
         raise UserError(f"{folder} is not a bot directory: it has no {folder.name}.json, and no bot's script or source")
     if len(found) > 1:
-        places = (bot.folder if bot.folder != folder else bot.find(".json") or bot.all()[0] for bot in found[:10])
-        listing = "".join(f"\n    {path / place.relative_to(folder)}" for place in places)
+        folders = [bot.folder for bot in found]
+        places = (bot.folder if folders.count(bot.folder) == 1 else bot.find(".json") or bot.all()[0] for bot in found)
+        listing = "".join(f"\n    {path / place.relative_to(folder)}" for place in itertools.islice(places, 10))
         raise UserError(f"{path} holds {len(found)} bots; name those that are to play, such as:{listing}")
     return found[0]
+
+
+def _bots_below(top: Path) -> list[BotFiles]:
+    """Stricter than in the folder that was named, since a stray program that mentions the API must not be run."""
+    found = (bot for folder in _folders_from(top) for bot in _bots_in(folder))
+    return [bot for bot in found if bot.find(".json") or bot.stem.lower() == bot.folder.name.lower()]
 
 
 def _bot_of_file(path: Path) -> BotFiles:

@@ -27,8 +27,15 @@ class Command:
     @property
     def waits_for_a_key(self) -> bool:
         """Such a script outlives a bot that has crashed, unless its standard input is closed."""
-        in_background = self.words[0] == "bash" and _BACKGROUND.search(self.script)
-        return bool(_PAUSE.search(self.script)) and not in_background
+        return bool(_PAUSE.search(self.script)) and not self.uses_background
+
+    @property
+    def uses_background(self) -> bool:
+        return self.words[0] == "bash" and bool(_BACKGROUND.search(self.script))
+
+    @property
+    def redirects_errors(self) -> bool:
+        return "2>" in self.script or "&>" in self.script
 
 
 def start_command(files: BotFiles, base: str | None, platform: str | None) -> Command:

@@ -94,7 +94,11 @@ def test_the_bot_and_its_command_are_found(files, given, command, tmp_path):
         ({"R/R.sh": "#!/usr/bin/env no-such-shell\n"}, "R", "needs `no-such-shell`, which is not on PATH"),
         ({"x/A/A.json": ROVER, "x/B/B.json": ROVER}, "x", r"(?s)holds 2 bots.*x/A\n.*x/B$"),
         ({"x/notes.py": ""}, "x/notes.py", "give its folder"),
-        ({"x/notes/notes.sh": ""}, "x", "not a bot directory"),
+        (
+            {"x/notes/notes.sh": "", "x/tests/try.py": "import robocode_tank_royale\nA().start()"},
+            "x",
+            "not a bot directory",
+        ),
         ({"T/T.json": '{"teamMembers": ["Gone"]}'}, "T", "has the member 'Gone'.*no such bot"),
         ({"T/T.json": json.dumps({"teamMembers": ["A"] * 100})}, "T", "the limit is 99"),
     ],

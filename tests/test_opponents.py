@@ -56,6 +56,14 @@ def command(*arguments):
     args.handler(args)
 
 
+@pytest.fixture
+def activated(tmp_path, monkeypatch):
+    """The packages' folder of a bare virtual environment that is first on PATH."""
+    venv.create(tmp_path / "mine", symlinks=True)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'mine' / 'bin'}{os.pathsep}{os.defpath}")
+    return next((tmp_path / "mine").glob("lib/*/site-packages"))
+
+
 @pytest.mark.parametrize(
     "script",
     [
@@ -66,7 +74,7 @@ def command(*arguments):
     ],
     ids=["saved on Windows", "in the background", "waits for a key", "floods its output"],
 )
-async def test_an_untidy_script_starts_its_bot(script, tmp_path):
+async def test_an_untidy_script_starts_its_bot(script, activated, tmp_path):
     folder = make_bot(tmp_path / "my bots", "S", STILL)
     (folder / "S.sh").write_bytes(script.encode())
     assert await join(folder) == "S"
@@ -78,20 +86,12 @@ async def test_an_untidy_script_starts_its_bot(script, tmp_path):
         ("echo model.bin is missing; exit 3", "exit code 3. Its output ends:\n    model.bin is missing"),
         ("echo crashed >&2\nread -p 'Press Enter'", "(?s)stopped before it joined.*crashed"),
         ("no-such-runtime run", "needs `no-such-runtime`, which is not on PATH"),
-        ("true", "It printed nothing"),
+        ("ls no-such-file 2>/dev/null", "It printed nothing.\nIts script redirects its output"),
     ],
 )
 async def test_a_script_that_stops_is_quoted(script, cause, tmp_path):
     with pytest.raises(UserError, match=cause):
         await join(make_bot(tmp_path, "S", script, ".sh"))
-
-
-@pytest.fixture
-def activated(tmp_path, monkeypatch):
-    """The packages' folder of a bare virtual environment that is first on PATH."""
-    venv.create(tmp_path / "mine", symlinks=True)
-    monkeypatch.setenv("PATH", f"{tmp_path / 'mine' / 'bin'}{os.pathsep}{os.defpath}")
-    return next((tmp_path / "mine").glob("lib/*/site-packages"))
 
 
 async def test_a_bot_gets_the_activated_python_and_ours_only_if_that_lacks_a_module(activated, tmp_path):
