@@ -34,7 +34,9 @@ TERMS = tuple(name.removeprefix("reward_") for name in RewardConfig.__annotation
 
 @dataclass(frozen=True)
 class OnlineConfig(RewardConfig, PpoConfig):
-    rollout_steps: Annotated[int, Meta(description="ticks per update, carried across games", ge=1, le=2**20)] = 2048
+    rollout_steps: Annotated[int, Meta(description="ticks per update, unless the game ends first", ge=1, le=2**20)] = (
+        2048
+    )
     exploration: Annotated[
         float, Meta(description="the part of the snapshot's standard deviations with which it samples", ge=0.05, le=1)
     ] = 0.5

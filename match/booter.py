@@ -121,7 +121,7 @@ def _read_json(files: BotFiles) -> BotJson:
                 fields |= {key: [value] if key in _LISTS and isinstance(value, str) else value} if value else {}
             return msgspec.convert(fields, BotJson)
         except json.JSONDecodeError as error:
-            rule = "As for the official booter, it must be UTF-8, with no comments and no trailing commas"
+            rule = "As for the official booter, it must have no comments and no trailing commas"
             raise UserError(f"{path} is not a valid bot description: {error}. {rule}") from error
         except (ValueError, msgspec.ValidationError, RecursionError) as error:
             raise UserError(f"{path} is not a valid bot description: {error}") from error

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -129,5 +130,5 @@ def head_of(path: Path) -> str:
 
 
 def decoded(data: bytes) -> str:
-    """As the booter reads a file, except that a byte-order mark is allowed."""
-    return data.decode("utf-8-sig", errors="replace")
+    """As the booter reads a file, except that a byte-order mark and UTF-16 are allowed."""
+    return data.decode(json.detect_encoding(data), errors="replace")

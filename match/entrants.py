@@ -5,7 +5,7 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from tankppo.bot.agent import Agent
+from tankppo.bot.agent import Agent, GameReport
 from tankppo.bot.client import run_bot
 from tankppo.bot.identity import COLOURS, handshake
 from tankppo.bot.session import BotSession
@@ -49,13 +49,15 @@ class HostedBot(Entrant):
         super().__init__(name, ours)
         self._agent = agent
         self._joined: list[str] = []
+        self.reports: list[GameReport] = []
 
     @property
     def sessions(self) -> list[str]:
         return self._joined
 
     async def join(self, venue: Venue, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
-        self._session = BotSession(self._agent, handshake(self.name, venue.bot_secret), COLOURS if self.ours else None)
+        hello, colours = handshake(self.name, venue.bot_secret), COLOURS if self.ours else None
+        self._session = BotSession(self._agent, hello, colours, self.reports.append)
         self._task = asyncio.create_task(run_bot(self._session, venue.url))
         stack.push_async_callback(self._stop)
         while self._session.session_id not in referee.bots:

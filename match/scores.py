@@ -23,7 +23,8 @@ def sides_by_session(participants: Sequence[Participant]) -> dict[str, Side]:
 
 
 def rows_by_side(results: Sequence[Results]) -> dict[Side, Results]:
-    return {(row.id, bool(row.is_team)): row for row in results}
+    """Servers before 0.36 do not say which rows are teams'."""
+    return {(row.id, is_team): row for row in results for is_team in (False, True) if row.is_team in (None, is_team)}
 
 
 class Scores:

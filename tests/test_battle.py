@@ -147,7 +147,9 @@ def test_replays_are_in_the_official_format_one_game_a_file_and_never_overwritte
 
 @pytest.fixture
 def venue():
-    with running("serve", "--port", 0, "--bot-secrets", "b0t,other", "--controller-secrets", "b0ss") as server:
+    with running(
+        "serve", "--port", 0, "--tps", -1, "--bot-secrets", "b0t,other", "--controller-secrets", "b0ss"
+    ) as server:
         yield Venue(line_with(server, "Serving").split()[-1], "b0t", "b0ss")
         server.terminate()
         assert (server.communicate(timeout=60)[1], server.returncode) == ("", 0)

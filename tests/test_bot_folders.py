@@ -67,6 +67,7 @@ def test_a_description_is_read_as_people_write_it(content, expected, tmp_path):
         ({"Rover/Rover.sh": "#!/usr/bin/env node\n", "Rover/Rover.py": ""}, "Rover", "node Rover.sh"),
         ({"Rover/Rover.run": "  #!/bin/sh -e\n"}, "Rover", "bash -e Rover.run"),
         ({"Rover/Rover.cmd": "", "Rover/Rover.java": ""}, "Rover", "java -cp ../lib/* Rover.java"),
+        ({"x/Rover.json": ROVER.encode("utf-16"), "x/Rover.py": ""}, "x", "python Rover.py"),
         ({"Rover/Rover.jar": ""}, "Rover", "java -jar Rover.jar"),
         ({"Rover/Rover.class": ""}, "Rover", "java -cp .:../lib/* Rover"),
         ({"Rover/Rover.cs": "", "Rover/Other.csproj": ""}, "Rover", "dotnet run -c Release"),
@@ -86,7 +87,6 @@ def test_the_bot_and_its_command_are_found(files, given, command, tmp_path):
     ("files", "given", "cause"),
     [
         ({"R/R.json": '{"name": "R",\n}', "R/R.py": ""}, "R", r"R.json is not a valid.*line \d.*trailing commas"),
-        ({"R/R.json": ROVER.encode("utf-16"), "R/R.py": ""}, "R", "must be UTF-8"),
         ({"R/R.json": '{"authors": {"a": 1}}', "R/R.py": ""}, "R", r"\$.authors"),
         ({"R/R.json": "[]", "R/R.py": ""}, "R", "Expected `object`"),
         ({"R/R.json": ROVER, "R/R.cmd": ""}, "R", "R.cmd, is for another operating system"),

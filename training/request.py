@@ -11,8 +11,9 @@ from tankppo.bot.plugins.marks import PLAYING, TRAINING
 from tankppo.bot.plugins.registry import require
 from tankppo.bot.store import Weights
 from tankppo.errors import UserError
-from tankppo.files import exists, user_path
+from tankppo.files import user_path
 from tankppo.match.booter import BotDirectory, read_bot_directory
+from tankppo.match.bot_files import may_be_a_bot
 from tankppo.ppo.graft import with_features
 from tankppo.ppo.snapshot import Kind, PluginNote, Snapshot
 from tankppo.settings import inherit, override
@@ -82,7 +83,7 @@ def find_directories(names: Sequence[str]) -> list[BotDirectory]:
     if len(names) > MAX_MATCHES:
         raise UserError(f"--against takes at most {MAX_MATCHES} bot directories, not {len(names)}")
     for name in names:
-        if not (name and exists(user_path(name)) and user_path(name).is_dir()):
+        if not (name and may_be_a_bot(user_path(name))):
             hint = f"; for a sparring bot, give --sparring {name}" if name in SPARRING_BOTS else ""
             raise UserError(f"--against takes bot directories, and {name!r} is not a directory{hint}")
     return [read_bot_directory(user_path(name)) for name in names]
