@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tankppo.envelope import DamagedError, FileKind
 from tankppo.errors import UserError
-from tankppo.files import WriteError, exists, read_limited, write_atomically
+from tankppo.files import ReadError, WriteError, exists, read_limited, write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +32,14 @@ class BackedUp:
     def exists(self) -> bool:
         return exists(self.path) or exists(self.previous)
 
+    def _has_newest(self) -> bool:
+        return exists(self.path, expected=exists(self.previous))
+
     def read(self, load: Callable[[Path], T]) -> T:
-        """A file that is whole but from a newer release is an error: going back would throw its work away."""
+        """A file that cannot be read, or is from a newer release, is an error: going back would lose its work."""
         problem: UserError = DamagedError(f"{self.path} is missing")
         try:
-            if exists(self.path):
+            if self._has_newest():
                 return load(self.path)
         except DamagedError as error:
             problem = error
@@ -58,17 +61,27 @@ class BackedUp:
 
     def _sound_contents(self) -> bytes | None:
         """A damaged file is set aside, so that it does not displace the good one before it."""
-        if not exists(self.path):
+        if not self._has_newest():
             return None
+        data = self._contents()
         with contextlib.suppress(UserError):
-            data = read_limited(self.path, self.limit_bytes, self.kind.name)
             self.kind.unseal(data, str(self.path))
             return data
         self.set_aside()
         return None
 
+    def _contents(self) -> bytes:
+        """Empty if it is too large."""
+        try:
+            return read_limited(self.path, self.limit_bytes, self.kind.name)
+        except ReadError as error:
+            raise WriteError(f"{error}, so it is left as it is") from error
+        except UserError:
+            return b""
+
     def set_aside(self) -> None:
-        """Keep a file that cannot be read under another name. Perhaps a newer release, or its owner, can."""
+        """Keep a file that was read and found wrong under another name, for a newer release or for its owner."""
+        self._contents()  # One that cannot be read may be sound.
         try:
             self.path.replace(self.path.with_stem(f"unreadable-{time.time_ns()}"))
         except OSError as error:

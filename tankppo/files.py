@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import gzip
+import io
 import json
 import os
 import secrets
@@ -19,14 +20,21 @@ from tankppo.errors import UserError
 MAX_LINE_BYTES = 2**24
 MAX_LINES_BYTES = 2**29
 MAX_LINES = 2_000_000
+MAX_EXPANSION = 200  # A real replay unpacks to about ten times its size, and a gzip bomb to a thousand times.
+MIN_BYTES_A_LINE = 8
 _GZIP_MAGIC = b"\x1f\x8b"
 _READ_BYTES = 2**24
 _ABANDONED_SECONDS = 3600.0
+_WRITING_SECONDS = 10.0
 _REPLACE_WAITS = (0.01, 0.05, 0.2, 0.5, 1.0)
 
 
 class CutOffError(UserError):
-    """A gzipped file that ends early. The lines before the cut were sound."""
+    """A gzipped file that ends early, or is damaged from some point on."""
+
+
+class ReadError(UserError):
+    """A file could not be read, which says nothing against what it holds."""
 
 
 class WriteError(UserError):
@@ -60,9 +68,30 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
-def exists(path: Path) -> bool:
-    """Unlike `Path.exists`, this is False and no error inside a folder that may not be entered."""
+def exists(path: Path, expected: bool = False) -> bool:
+    """Unlike `Path.exists`, this is False and no error inside a folder that may not be entered.
+
+    On Windows a file can be missing for a moment while it is replaced. That is waited out, if a writer is seen at
+    work or the caller has `expected` the file.
+    """
+    for seconds in _REPLACE_WAITS:
+        if os.path.exists(path):  # noqa: PTH110
+            return True
+        if not (expected or (sys.platform == "win32" and _is_being_written(path))):
+            break
+        time.sleep(seconds)
     return os.path.exists(path)  # noqa: PTH110
+
+
+def _is_being_written(path: Path) -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        temporaries = path.parent.glob(f"{_temporary_prefix(path)}*.tmp")
+        return any(time.time() - modified(each) < _WRITING_SECONDS for each in temporaries)
+    return False
+
+
+def _temporary_prefix(path: Path) -> str:
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def modified(path: Path) -> float:
@@ -73,18 +102,30 @@ def modified(path: Path) -> float:
         return 0.0
 
 
+def _open(path: Path) -> io.BufferedReader:
+    """Windows, and a folder that it shares, refuse a file or miss it while it is being replaced."""
+    for seconds in _REPLACE_WAITS:
+        try:
+            return path.open("rb")
+        except (PermissionError, FileNotFoundError):
+            if not exists(path):
+                raise
+        time.sleep(seconds)
+    return path.open("rb")
+
+
 def read_limited(path: Path, limit_bytes: int, kind: str) -> bytes:
     """Read a whole file, refusing one over the limit without reading the rest. `kind` names it in errors."""
     parts, total = [], 0
     try:
-        with path.open("rb") as file:
+        with _open(path) as file:
             size = os.fstat(file.fileno()).st_size  # 0 for a pipe.
             # In parts, since a single read would first claim memory for the whole limit.
             while max(size, total) <= limit_bytes and (part := file.read(size + 1 if size else _READ_BYTES)):
                 parts.append(part)
                 total += len(part)
     except OSError as error:
-        raise UserError(f"cannot read the {kind} {path}: {error.strerror}") from error
+        raise ReadError(f"cannot read the {kind} {path}: {error.strerror}") from error
     if max(size, total) > limit_bytes:
         raise UserError(f"{path} is too large: the limit for a {kind} is {limit_bytes // 2**20} MiB")
     return b"".join(parts)
@@ -99,33 +140,44 @@ def read_text(path: Path, limit_bytes: int, kind: str) -> str:
         raise UserError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from error
 
 
-def read_lines(path: Path, kind: str) -> Iterator[bytes]:
-    """The non-empty lines of a JSON Lines file, gzipped or not, within the limits above."""
-    total = count = 0
+def read_lines(path: Path, kind: str, *, any_length: bool = False) -> Iterator[bytes]:
+    """The non-empty lines of a JSON Lines file, gzipped or not, within the limits above.
+
+    With `any_length`, for a caller that keeps no lines in memory, the limits grow with what has been read from disk.
+    """
+    total = count = stored = 0
     try:
-        with path.open("rb") as raw, gzip.open(raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw as file:
+        with _open(path) as raw, gzip.open(raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw as file:
             while line := file.readline(MAX_LINE_BYTES + 1):
                 total, count = total + len(line), count + 1
-                if len(line) > MAX_LINE_BYTES or total > MAX_LINES_BYTES or count > MAX_LINES:
-                    raise too_many_lines(path, kind)
+                if _is_too_much(total, count, stored) and any_length and raw.seekable():
+                    stored = raw.tell()
+                if len(line) > MAX_LINE_BYTES or _is_too_much(total, count, stored):
+                    raise _too_large(path, kind, any_length)
                 if line := line.removeprefix(codecs.BOM_UTF8).strip():
                     yield line
     except EOFError as error:
         raise CutOffError(f"the {kind} {path} is cut off: it ends before its gzip stream does") from error
     except (gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(f"the {kind} {path} is damaged: {error}") from error
+        raise CutOffError(f"the {kind} {path} is damaged: {error}") from error
     except OSError as error:
-        raise UserError(f"cannot read the {kind} {path}: {error.strerror}") from error
+        raise ReadError(f"cannot read the {kind} {path}: {error.strerror}") from error
 
 
-def too_many_lines(path: Path, kind: str) -> UserError:
+def _is_too_much(unpacked: int, lines: int, stored: int) -> bool:
+    return unpacked > MAX_LINES_BYTES + stored * MAX_EXPANSION or lines > MAX_LINES + stored // MIN_BYTES_A_LINE
+
+
+def _too_large(path: Path, kind: str, any_length: bool) -> UserError:
     limits = f"{MAX_LINE_BYTES // 2**20} MiB a line, {MAX_LINES_BYTES // 2**20} MiB unpacked and {MAX_LINES:,} lines"
+    if any_length:
+        limits += f", plus {MAX_EXPANSION} times the file's size and a line for every {MIN_BYTES_A_LINE} bytes of it"
     return UserError(f"{path} is too large: the limits for a {kind} are {limits}")
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     """Write, fsync, rename: a reader, or a kill at any moment, finds the old file or the new one."""
-    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    temporary = path.with_name(f"{_temporary_prefix(path)}{secrets.token_hex(4)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(path.parent)

@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from tankppo.errors import UserError
-from tankppo.files import data_folder, read_limited, state_folder, write_atomically
+from tankppo.files import ReadError, data_folder, exists, read_limited, state_folder, write_atomically
 from tankppo.locks import locked
 
 _KEY_BYTES = 32
@@ -35,7 +35,11 @@ def _key(path: Path) -> bytes:
 
 
 def _read_key(path: Path) -> bytes | None:
-    with contextlib.suppress(UserError):
-        if len(key := read_limited(path, _KEY_BYTES, "key")) == _KEY_BYTES:
-            return key
-    return None
+    """None if there is none, or it is damaged. One that cannot be read is an error, so that it is not replaced."""
+    try:
+        key = read_limited(path, _KEY_BYTES, "key") if exists(path) else b""
+    except ReadError:
+        raise
+    except UserError:
+        return None
+    return key if len(key) == _KEY_BYTES else None
