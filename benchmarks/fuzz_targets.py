@@ -1,5 +1,6 @@
 """What the fuzzer feeds. Each target takes one mutant as far as the product would, and says whether it was accepted."""
 
+import contextlib
 import dataclasses
 import gzip
 import json
@@ -22,6 +23,7 @@ from tankppo.bot.store import Store, Weights
 from tankppo.envelope import FileKind
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
+from tankppo.match.history import History
 from tankppo.match.replay_file import read_replay
 from tankppo.ppo.snapshot import SNAPSHOT, encode_snapshot
 from tankppo.records import as_array
@@ -140,7 +142,10 @@ def replays(store: Store) -> Target:
 
     def target(rng: random.Random, _: int) -> bool:
         path.write_bytes(_mutant_lines([*lines[:5], *lines[60:80], *lines[-3:]], rng))
-        return bool(read_replay(path))
+        with contextlib.closing(History(live=False)) as history:
+            for message, frame in read_replay(path):
+                history.add(message, frame)
+            return all(json.loads(msgspec.json.encode(history.turn(number))) for number in range(history.end))
 
     return target
 

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import itertools
 import os
 import re
 import sys
@@ -18,6 +19,8 @@ from tankppo.files import exists, user_path
 
 if TYPE_CHECKING:
     from tankppo.match.viewer import Viewer
+
+_FRAMES_AT_ONCE = 20
 
 NAME = "watch"
 SUMMARY = "show a live server's games, or a replay, in the browser"
@@ -59,9 +62,13 @@ async def _watch_replay(args: argparse.Namespace, path: Path) -> None:
     from tankppo.match.replay_file import read_replay
 
     frames = read_replay(path)
+    opening = list(itertools.islice(frames, _FRAMES_AT_ONCE))  # What is no replay should not open a browser.
     async with open_viewer(args, "replay", path.name) as viewer:
-        for frame in frames:
-            viewer.add(frame)
+        for count, (message, frame) in enumerate(itertools.chain(opening, frames)):
+            viewer.show(message, frame)
+            if count % _FRAMES_AT_ONCE == 0:
+                await asyncio.sleep(0)  # The page plays while the rest is read.
+        log.info("All %s turns have been read.", f"{viewer.history.end:,}")
         await stay_open(viewer)
 
 

@@ -1,34 +1,44 @@
 """The official GUI's `.battle.gz` replays: gzipped JSON Lines of one game's observer messages."""
 
 import contextlib
-import gzip
 import logging
-import sys
+import os
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Self, TextIO
+from typing import BinaryIO, Self
 
 from tankppo.errors import UserError
-from tankppo.files import MAX_LINES_BYTES, CutOffError, exists, read_lines, too_many_lines, user_path
+from tankppo.files import CutOffError, WriteError, exists, read_lines, user_path
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
 
 log = logging.getLogger(__name__)
 
 _ENDINGS = (m.GameEndedEventForObserver, m.GameAbortedEvent)
-REPLAYED = (m.GameStartedEventForObserver, m.TickEventForObserver, m.RoundEndedEventForObserver, *_ENDINGS)
+_REPLAYED = (m.GameStartedEventForObserver, m.TickEventForObserver, m.RoundEndedEventForObserver, *_ENDINGS)
+_LEVEL = 3
+_GZIP = 16 + zlib.MAX_WBITS
+_MAX_BAD_LINES_IN_A_ROW = 1000
 
 
 class ReplayWriter:
-    """A spectator that writes each game to its own file, and never over an existing one."""
+    """A spectator that writes each game to its own file, and never over an existing one.
+
+    A failed write ends the recording but not the battle: it is warned of at once, and raised on leaving the block.
+    """
 
     def __init__(self, path: Path, games: int) -> None:
         self._first = user_path(path)
         self._games = 0
-        self._file: TextIO | None = None
+        self._file: BinaryIO | None = None
+        self._failure: str | None = None
         if not (exists(self._first.parent) and self._first.parent.is_dir()):
             raise UserError(f"cannot record to {path}: there is no folder {self._first.parent}")
+        if not os.access(self._first.parent, os.W_OK):
+            raise UserError(f"cannot record to {path}: the folder {self._first.parent} is read-only")
         for number in range(1, min(games, 10_000) + 1):
-            if exists(self._path(number)):
+            if os.path.lexists(self._path(number)):
                 raise UserError(f"{self._path(number)} exists; delete it, or record under another name")
 
     def _path(self, game: int) -> Path:
@@ -38,48 +48,65 @@ class ReplayWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
         self(m.GameAbortedEvent(), encode(m.GameAbortedEvent()))  # An interrupted game is still a whole replay.
+        if self._failure and error_type is None:
+            raise WriteError(self._failure)
 
     def __call__(self, message: m.Message, frame: str) -> None:
         try:
-            if isinstance(message, m.GameStartedEventForObserver) and self._file is None:
+            if isinstance(message, m.GameStartedEventForObserver) and not (self._file or self._failure):
                 self._games += 1
-                self._file = gzip.open(self._path(self._games), "xt", 3, "utf-8", newline="\n")  # noqa: SIM115
-            if self._file and isinstance(message, REPLAYED):
-                self._file.write(frame.replace("\n", " ") + "\n")
+                self._file = self._path(self._games).open("xb")
+                # A GzipFile would write on when closed after a failure, and so could leave a gap in the stream.
+                self._packer = zlib.compressobj(_LEVEL, wbits=_GZIP)
+            if self._file and isinstance(message, _REPLAYED):
+                self._file.write(self._packer.compress(frame.replace("\n", " ").encode() + b"\n"))
                 if isinstance(message, _ENDINGS):
+                    self._file.write(self._packer.flush())
                     self._file.close()
                     self._file = None
         except OSError as error:
-            if self._file:
-                with contextlib.suppress(OSError):
-                    self._file.close()
-            self._file = None
-            raise UserError(f"cannot write {self._path(self._games)}: {error.strerror}") from error
+            self._failure = f"cannot write {self._path(self._games)}: {error.strerror}; {self._salvage()}"
+            log.warning("%s. The battle goes on unrecorded", self._failure)
+
+    def _salvage(self) -> str:
+        """Keep the unfinished file if it has a turn to show, and say which it is."""
+        file, self._file, path = self._file, None, self._path(self._games)
+        if file:
+            with contextlib.suppress(OSError):
+                file.close()
+            with contextlib.suppress(UserError):
+                if any(isinstance(message, m.TickEventForObserver) for message, _ in read_replay(path)):
+                    return "the replay opens up to that point"
+            with contextlib.suppress(OSError):
+                path.unlink()
+        return "that game has no replay"
 
 
-def read_replay(path: Path) -> list[str]:
-    """Its frames. A replay that is cut off gives those before the cut, with a warning."""
-    frames: list[str] = []
-    ticks, memory, problem, last = 0, 0, None, None
+def read_replay(path: Path) -> Iterator[tuple[m.Message, bytes]]:
+    """Each message with its text. Lines that cannot be read are skipped, and a cut ends it, each with a warning."""
+    ticks = bad_lines = in_a_row = 0
+    damage = cut = last = None
     try:
-        for number, line in enumerate(read_lines(path, "replay"), start=1):
+        for number, line in enumerate(read_lines(path, "replay", any_length=True), start=1):
             try:
-                message = decode(line)
+                message, in_a_row = decode(line), 0
             except ProtocolError as error:
-                problem = f"{path} is cut off or damaged at line {number} ({error})"
-                break
-            if isinstance(message, REPLAYED):
-                frames.append(line.decode(errors="replace"))
+                damage = damage or f"{path} is cut off or damaged at line {number} ({error})"
+                bad_lines, in_a_row = bad_lines + 1, in_a_row + 1
+                if in_a_row > _MAX_BAD_LINES_IN_A_ROW:
+                    break
+                continue
+            if isinstance(message, _REPLAYED):
                 ticks, last = ticks + isinstance(message, m.TickEventForObserver), message
-                memory += sys.getsizeof(frames[-1])  # One wide character makes a whole line four times the size.
-                if memory > MAX_LINES_BYTES:
-                    raise too_many_lines(path, "replay")
+                yield message, line
     except CutOffError as error:
-        problem = str(error)
+        cut = str(error)
     if not ticks:
-        raise UserError(f"{problem or f'{path} has no turns'}, so there is nothing to show. Is it a .battle.gz replay?")
-    if problem or not isinstance(last, _ENDINGS):
-        log.warning("%s; showing the first %d turns", problem or f"{path} is cut off before the game's end", ticks)
-    return frames
+        problem = cut or damage or f"{path} has no turns"
+        raise UserError(f"{problem}, so there is nothing to show. Is it a .battle.gz replay?")
+    if damage:
+        log.warning("%s; lines left out: %d", damage, bad_lines)
+    if cut or not isinstance(last, _ENDINGS):
+        log.warning("%s; showing the first %d turns", cut or f"{path} is cut off before the game's end", ticks)

@@ -1,11 +1,10 @@
-"""The viewer's web server: the static page, and a websocket that feeds it a game's observer messages."""
+"""The viewer's web server: the static page, and a websocket over which it asks for the turn to show."""
 
 import asyncio
 import contextlib
 import http
 import json
 import logging
-from collections import deque
 from collections.abc import AsyncIterator
 from importlib import resources
 from typing import Annotated
@@ -15,11 +14,10 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-from tankppo.files import MAX_LINES_BYTES
 from tankppo.game import messages as m
 from tankppo.game.protocol import QUIET
+from tankppo.match.history import History
 from tankppo.match.referee import Referee
-from tankppo.match.replay_file import REPLAYED
 from tankppo.server_mock.server import cannot_listen
 
 log = logging.getLogger(__name__)
@@ -27,13 +25,14 @@ log = logging.getLogger(__name__)
 _HOST = "127.0.0.1"
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _POLICY = "default-src 'self'; img-src data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
-_LIVE_HISTORY_CHARS = 2**27
+_NEWS_SECONDS = 0.01
 
 
-class _Pace(msgspec.Struct):
+class _Wish(msgspec.Struct):
     """All that the page may ask for."""
 
-    tps: Annotated[int, msgspec.Meta(ge=0, le=999)]
+    tps: Annotated[int, msgspec.Meta(ge=0, le=999)] | None = None
+    turn: int | None = None
 
 
 class Viewer:
@@ -42,29 +41,16 @@ class Viewer:
     def __init__(self, mode: str, title: str) -> None:
         self.url = ""
         self._hello = json.dumps({"type": "Viewer", "mode": mode, "title": title})
-        self._limit = MAX_LINES_BYTES if mode == "replay" else _LIVE_HISTORY_CHARS
-        self._frames: deque[str] = deque()
-        self._chars = self._dropped = 0
-        self._setting: str | None = None  # The newest frame that gives the arena, for when its place is dropped.
+        self.history = History(live=mode != "replay")
         self._listeners: set[asyncio.Event] = set()
         self._has_visitor = asyncio.Event()
         self._referee: Referee | None = None
         self._paused = False
         self._hosts: tuple[str, ...] = ()
 
-    def show(self, message: m.Message, frame: str) -> None:
+    def show(self, message: m.Message, frame: str | bytes) -> None:
         """A spectator."""
-        if isinstance(message, m.ServerHandshake | m.GameStartedEventForObserver):
-            self._setting = frame
-        if isinstance(message, (m.ServerHandshake, *REPLAYED)):
-            self.add(frame)
-
-    def add(self, frame: str) -> None:
-        self._frames.append(frame)
-        self._chars += len(frame)
-        while self._chars > self._limit:
-            self._chars -= len(self._frames.popleft())
-            self._dropped += 1
+        self.history.add(message, frame.encode() if isinstance(frame, str) else frame)
         for listener in self._listeners:
             listener.set()
 
@@ -103,7 +89,11 @@ class Viewer:
         try:
             with contextlib.suppress(ConnectionClosed, msgspec.DecodeError):
                 async for frame in socket:
-                    await self._set_pace(msgspec.json.decode(frame, type=_Pace).tps)
+                    wish = msgspec.json.decode(frame, type=_Wish)
+                    if wish.tps is not None:
+                        await self._set_pace(wish.tps)
+                    if wish.turn is not None and self.history.end:
+                        await socket.send(msgspec.json.encode(self.history.turn(wish.turn)), text=True)
         finally:
             feeder.cancel()
             self._listeners.discard(has_news)
@@ -117,21 +107,16 @@ class Viewer:
                 await self._referee.send(m.ChangeTps(tps))
 
     async def _feed(self, socket: ServerConnection, has_news: asyncio.Event) -> None:
-        """Each page reads the shared history at its own pace, so a slow one holds up nothing."""
-        sent = 0
+        """Each page is told which turns there are, and asks for them at its own pace."""
+        history = self.history
         with contextlib.suppress(ConnectionClosed):
             await socket.send(self._hello)
             while True:
-                if sent < self._dropped:
-                    sent = self._dropped
-                    await socket.send(self._setting or "{}")
-                elif sent < self._dropped + len(self._frames):
-                    sent += 1
-                    await socket.send(self._frames[sent - 1 - self._dropped])
-                    await asyncio.sleep(0)
-                else:
-                    has_news.clear()
-                    await has_news.wait()
+                has_news.clear()
+                extent = {"type": "Extent", "first": history.first, "end": history.end, "reach": history.reach}
+                await socket.send(json.dumps(extent))
+                await asyncio.sleep(_NEWS_SECONDS)
+                await has_news.wait()
 
 
 @contextlib.asynccontextmanager
@@ -153,5 +138,6 @@ async def viewer_server(mode: str, title: str, port: int = 0) -> AsyncIterator[V
     except OSError as error:
         raise cannot_listen(_HOST, port, error) from error
     viewer.listening_on(next(iter(listener.sockets)).getsockname()[1])
-    async with listener:
-        yield viewer
+    with contextlib.closing(viewer.history):
+        async with listener:
+            yield viewer

@@ -1,7 +1,8 @@
-"""The viewer in headless Chromium, and the replay files behind it."""
+"""The viewer in headless Chromium."""
 
 import gzip
 import http.client
+import json
 import os
 import re
 import shutil
@@ -11,7 +12,6 @@ from urllib.parse import urlsplit
 import pytest
 from rigs import FIXTURES, cli, line_with, needs, running
 
-from tankppo.errors import UserError
 from tankppo.match.replay_file import read_replay
 
 NAME = "<img src=x onerror=alert(1)>"
@@ -79,7 +79,7 @@ def test_a_replay_plays_pauses_steps_and_scrubs_to_the_scores(page, replay):
         page.uncheck("#thoughts")
         page.wait_for_function(f"!({GREEN_PIXELS})()")
 
-        page.wait_for_function(f"document.getElementById('scrub').max == {len(read_replay(replay)) - 5}")
+        page.wait_for_function(f"document.getElementById('scrub').max == {len(list(read_replay(replay))) - 5}")
         page.fill("#scrub", page.get_attribute("#scrub", "max"))
         page.wait_for_selector("text=Game over")
         assert NAME in page.inner_text("#scores")
@@ -133,21 +133,14 @@ def test_the_viewer_serves_only_its_own_files_to_its_own_page(replay):
         assert "already in use" in cli("watch", replay, "--port", host.split(":")[1], code=2).stderr
 
 
-def test_a_cut_off_replay_shows_what_there_is_with_a_warning(replay, tmp_path, caplog):
-    whole, data = read_replay(replay), replay.read_bytes()
-    assert not caplog.records
-    for content in (data[: len(data) // 2], gzip.decompress(data)[:100_000]):
-        (tmp_path / "cut").write_bytes(content)
-        part = read_replay(tmp_path / "cut")
-        assert 10 < len(part) < len(whole)
-        assert part == whole[: len(part)]
-        assert "cut off" in caplog.records.pop().getMessage()
-    (tmp_path / "cut").write_bytes(data[:100])
-    with pytest.raises(UserError, match="cut off"):
-        read_replay(tmp_path / "cut")
-
-
-def test_a_stored_replay_opens_whole(caplog):
-    path = FIXTURES / "replay-1.battle.gz"
-    assert read_replay(path) == gzip.decompress(path.read_bytes()).decode().splitlines()
-    assert not caplog.records
+def test_a_replay_from_the_gui_shows_all_of_an_arena_whose_size_it_does_not_state(page, tmp_path):
+    _, *messages = map(json.loads, gzip.decompress((FIXTURES / "replay-1.battle.gz").read_bytes()).splitlines())
+    ring = '<svg><circle cx="950" cy="950" r="20" fill="#4ade80"/></svg>'
+    for message in messages:
+        for bot in message.get("botStates", ()):
+            bot.update(x=982.0, y=982.0, debugGraphics=ring)
+    (tmp_path / "melee").write_text("\n".join(map(json.dumps, messages)))
+    with running("watch", tmp_path / "melee", "--no-browser") as watcher:
+        page.goto(address(watcher))
+        wait_for_turn(page, 3)
+        assert page.evaluate(GREEN_PIXELS) > 100

@@ -9,7 +9,7 @@ const TURNS_PER_SECOND = 30;
 const $ = (id) => document.getElementById(id);
 const timeline = new Timeline();
 const player = { mode: "replay", position: 0, playing: true, following: false, connected: true };
-let shown = "";
+let shown = {};
 
 const feed = new WebSocket(`ws://${location.host}/feed`);
 feed.onmessage = ({ data }) => {
@@ -20,13 +20,13 @@ feed.onmessage = ({ data }) => {
     $("title").textContent = message.title;
     $("live").hidden = message.mode === "replay";
   } else {
-    timeline.add(message, data, player.mode !== "replay");
+    timeline.hear(message);
   }
 };
 feed.onclose = () => (player.connected = false);
 
 const rate = () => TURNS_PER_SECOND * Number($("speed").value);
-const isOver = () => timeline.at(timeline.last)?.ending.startsWith("Game") ?? false;
+const isOver = () => timeline.turn?.number === timeline.last && timeline.turn.ending.startsWith("Game");
 
 // In a battle of our own the controls also set the server's pace.
 function setPlaying(playing) {
@@ -38,7 +38,7 @@ function setPlaying(playing) {
 }
 
 function togglePlaying() {
-  if (!player.playing && player.position >= timeline.last && isOver()) player.position = timeline.dropped;
+  if (!player.playing && player.position >= timeline.last && isOver()) player.position = timeline.first;
   setPlaying(!player.playing);
 }
 
@@ -68,30 +68,31 @@ document.onkeydown = (event) => {
 
 function advance(seconds) {
   if (player.following) player.position = timeline.last;
-  else if (player.playing && timeline.turns.length) player.position += seconds * rate();
-  if (player.playing && timeline.turns.length && player.position >= timeline.last) {
+  else if (player.playing && timeline.last >= 0) player.position += seconds * rate();
+  if (player.playing && timeline.last >= 0 && player.position >= timeline.last) {
     if (player.mode !== "replay") player.following = true;
     else if (isOver()) player.playing = false;
   }
-  player.position = Math.max(timeline.dropped, Math.min(player.position, timeline.last));
+  player.position = Math.max(timeline.first, Math.min(player.position, timeline.last));
+  timeline.ask(feed, Math.floor(player.position));
 }
 
 function render() {
-  const turn = timeline.at(player.position);
+  const { turn } = timeline;
   const options = { radar: $("radar").checked, thoughts: $("thoughts").checked };
-  Object.assign($("scrub"), { min: timeline.dropped, max: Math.max(timeline.last, 0), value: Math.floor(player.position) });
+  Object.assign($("scrub"), { min: timeline.first, max: Math.max(timeline.last, 0), value: Math.floor(player.position) });
   $("play").textContent = player.playing ? "Pause" : "Play";
   $("live").disabled = player.following;
   $("live").textContent = player.following ? "Live" : "Go live";
-  $("status").textContent = turn?.ending || (player.connected ? "" : "tankppo has stopped");
+  $("status").textContent = player.connected ? (turn?.ending ?? "") : "tankppo has stopped";
 
   const { clientWidth, clientHeight } = $("arena");
-  const view = JSON.stringify([Math.floor(player.position), turn?.ending, options, clientWidth, clientHeight]);
-  if (!turn || view === shown) return;
-  shown = view;
-  const tick = JSON.parse(turn.text);
-  drawArena($("arena"), turn.setup, tick, options);
-  showPanel(turn, tick);
+  const view = JSON.stringify([options, clientWidth, clientHeight]);
+  if (!turn || (turn === shown.turn && view === shown.view)) return;
+  shown = { turn, view };
+  const setup = turn.setup ?? { arenaWidth: timeline.reach[0], arenaHeight: timeline.reach[1] };
+  drawArena($("arena"), setup, turn.tick, options);
+  showPanel({ setup, results: turn.results }, turn.tick);
 }
 
 let previous = performance.now();

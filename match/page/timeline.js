@@ -1,46 +1,30 @@
-// The turns received so far, each with the setup and the scores that held at the time.
-
-const MOST_LIVE_TURNS = 100_000;
+// The page's side of the feed. The turns stay with the server, which is asked for the one to show.
 
 export class Timeline {
-  turns = [];
-  dropped = 0; // Turns forgotten from the start, to bound a long session's memory.
-  #setup = { arenaWidth: 800, arenaHeight: 600 };
-  #results = [];
+  first = 0;
+  last = -1;
+  reach = null; // The arena, for a game that does not state it.
+  turn = null; // The latest to arrive.
+  #news = 0; // News can change a turn that has already come, by ending its round.
+  #number = 0;
+  #asked = "";
+  #waiting = false;
 
-  add(message, text, bounded) {
-    const last = this.turns.at(-1);
-    switch (message.type) {
-      case "ServerHandshake":
-      case "GameStartedEventForObserver":
-        this.#setup = message.gameSetup ?? this.#setup;
-        this.#results = [];
-        break;
-      case "TickEventForObserver":
-        // Kept as text, which takes a fraction of the memory of the parsed tick.
-        this.turns.push({ text, setup: this.#setup, results: this.#results, ending: "" });
-        break;
-      case "RoundEndedEventForObserver":
-      case "GameEndedEventForObserver":
-        this.#results = message.results;
-        if (last) {
-          last.results = message.results;
-          last.ending = message.type.startsWith("Game") ? "Game over" : "Round over";
-        }
-        break;
-      case "GameAbortedEvent":
-        if (last && last.ending !== "Game over") last.ending = "Game aborted";
-    }
-    if (bounded && this.turns.length > MOST_LIVE_TURNS) {
-      this.dropped += this.turns.splice(0, MOST_LIVE_TURNS / 10).length;
+  hear(message) {
+    if (message.type === "Extent") {
+      Object.assign(this, { first: message.first, last: message.end - 1, reach: message.reach });
+      this.#news += 1;
+    } else {
+      this.turn = { ...message, number: this.#number };
+      this.#waiting = false;
     }
   }
 
-  get last() {
-    return this.dropped + this.turns.length - 1;
-  }
-
-  at(position) {
-    return this.turns[Math.floor(position) - this.dropped];
+  // One request at a time, so that a slow page skips turns and never falls behind.
+  ask(feed, number) {
+    const request = `${number} ${this.#news}`;
+    if (this.last < 0 || this.#waiting || request === this.#asked || feed.readyState !== WebSocket.OPEN) return;
+    [this.#number, this.#asked, this.#waiting] = [number, request, true];
+    feed.send(JSON.stringify({ turn: number }));
   }
 }
