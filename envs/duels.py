@@ -1,6 +1,6 @@
 """What the three environments share: games that are played one turn at a time with outputs from outside."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
-from tankppo.api import WeightsLike, load
+from tankppo.api import PluginSources, WeightsLike, load
 from tankppo.bot.config import RewardConfig
 from tankppo.bot.store import Store
 from tankppo.controller.mapping import OUTPUTS
@@ -38,7 +38,10 @@ class _Options(RewardConfig):
 
 
 class Duels:
-    """With no `opponent`, both players are driven from outside. Arrays are [games, players, ...]."""
+    """With no `opponent`, both players are driven from outside. Arrays are [games, players, ...].
+
+    No view of the games' memory is kept, since in a copy it would be an array of its own.
+    """
 
     def __init__(
         self, games: int, opponent: WeightsLike | None, like: WeightsLike | None, options: Mapping[str, object]
@@ -48,14 +51,16 @@ class Duels:
             raise TypeError("tankppo's environments do not render")
         self._options = override(_Options(), settings, "options")
         ours = _stand_in(self._options, like, options)
-        self._ring = Ring(games, ours, ours if opponent is None else _rival(opponent), self._options)
+        rival = ours if opponent is None else _rival(opponent)
+        self._plugins = PluginSources([ours, rival])
+        self._ring = Ring(games, ours, rival, self._options)
         self.features = ours.features
-        self._bouts = as_array(self._ring.bouts)
-        players = self._bouts["players"][:, : 2 if opponent is None else 1]
-        self._observations = players["decision"]["observation"][..., : len(ours.features)]
-        self._actions, self._rewards = players["decision"]["action"], players["reward"]
-        self._turns = self._ring.worlds.arenas["turn"]
+        self._driven = 2 if opponent is None else 1
         self._begun = False
+
+    def _players(self) -> Any:
+        """Those that are driven from outside."""
+        return as_array(self._ring.bouts)["players"][:, : self._driven]
 
     def spaces(self) -> tuple[Box, Box]:
         """Of one player's observation and action."""
@@ -68,29 +73,31 @@ class Duels:
         if forget or bout.rounds_begun >= bout.rounds:
             self._ring.new_game(game, (_STREAM, int(random.integers(2**62))), self._options.game_rounds)
 
-    def reset(self, random: np.random.Generator, forget: bool) -> Array:
-        for game in range(len(self._bouts)):
-            self.end_round(game, random, forget)
+    def reset(self, randoms: Sequence[np.random.Generator], forget: Sequence[bool]) -> Array:
+        """Both arguments have an entry for each game."""
+        for game, random in enumerate(randoms):
+            self.end_round(game, random, forget[game])
         self._ring.play(1)
         self._begun = True
-        return self._observe()
+        return self._observe(self._players())
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array]:
         """Observations, rewards, and for each game whether its round is decided and whether it is cut short."""
         if not self._begun:
             raise UserError("call reset() before step()")
-        squashed = np.asarray(actions, np.float64)
-        if squashed.size != self._actions.size or squashed.shape[-1] != OUTPUTS or np.isnan(squashed).any():
+        squashed, players = np.asarray(actions, np.float64), self._players()
+        outputs = players["decision"]["action"]
+        if squashed.size != outputs.size or squashed.shape[-1] != OUTPUTS or np.isnan(squashed).any():
             raise UserError(f"each player's action must be {OUTPUTS} numbers from -1 to 1, not {actions!r:.200}")
-        self._actions[:] = np.arctanh(squashed.clip(-_ACTION_LIMIT, _ACTION_LIMIT)).reshape(self._actions.shape)
+        outputs[:] = np.arctanh(squashed.clip(-_ACTION_LIMIT, _ACTION_LIMIT)).reshape(outputs.shape)
         self._ring.play(1)
-        going_on = self._bouts["in_round"]
-        too_long = going_on & (self._turns >= self._options.max_round_turns)
-        return self._observe(), self._rewards.copy(), ~going_on, too_long
+        going_on = as_array(self._ring.bouts)["in_round"]
+        too_long = going_on & (self._ring.worlds.arenas["turn"] >= self._options.max_round_turns)
+        return self._observe(players), players["reward"].copy(), ~going_on, too_long
 
-    def _observe(self) -> Array:
-        observations: Array = self._observations.clip(-_OBSERVATION_LIMIT, _OBSERVATION_LIMIT)
-        return observations
+    def _observe(self, players: Any) -> Array:
+        observations: Array = players["decision"]["observation"][..., : len(self.features)]
+        return observations.clip(-_OBSERVATION_LIMIT, _OBSERVATION_LIMIT)
 
     def outcome(self, game: int, player: int) -> dict[str, Any]:
         """Of a round that has just been decided."""

@@ -44,7 +44,7 @@ class TankParallelEnv(ParallelEnv):  # type: ignore[misc]
         if seed is not None:
             self._random = np.random.default_rng(seed)
         self.agents = list(_AGENTS)
-        return _by_agent(self._duels.reset(self._random, forget=seed is not None)[0]), _by_agent([{}, {}])
+        return _by_agent(self._duels.reset([self._random], [seed is not None])[0]), _by_agent([{}, {}])
 
     def step(
         self, actions: dict[str, Array]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -10,9 +11,11 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
-from tankppo.bot.plugins.registry import load_plugin
+from tankppo.bot.plugins.loader import build_plugin
+from tankppo.bot.plugins.registry import _loaded, guests, load_plugin
 from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError
+from tankppo.ppo.snapshot import Part, Snapshot
 from tankppo.settings import override
 from tankppo.training.config import PRESETS
 from tankppo.training.evaluation import examine, protocol
@@ -22,6 +25,29 @@ from tankppo.training.mean_actions import MeanActions
 from tankppo.training.request import Request
 from tankppo.training.run import Run
 from tankppo.training.workers import hire
+
+
+class PluginSources:
+    """The text of the loaded plugins that some players use. Unpickling it loads them, so it must come first."""
+
+    def __init__(self, players: Iterable[Snapshot | str]) -> None:
+        parts: list[Part] = []
+        for player in players:
+            if isinstance(player, Snapshot):
+                parts += player.plugin.parts if player.plugin else ()
+            elif player in guests():
+                parts.append(guests()[player].part)
+        owners = {each.part: (plugin.path, plugin.source) for plugin in reversed(_loaded) for each in plugin.functions}
+        self._sources = sorted({owners[part] for part in parts if part in owners})
+
+    def __getstate__(self) -> tuple[list[tuple[Path, str]]]:
+        return (self._sources,)
+
+    def __setstate__(self, state: tuple[list[tuple[Path, str]]]) -> None:
+        (self._sources,) = state
+        known = {(plugin.path, plugin.source) for plugin in _loaded}
+        # They go last, so as to hide nothing that this process has loaded for itself.
+        _loaded.extend([build_plugin(*source) for source in self._sources if source not in known])
 
 
 class Policy:
@@ -37,7 +63,7 @@ class Policy:
         return f"<Policy {self.name!r}, digest {self.digest}, {self.steps:,} steps>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy, (self._weights,)
+        return Policy, (self._weights,), {"_plugins": PluginSources([self._weights.snapshot])}
 
     def act(self, observation: ArrayLike) -> NDArray[np.float32]:
         """The mean action, six numbers from -1 to 1, for an observation or for each of a batch of them."""

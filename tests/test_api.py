@@ -88,6 +88,28 @@ def test_a_vector_of_one_plays_as_the_single_environment_through_resets_and_new_
     assert endings.tolist() == ([0, 3] if turns == 40 else [3, 0])
 
 
+@pytest.mark.parametrize("limit", [None, 25])
+def test_a_vector_with_a_list_of_seeds_and_a_step_limit_plays_as_single_environments(limit):
+    options = {"opponent": "rammer", "max_round_turns": 40, "game_rounds": 2, "max_episode_steps": limit}
+    ours, reference = (gymnasium.make_vec(DUEL, 3, mode, **options) for mode in ("vector_entry_point", "sync"))
+    ours.action_space.seed(0)
+    for seeds in ([7, 0, 7], [None, 5, None], None):
+        np.testing.assert_array_equal(ours.reset(seed=seeds)[0], reference.reset(seed=seeds)[0])
+        truncations = []
+        for number in range(1, 100):
+            step = ours.step(actions := ours.action_space.sample())
+            np.testing.assert_equal(step, reference.step(actions))
+            truncations += [number] if step[3].all() else []
+        assert truncations == ([25, 51, 77] if limit else [39, 79])
+
+
+def test_one_seed_gives_a_vector_the_games_that_it_always_has():
+    env = envs.TankVectorEnv(2, features="plain", max_round_turns=5, game_rounds=1)
+    env.reset(seed=[1, 2])
+    starts = [env.reset(seed=3)[0], [env.step(np.zeros((2, 6)))[0] for _ in range(5)][-1]]
+    np.testing.assert_allclose(np.sum(starts, axis=-1), [[13.605, 10.1701], [10.5753, 7.658]], atol=1e-3)
+
+
 def test_a_vectors_games_differ_and_fit_its_spaces():
     env = gymnasium.wrappers.vector.RecordEpisodeStatistics(gymnasium.make_vec(DUEL, 4, max_round_turns=30))
     assert len(np.unique(env.reset(seed=0)[0], axis=0)) == 4
@@ -114,6 +136,9 @@ def begun(**options):
         (lambda: begun().step(np.full(6, np.nan)), "6 numbers"),
         (lambda: envs.TankEnv().step(np.zeros(6)), "call reset"),
         (lambda: envs.TankVectorEnv(0), "num_envs"),
+        (lambda: envs.TankVectorEnv(2, max_episode_steps=0), "max_episode_steps"),
+        (lambda: envs.TankVectorEnv(2).reset(seed=[1]), "give 2 seeds"),
+        (lambda: envs.TankVectorEnv(2).reset(seed=[1, -1]), "give 2 seeds"),
         (lambda: tankppo.load("nobody"), "neither"),
         (lambda: tankppo.load(FIXTURES / "store-1" / "weights" / "kept.tppo").act([0.0]), "like=policy"),
         (lambda: tankppo.train(lerning_rate=0.1), "did you mean 'learning_rate'"),
