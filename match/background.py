@@ -20,9 +20,15 @@ def in_background(jobs: Sequence[Job]) -> Iterator[Future[None]]:
     stop = threading.Event()
     with ThreadPoolExecutor(1, "tankppo-matches") as pool:
         try:
-            yield pool.submit(lambda: asyncio.run(_supervise(jobs, stop)))
+            yield pool.submit(_run, jobs, stop)
         finally:
             stop.set()
+
+
+def _run(jobs: Sequence[Job], stop: threading.Event) -> None:
+    """The process's own choice of loop is passed over: on Windows a notebook chooses one that cannot start bots."""
+    with asyncio.Runner(loop_factory=getattr(asyncio, "ProactorEventLoop", asyncio.SelectorEventLoop)) as runner:
+        runner.run(_supervise(jobs, stop))
 
 
 async def _supervise(jobs: Sequence[Job], stop: threading.Event) -> None:
