@@ -6,6 +6,8 @@ import sys
 import tomllib
 
 import numpy as np
+import pytest
+from packaging.requirements import Requirement
 from rigs import ROOT
 
 from tankppo.bot.perception.features import FEATURES
@@ -19,6 +21,19 @@ def test_every_package_is_listed_for_the_wheel():
     folders = [path.parent.relative_to(ROOT) for depth in ("*", "*/*") for path in ROOT.glob(f"{depth}/__init__.py")]
     found = {".".join(("tankppo", *folder.parts)) for folder in folders if folder.parts[0] not in ("tankppo", "build")}
     assert found | {"tankppo"} == set(setup["packages"])
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "newest"),
+    [("darwin", "x86_64", "0.62.1"), ("darwin", "arm64", "0.68.1"), ("linux", "x86_64", "0.68.1")],
+)
+def test_numba_is_bounded_to_what_has_been_run_and_has_a_wheel(system, machine, newest):
+    allowed = ["0.61.2", "0.62.1", "0.63.0", "0.68.1", "0.69.0"]
+    for each in map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]):
+        applies = not each.marker or each.marker.evaluate({"sys_platform": system, "platform_machine": machine})
+        if each.name == "numba" and applies:
+            allowed = list(each.specifier.filter(allowed))
+    assert (allowed[0], allowed[-1]) == ("0.62.1", newest)
 
 
 def test_help_imports_nothing_heavy():
