@@ -34,7 +34,7 @@ TERMS = tuple(name.removeprefix("reward_") for name in RewardConfig.__annotation
 
 @dataclass(frozen=True)
 class OnlineConfig(RewardConfig, PpoConfig):
-    rollout_steps: Annotated[int, Meta(description="ticks per update, unless the game ends first", ge=1, le=2**20)] = (
+    rollout_steps: Annotated[int, Meta(description="the most ticks per update", ge=1, le=2**20)] = (
         2048
     )
     exploration: Annotated[
