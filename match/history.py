@@ -1,5 +1,6 @@
 """The turns that a viewer can show, in bounded memory however long the game."""
 
+import contextlib
 import functools
 import logging
 import math
@@ -62,8 +63,11 @@ class History:
         if isinstance(message, m.TickEventForObserver):
             self._add_tick(message, frame)
             return
-        if isinstance(message, m.ServerHandshake | m.GameStartedEventForObserver):
-            self._setup, self._results, self._is_complete = message.game_setup or self._setup, [], True
+        if isinstance(message, m.ServerHandshake):  # It tells of a game that is under way, if there is one.
+            with contextlib.suppress(msgspec.ValidationError):
+                self._setup = msgspec.convert(message.game_setup, m.GameSetup)
+        elif isinstance(message, m.GameStartedEventForObserver):
+            self._setup, self._results, self._is_complete = message.game_setup, [], True
         elif isinstance(message, m.RoundEndedEventForObserver | m.GameEndedEventForObserver):
             self._open.ending = "Game over" if isinstance(message, m.GameEndedEventForObserver) else "Round over"
             self._results, self._open.last_results, self._is_complete = message.results, message.results, True

@@ -19,7 +19,7 @@ _ENDINGS = (m.GameEndedEventForObserver, m.GameAbortedEvent)
 _REPLAYED = (m.GameStartedEventForObserver, m.TickEventForObserver, m.RoundEndedEventForObserver, *_ENDINGS)
 _LEVEL = 3
 _GZIP = 16 + zlib.MAX_WBITS
-_MAX_BAD_LINES_IN_A_ROW = 1000
+_MAX_LINES_A_TURN = 10_000
 
 
 class ReplayWriter:
@@ -86,20 +86,24 @@ class ReplayWriter:
 
 def read_replay(path: Path) -> Iterator[tuple[m.Message, bytes]]:
     """Each message with its text. Lines that cannot be read are skipped, and a cut ends it, each with a warning."""
-    ticks = bad_lines = in_a_row = 0
-    damage = cut = last = None
+    ticks = bad_lines = turn_began = 0
+    damage = cut = last = turn = None
     try:
         for number, line in enumerate(read_lines(path, "replay", any_length=True), start=1):
+            is_stuck = number - turn_began > _MAX_LINES_A_TURN
             try:
-                message, in_a_row = decode(line), 0
+                message = decode(line)
             except ProtocolError as error:
-                damage = damage or f"{path} is cut off or damaged at line {number} ({error})"
-                bad_lines, in_a_row = bad_lines + 1, in_a_row + 1
-                if in_a_row > _MAX_BAD_LINES_IN_A_ROW:
+                damage, bad_lines = damage or f"{path} is cut off or damaged at line {number} ({error})", bad_lines + 1
+                if is_stuck:
                     break
                 continue
+            if is_stuck:
+                raise UserError(f"{path} is too large: the limit for a replay is {_MAX_LINES_A_TURN:,} lines a turn")
+            if isinstance(message, m.TickEventForObserver) and turn != (message.round_number, message.turn_number):
+                ticks, turn, turn_began = ticks + 1, (message.round_number, message.turn_number), number
             if isinstance(message, _REPLAYED):
-                ticks, last = ticks + isinstance(message, m.TickEventForObserver), message
+                last = message
                 yield message, line
     except CutOffError as error:
         cut = str(error)

@@ -79,6 +79,12 @@ def test_a_gzip_bomb_is_refused_at_the_stated_limit(line, tmp_path, monkeypatch)
         frames(tmp_path / "bomb")
 
 
+def test_a_tick_that_is_repeated_without_end_is_refused(tmp_path):
+    (tmp_path / "bomb").write_bytes(gzip.compress((TICKS[0] + b"\n") * 10_002, 1))
+    with pytest.raises(UserError, match="10,000 lines a turn"):
+        frames(tmp_path / "bomb")
+
+
 def test_a_live_history_forgets_its_oldest_turns(monkeypatch):
     monkeypatch.setattr(history_module, "MAX_LIVE_BYTES", 100_000)
     with history_of(TICKS * 3, live=True) as history:
