@@ -194,7 +194,7 @@ def _is_readable(frame: bytes) -> bool:
 def messages_to_the_server(_: Store) -> Target:
     """One frame of a short game is a mutant, and whatever the server then sends must be readable."""
     rates = {"target_speed": 8.0, "turn_rate": 5.0, "gun_turn_rate": 3.0, "radar_turn_rate": 45.0, "firepower": 1.0}
-    intent = m.BotIntent(**rates, body_color="#123", team_messages=[m.TeamMessage("hello", "Text", 2)])
+    intent = m.BotIntent(**rates, body_color="#123", team_messages=[m.TeamMessage("hello", "Text")])
     setup = m.GameSetup(arena_width=120, arena_height=120, gun_cooling_rate=3.0)
 
     def target(rng: random.Random, _: int) -> bool:

@@ -52,6 +52,7 @@ async def relay(client: ServerConnection, url: str, delays: list[int]) -> None:
     with contextlib.suppress(ConnectionClosed):
         async with connect(url, proxy=None, compression=None) as server:
             task = asyncio.create_task(downstream())
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())  # Either end may close first.
             async for frame in client:
                 message = decode(frame)
                 is_ours |= isinstance(message, m.BotHandshake) and message.name == DEFAULT_BOT_NAME
@@ -102,9 +103,7 @@ def stalled_game(args: argparse.Namespace, seed: int, stall_seconds: float) -> t
 def stalls(args: argparse.Namespace) -> None:
     games = [[stalled_game(args, seed, seconds) for seconds in (0.0, 0.06)] for seed in range(args.games)]
     for label, (share, turns, seconds) in zip(("smooth", "stalled"), np.mean(games, axis=0), strict=True):
-        print(
-            f"{label}: share {share:.1f}%, {turns:,.0f} turns, {seconds:.1f} s, {1e3 * seconds / turns:.3f} ms a turn"
-        )
+        print(f"{label}: share {share:.1f}%, {turns:,.0f} turns, {seconds:.1f} s")
 
 
 if __name__ == "__main__":

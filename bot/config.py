@@ -34,9 +34,7 @@ TERMS = tuple(name.removeprefix("reward_") for name in RewardConfig.__annotation
 
 @dataclass(frozen=True)
 class OnlineConfig(RewardConfig, PpoConfig):
-    rollout_steps: Annotated[int, Meta(description="the most ticks per update", ge=1, le=2**20)] = (
-        2048
-    )
+    rollout_steps: Annotated[int, Meta(description="the most ticks per update", ge=1, le=2**20)] = 2048
     exploration: Annotated[
         float, Meta(description="the part of the snapshot's standard deviations with which it samples", ge=0.05, le=1)
     ] = 0.5
