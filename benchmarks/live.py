@@ -12,19 +12,19 @@ from typing import Any
 import numpy as np
 from harness import empty_store
 
-from tankppo.bot.client import ConnectionLostError, run_bot
-from tankppo.bot.identity import handshake
-from tankppo.bot.line import Line
-from tankppo.bot.ppo_agent import PpoAgent
-from tankppo.bot.session import BotSession
+from tankppo.bot.client.connection import ConnectionLostError, run_bot
+from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.session import BotSession
+from tankppo.bot.online.ppo_agent import PpoAgent
 from tankppo.bot.sparring.agent import SparringAgent
-from tankppo.bot.store import Store
 from tankppo.game.messages import GameSetup
 from tankppo.match.entrants import HostedBot
 from tankppo.match.official import Venue
 from tankppo.match.referee import BotLeftError, referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
+from tankppo.store.bot_weights import Line
+from tankppo.store.catalogue import Store
 
 _TPS = 400
 # Far more epochs than usual and a save after every update, so that many ticks overlap one or the other.

@@ -22,7 +22,6 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
 from tankppo.bot.config import DEFAULT_BOT_NAME
-from tankppo.bot.store import Store
 from tankppo.game import messages as m
 from tankppo.game.protocol import decode
 from tankppo.match.battle import Plan, run_battle
@@ -31,6 +30,7 @@ from tankppo.match.lineup import Lineup, LineupRequest
 from tankppo.match.official import Venue
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
+from tankppo.store.catalogue import Store
 from tankppo.training.evaluation.statistics import mean_interval
 
 

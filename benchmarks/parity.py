@@ -12,20 +12,20 @@ import torch
 from peers.sb3_ppo import BASELINE, Lanes, new_ppo
 from stable_baselines3.common.vec_env import VecNormalize
 
-from tankppo.bot.policy import _look, act
+from tankppo.bot.policy.decision import _look, act
 from tankppo.bot.sparring.scripts import run_script
-from tankppo.jit import kernel
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Table
+from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.model import Model
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED, Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.records import Floats, Table
-from tankppo.server_mock.simulator import play_turn
-from tankppo.server_mock.world import World, Worlds
-from tankppo.threads import Crew
-from tankppo.training.arena import Desk, Duel, _take_in_turn, next_round
-from tankppo.training.gym import Gym
-from tankppo.training.trainer import Trainer, fresh_snapshot
+from tankppo.server_mock.sim.simulator import play_turn
+from tankppo.server_mock.sim.world import World, Worlds
+from tankppo.training.rollout.arena import Desk, Duel, _take_in_turn, next_round
+from tankppo.training.rollout.gym import Gym
+from tankppo.training.runs.trainer import Trainer, fresh_snapshot
 
 
 def _targets(rollout: Rollout, scale: float) -> tuple[Any, Any]:
@@ -67,9 +67,9 @@ def autograd_update(model: Model, rollout: Rollout, reward_scale: float) -> Any:
 
 
 def compare_update() -> None:
-    snapshot, crew = fresh_snapshot(BASELINE), Crew(2)
+    snapshot, pool = fresh_snapshot(BASELINE), ThreadPool(2)
     before, policy = snapshot.model, snapshot.model.policy()
-    gym, learner = Gym(BASELINE, snapshot, crew), Learner(before, BASELINE, Progress(BASELINE.seed), crew)
+    gym, learner = Gym(BASELINE, snapshot, pool), Learner(before, BASELINE, Progress(BASELINE.seed), pool)
     rollout = [gym.play(policy, policy[np.newaxis]) for _ in range(4)][-1]  # By now rounds are ending.
     learner.update(rollout)
     theirs = autograd_update(before, rollout, learner.model.return_moments.variance[0] ** -0.5)
@@ -112,7 +112,7 @@ def train_sb3(seed: int, steps: int) -> Snapshot:
     """In the arena of preset `baseline`. The result is copied into a snapshot, to be judged as ours is."""
     config = replace(BASELINE, seed=seed, rollout_steps=1)
     snapshot = fresh_snapshot(config)
-    gym, policies = Gym(config, snapshot, Crew(1)), snapshot.model.policy()[np.newaxis]
+    gym, policies = Gym(config, snapshot, ThreadPool(1)), snapshot.model.policy()[np.newaxis]
     rollout, lanes = gym.rollout, len(gym.rollout.rewards)
 
     def step(actions: Any) -> Any:
@@ -135,7 +135,7 @@ def train_sb3(seed: int, steps: int) -> Snapshot:
 
 def train_ours(seed: int, steps: int) -> Snapshot:
     config = replace(BASELINE, seed=seed)
-    trainer = Trainer(config, fresh_snapshot(config), Crew(1))
+    trainer = Trainer(config, fresh_snapshot(config), ThreadPool(1))
     while trainer.steps < steps:
         trainer.iterate()
     return trainer.snapshot()
@@ -147,7 +147,7 @@ def mean_share(snapshot: Snapshot, explore: bool) -> float:
         replace(BASELINE, seed=10**6, self_play=0.0, arenas=140, rollout_steps=4000),
         snapshot.model.policy(),
     )
-    gym = Gym(config, snapshot, Crew(1), explore)
+    gym = Gym(config, snapshot, ThreadPool(1), explore)
     gym.play(policy, policy[np.newaxis])
     return float(np.mean([r.score / (r.score + r.opponent_score) for r in gym.results().values()]))
 

@@ -7,18 +7,18 @@ import numpy as np
 
 from tankppo.bot.plugins.loader import Plugin
 from tankppo.bot.plugins.registry import load_plugin
-from tankppo.bot.store import Store
-from tankppo.threads import Crew
+from tankppo.compiled.threads import ThreadPool
+from tankppo.store.catalogue import Store
 from tankppo.training.config import PRESETS
 from tankppo.training.evaluation.statistics import mean_interval
-from tankppo.training.request import Request, new_config, with_plugin
-from tankppo.training.trainer import Trainer
+from tankppo.training.runs.request import Request, new_config, with_plugin
+from tankppo.training.runs.trainer import Trainer
 
 
-def trainer_with(plugin: Plugin | None, crew: Crew) -> Trainer:
+def trainer_with(plugin: Plugin | None, pool: ThreadPool) -> Trainer:
     start, settings = Store().load("default"), {"learning_rate": 2e-4, "refit_steps": 0}
     config = new_config(Request(settings=settings, plugin=plugin), PRESETS["fast"], start)
-    trainer = Trainer(config, with_plugin(start.snapshot, plugin), crew)
+    trainer = Trainer(config, with_plugin(start.snapshot, plugin), pool)
     trainer.iterate()
     return trainer
 
@@ -34,8 +34,8 @@ def main() -> None:
     parser.add_argument("plugin")
     parser.add_argument("--updates", type=int, default=60)
     args = parser.parse_args()
-    with Crew(1) as crew:
-        trainers = trainer_with(None, crew), trainer_with(load_plugin(args.plugin), crew)
+    with ThreadPool(1) as pool:
+        trainers = trainer_with(None, pool), trainer_with(load_plugin(args.plugin), pool)
         plain, extended = np.array([[*map(seconds_for_update, trainers)] for _ in range(args.updates)]).T
     low, high = mean_interval((extended - plain) / plain.mean())
     print(f"{plain.mean():.3f} s an update without it, and {extended.mean():.3f} s with it:")

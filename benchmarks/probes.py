@@ -12,22 +12,22 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Ints, Record, Table, as_array
+from tankppo.compiled.rng import Rng, between
+from tankppo.compiled.threads import ThreadPool, claim, new_counters
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
-from tankppo.jit import kernel
 from tankppo.ppo.gaussian import log_probability, sample
 from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic, run_critic_on_all
 from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.network import Layout
 from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
-from tankppo.records import Floats, Ints, Record, Table, as_array
-from tankppo.rng import Rng, between
-from tankppo.server_mock.simulator import play_turn, start_round
-from tankppo.server_mock.world import World, new_world
-from tankppo.threads import Crew, claim, new_counters
+from tankppo.server_mock.sim.simulator import play_turn, start_round
+from tankppo.server_mock.sim.world import World, new_world
 from tankppo.training.config import PRESETS
-from tankppo.training.gym import Gym
-from tankppo.training.trainer import fresh_snapshot
+from tankppo.training.rollout.gym import Gym
+from tankppo.training.runs.trainer import fresh_snapshot
 
 FLOPS_PER_STEP = 177e3  # Preset `baseline`: inference once, then forwards and backwards for two epochs.
 
@@ -93,12 +93,12 @@ def learner_alone(seconds: float) -> float:
     rollout = new_rollout(config.arenas, config.rollout_steps, model.architecture.inputs, model.architecture.outputs)
     rollout.observations[:] = np.random.default_rng(0).standard_normal(rollout.observations.shape)
     rollout.counted[:], rollout.endings[:, -1] = 1, TERMINAL
-    with Crew(_cores()) as crew:
-        learner = Learner(model, config, Progress(0), crew)
+    with ThreadPool(_cores()) as pool:
+        learner = Learner(model, config, Progress(0), pool)
 
         def iterate() -> float:
             policy, claimed = learner.model.policy(), new_counters(1)
-            crew.run(_act_for_free, [(actors, policy, rollout, thread, claimed) for thread in range(crew.size)])
+            pool.run(_act_for_free, [(actors, policy, rollout, thread, claimed) for thread in range(pool.size)])
             learner.update(rollout)
             return rollout.rewards.size
 
@@ -118,8 +118,8 @@ def time_split(preset: str, seconds: float, **settings: object) -> dict[str, flo
 
     config, spent, steps = replace(PRESETS[preset], **settings), np.zeros(2), 0
     snapshot = fresh_snapshot(config)
-    with Crew(_cores()) as crew:
-        gym, learner = Gym(config, snapshot, crew), Learner(snapshot.model, config, Progress(0), crew)
+    with ThreadPool(_cores()) as pool:
+        gym, learner = Gym(config, snapshot, pool), Learner(snapshot.model, config, Progress(0), pool)
         while spent.sum() < seconds:
             marks, policy = [time.perf_counter()], learner.model.policy()
             rollout = gym.play(policy, policy[np.newaxis])

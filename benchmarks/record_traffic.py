@@ -16,7 +16,7 @@ from pathlib import Path
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
-from tankppo.bot.client import connection
+from tankppo.bot.client.connection import connection
 from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.game.messages import GameSetup, Message, TickEventForObserver
 from tankppo.match.entrants import HostedBot

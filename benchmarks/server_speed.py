@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import AsyncIterator
 
-from tankppo.bot.client import connection
+from tankppo.bot.client.connection import connection
 from tankppo.game.messages import GameSetup
 from tankppo.match.official import Venue, official_server
 from tankppo.match.referee import referee_at

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from tankppo.bot.agent import Agent, GameReport
+from tankppo.bot.client.agent import Agent, GameReport
 from tankppo.bot.config import RewardConfig
 from tankppo.bot.pilot import Pilot
 from tankppo.bot.plugins.registry import check_faults
+from tankppo.compiled.records import as_array
 from tankppo.game.tick import Setup
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.records import as_array
 
 
 class BareAgent(Agent):

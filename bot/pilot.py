@@ -2,23 +2,23 @@
 
 from collections.abc import Callable
 
-from tankppo.bot.agent import Senses
+from tankppo.bot.client.agent import Senses
 from tankppo.bot.config import RewardConfig
-from tankppo.bot.experience import Experience
+from tankppo.bot.online.experience import Experience
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.perceive import begin_game
 from tankppo.bot.plugins.registry import warn_of_faults
-from tankppo.bot.policy import Decision, act, decide, record, take_in, truncate
-from tankppo.bot.reward import Terms, credit_shots, is_decided, settle_shots, tick_reward, unseen_death_reward
-from tankppo.bot.wiring import Wiring, wire
+from tankppo.bot.policy.decision import Decision, act, decide, record, take_in, truncate
+from tankppo.bot.policy.player import Wiring, wire
+from tankppo.bot.policy.reward import Terms, credit_shots, is_decided, settle_shots, tick_reward, unseen_death_reward
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Record, Table, as_array
+from tankppo.compiled.rng import Rng, seed_state
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import Setup, setup_record
-from tankppo.jit import kernel
 from tankppo.ppo.inference import run_critic
 from tankppo.ppo.rollout import TERMINAL, Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.records import Floats, Record, Table, as_array
-from tankppo.rng import Rng, seed_state
 
 
 class Cockpit(Record):

@@ -2,11 +2,11 @@
 
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.tracking import SWEEP_EVERY_TURNS, SWEEP_TURNS, has_lock
+from tankppo.compiled.jit import kernel
 from tankppo.controller.orders import next_position
 from tankppo.controller.turret import lock_radar, search_radar
 from tankppo.game import rules
 from tankppo.game.tick import Intent
-from tankppo.jit import kernel
 
 _LOCK_MARGIN = 2.0 * rules.TANK_RADIUS
 # Under an unsteady latency:

@@ -65,11 +65,11 @@ def _arena(text: str) -> tuple[int, int]:
 def run(args: argparse.Namespace) -> None:
     settings = chosen_settings(args, ONLINE_DEFAULTS)
 
-    from tankppo.bot.store import Store
     from tankppo.match.battle import MOCK
     from tankppo.match.lineup import Lineup, LineupRequest
     from tankppo.match.replay_file import ReplayWriter
     from tankppo.server_mock.server import warm_up
+    from tankppo.store.catalogue import Store
 
     load_plugins(args)
     request = LineupRequest(
@@ -88,7 +88,7 @@ def run(args: argparse.Namespace) -> None:
     with contextlib.ExitStack() as recording, contextlib.ExitStack() as agents:
         if args.record:
             spectators.append(recording.enter_context(ReplayWriter(args.record, plan.games)))
-        announce_compiling("tankppo.bot.pilot", *(["tankppo.server_mock.simulator"] if plan.server == MOCK else []))
+        announce_compiling("tankppo.bot.pilot", *(["tankppo.server_mock.sim.simulator"] if plan.server == MOCK else []))
         entrants = lineup.enter(agents)
         if plan.server == MOCK:
             warm_up()
@@ -133,7 +133,7 @@ def _save(stacks: list[contextlib.ExitStack]) -> list[str]:
 
 
 def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
-    from tankppo.bot.client import server_url
+    from tankppo.bot.client.connection import server_url
     from tankppo.match.battle import MOCK, OFFICIAL, Plan
     from tankppo.match.official import Venue, java_command, official_jar
     from tankppo.server_mock.lobby import setup_problem

@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tankppo.bot.store import Store
-    from tankppo.match.launcher import Launcher, warm_cache, write_bot_directory
+    from tankppo.match.botdir.export import Launcher, warm_cache, write_bot_directory
+    from tankppo.store.catalogue import Store
 
     store = Store()
     authors = [author.strip() for author in args.authors.split(",") if author.strip()]

@@ -37,12 +37,12 @@ def run(args: argparse.Namespace) -> None:
     if args.ray and args.plugin:
         raise UserError("a plugin runs only on this machine, so give --plugin or --ray, not both")
 
-    from tankppo.bot.store import Store
-    from tankppo.jit import is_cached
+    from tankppo.compiled.jit import is_cached
+    from tankppo.store.catalogue import Store
     from tankppo.training.evaluation.examine import evaluate
     from tankppo.training.evaluation.games import Exam, find_opponents
     from tankppo.training.evaluation.records import keep_evaluations
-    from tankppo.training.workers import hire
+    from tankppo.training.workers.local import open_workers
 
     store = Store()
     load_plugins(args)
@@ -50,9 +50,11 @@ def run(args: argparse.Namespace) -> None:
     opponents = find_opponents(store, args.against or protocol.OPPONENTS, directories=True)
     exam = Exam(opponents, args.rounds, args.starts, args.matches)
     simulated = any(opponent.directory is None for opponent in opponents)
-    if simulated and not (args.ray or is_cached("tankppo.training.bouts")):  # Standard output is the same every time.
+    if simulated and not (
+        args.ray or is_cached("tankppo.training.rollout.bouts")
+    ):  # Standard output is the same every time.
         warn("compiling the evaluation. This takes up to a minute, the first time only")
-    with hire(args.ray) as workers:
+    with open_workers(args.ray) as workers:
         outcome = evaluate(entrants, exam, workers)
     keep_evaluations(store, outcome)
     if args.json:

@@ -8,11 +8,11 @@ from tankppo.cli.options import add_json, bounded
 from tankppo.cli.output import log, print_json, print_table, warn
 from tankppo.cli.workers import add_ray, announce_study
 from tankppo.errors import UserError
-from tankppo.files import user_path
+from tankppo.io.files import user_path
 from tankppo.training.evaluation.wording import in_points, with_interval
 
 if TYPE_CHECKING:
-    from tankppo.bot.store import Store
+    from tankppo.store.catalogue import Store
     from tankppo.training.studies.findings import Findings, SeedFinding
 
 NAME = "experiment"
@@ -37,11 +37,11 @@ def run(args: argparse.Namespace) -> int:
     if args.plot and args.plot.suffix.lower() not in _PLOT_FORMATS:
         raise UserError(f"--plot {args.plot} must end in one of {', '.join(_PLOT_FORMATS)}")
 
-    from tankppo.bot.store import Store
+    from tankppo.store.catalogue import Store
     from tankppo.training.studies.experiment import Experiment
     from tankppo.training.studies.experiment_plan import read_experiment
     from tankppo.training.studies.findings import findings_of
-    from tankppo.training.workers import hire, usable_cores
+    from tankppo.training.workers.local import open_workers, usable_cores
 
     store = Store()
     plan = read_experiment(store, args.file, args.name)
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
             print_json({"name": plan.name, "steps": plan.steps, "to_do": runs})
         return 0
     announce_study(args)
-    with hire(args.ray, max(1, min(args.jobs or usable_cores(), len(runs)))) as workers:
+    with open_workers(args.ray, max(1, min(args.jobs or usable_cores(), len(runs)))) as workers:
         findings = findings_of(experiment.run(workers))
     _present(store, findings, args.plot or experiment.folder / "plot.svg", args.json)
     return 1 if findings.problems else 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS, TERMS
-from tankppo.settings import Setting, override, parse_number, read_toml, settings_of
+from tankppo.io.settings import Setting, override, parse_number, read_toml, settings_of
 
 if TYPE_CHECKING:
     from tankppo.bot.plugins.loader import Plugin

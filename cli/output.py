@@ -73,7 +73,7 @@ def command_line(*arguments: str) -> str:
 
 
 def announce_compiling(*modules: str) -> None:
-    from tankppo.jit import is_cached
+    from tankppo.compiled.jit import is_cached
 
     if not all(map(is_cached, modules)):
         log.info("Compiling the game and the network. This takes up to a minute, the first time only.")

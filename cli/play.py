@@ -12,7 +12,7 @@ from tankppo.cli.options import add_bot_arguments, add_colours, bounded, chosen_
 from tankppo.cli.output import announce_compiling, log, print_json, settle
 
 if TYPE_CHECKING:
-    from tankppo.bot.agent import GameReport
+    from tankppo.bot.client.agent import GameReport
 
 # The booter has no more use for a bot whose server is gone, and one left behind would keep its name's lock.
 _BOOTED_WAIT_SECONDS = 60.0
@@ -33,13 +33,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     settings = chosen_settings(args, ONLINE_DEFAULTS)
 
-    from tankppo.bot.client import ConnectionLostError, server_url
-    from tankppo.bot.identity import handshake, parse_colours
-    from tankppo.bot.line import Line
-    from tankppo.bot.ppo_agent import PpoAgent
-    from tankppo.bot.reconnect import keep_playing
-    from tankppo.bot.session import BotSession
-    from tankppo.bot.store import Store
+    from tankppo.bot.client.connection import ConnectionLostError, server_url
+    from tankppo.bot.client.identity import handshake, parse_colours
+    from tankppo.bot.client.reconnect import keep_playing
+    from tankppo.bot.client.session import BotSession
+    from tankppo.bot.online.ppo_agent import PpoAgent
+    from tankppo.store.bot_weights import Line
+    from tankppo.store.catalogue import Store
 
     url = server_url(args.url or os.environ.get("SERVER_URL") or "localhost")
     hello = handshake(args.name, args.secret or os.environ.get("SERVER_SECRET"), os.environ)

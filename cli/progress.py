@@ -12,8 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from tankppo.cli.output import log
-from tankppo.training.run import Run
-from tankppo.training.trainer import Iteration
+from tankppo.training.runs.run import Run
+from tankppo.training.runs.trainer import Iteration
 
 _WINDOW = 30  # Updates over which speed and shares are taken.
 _LINE_SECONDS = 10.0

@@ -4,7 +4,7 @@ import argparse
 
 from tankppo.cli.options import add_json, add_plugins, load_plugins
 from tankppo.cli.output import log, print_json
-from tankppo.files import user_path, write_atomically
+from tankppo.io.files import user_path, write_atomically
 
 NAME = "report"
 SUMMARY = "write a run's curves, diagnostics and evaluations as one HTML page"
@@ -18,14 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tankppo.bot.store import Store
+    from tankppo.store.catalogue import Store
     from tankppo.training.reports.run_history import gather_history
     from tankppo.training.reports.run_page import run_page
-    from tankppo.training.workers import hire
+    from tankppo.training.workers.local import open_workers
 
     store = Store()
     load_plugins(args)
-    with hire() as workers:
+    with open_workers() as workers:
         history = gather_history(store, args.run, workers)
     path = (args.output or store.run_folder(args.run)).absolute()
     path = path / "report.html" if path.is_dir() else path

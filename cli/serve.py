@@ -36,7 +36,7 @@ async def _serve(args: argparse.Namespace) -> None:
     from tankppo.server_mock.lobby import ServerOptions
     from tankppo.server_mock.server import mock_server
 
-    announce_compiling("tankppo.server_mock.simulator")
+    announce_compiling("tankppo.server_mock.sim.simulator")
     options = ServerOptions(
         args.bot_secrets, args.controller_secrets, args.tps, args.enable_initial_position, args.seed
     )

@@ -12,8 +12,8 @@ from tankppo.errors import UserError
 from tankppo.training.config import DEFAULT_PRESET, PRESETS, with_terms
 
 if TYPE_CHECKING:
-    from tankppo.training.run import Outcome, Run
-    from tankppo.training.trainer import Iteration
+    from tankppo.training.runs.run import Outcome, Run
+    from tankppo.training.runs.trainer import Iteration
 
 NAME = "train"
 SUMMARY = "learn by self-play in the simulator"
@@ -41,15 +41,15 @@ def run(args: argparse.Namespace) -> None:
     plugin = load_plugins(args)[0] if args.plugin else None
     settings = chosen_settings(args, with_terms(PRESETS[DEFAULT_PRESET], plugin.weights if plugin else {}))
 
-    from tankppo.bot.store import Store
-    from tankppo.training.request import Request
-    from tankppo.training.run import Run
+    from tankppo.store.catalogue import Store
+    from tankppo.training.runs.request import Request
+    from tankppo.training.runs.run import Run
 
     store = Store()
     job = Run(store, Request(args.run, args.preset, args.start_from, args.minutes, settings, plugin, args.against))
     where = f"resumes at {job.first_step:,} steps" if job.first_step else "starts"
     log.info("Run %s (preset %s, %d threads) %s. Ctrl-C saves and stops.", job.name, job.preset, job.threads, where)
-    announce_compiling("tankppo.training.arena")
+    announce_compiling("tankppo.training.rollout.arena")
     stop = threading.Event()
     outcome = _train(job, store.run_folder(job.name), args, stop)
 
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _train(job: "Run", folder: Path, args: argparse.Namespace, stop: threading.Event) -> "Outcome":
     from tankppo.cli.progress import progress_display
-    from tankppo.training.trackers import tracking
+    from tankppo.training.runs.trackers import tracking
 
     def ask_to_stop(*_: object) -> None:
         stop.set()

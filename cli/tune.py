@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tankppo.cli.options import add_json
 from tankppo.cli.output import command_line, log, print_json, print_table
 from tankppo.cli.workers import add_ray, announce_study
-from tankppo.files import user_path
+from tankppo.io.files import user_path
 
 if TYPE_CHECKING:
     from tankppo.training.studies.tuning import Tuning
@@ -36,10 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
-    from tankppo.bot.store import Store
+    from tankppo.store.catalogue import Store
     from tankppo.training.studies.tuning import Tuning
     from tankppo.training.studies.tuning_plan import read_tuning
-    from tankppo.training.workers import hire
+    from tankppo.training.workers.local import open_workers
 
     store = Store()
     plan = read_tuning(store, args.file, args.name)
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     log.info("Tuning %s towards a share of %s against %s, in %s.", goal.name, f"{goal.target:.1%}", against, bounds)
     if not args.dry_run:
         announce_study(args)
-        with hire(args.ray) as workers:
+        with open_workers(args.ray) as workers:
             tuning.run(workers)
     state, step = tuning.state, tuning.next_step()
     if args.json:

@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tankppo.server_mock.replay import verify
+    from tankppo.server_mock.verify import verify
 
-    announce_compiling("tankppo.server_mock.simulator")
+    announce_compiling("tankppo.server_mock.sim.simulator")
     turns, differences = 0, []
     for path in args.files:
         verdict = verify(path)

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_viewer_arguments
 from tankppo.cli.output import log
-from tankppo.files import exists, user_path
+from tankppo.io.files import exists, user_path
 
 if TYPE_CHECKING:
-    from tankppo.match.viewer import Viewer
+    from tankppo.match.viewer.server import Viewer
 
 _FRAMES_AT_ONCE = 20
 
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
 
 @contextlib.asynccontextmanager
 async def open_viewer(args: argparse.Namespace, mode: str, title: str = "") -> AsyncIterator["Viewer"]:
-    from tankppo.match.viewer import viewer_server
+    from tankppo.match.viewer.server import viewer_server
 
     async with viewer_server(mode, title, args.port) as viewer:
         log.info("The viewer is at %s", viewer.url)
@@ -73,8 +73,8 @@ async def _watch_replay(args: argparse.Namespace, path: Path) -> None:
 
 
 async def _watch_server(args: argparse.Namespace) -> None:
-    from tankppo.bot.client import ConnectionLostError, server_url
-    from tankppo.bot.identity import LANGUAGE
+    from tankppo.bot.client.connection import ConnectionLostError, server_url
+    from tankppo.bot.client.identity import LANGUAGE
     from tankppo.match.official import Venue
     from tankppo.match.referee import referee_at
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from tankppo.cli.options import add_json
 from tankppo.cli.output import log, print_json, print_table
 from tankppo.errors import UserError
-from tankppo.files import user_path
+from tankppo.io.files import user_path
 
 if TYPE_CHECKING:
-    from tankppo.bot.store import Store, Weights
+    from tankppo.store.catalogue import Store, Weights
 
 NAME = "weights"
 SUMMARY = "list, show, choose, keep and share snapshots"
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tankppo.bot.store import Store
+    from tankppo.store.catalogue import Store
 
     result = args.action(Store(), args)
     if args.json:
@@ -48,8 +48,8 @@ def _summary(weights: "Weights") -> dict[str, Any]:
 
 def _list(store: "Store", args: argparse.Namespace) -> object:
     """every snapshot in the store"""
-    from tankppo.bot.state_files import read_choices
-    from tankppo.bot.store import Weights, load_playable
+    from tankppo.store.catalogue import Weights, load_playable
+    from tankppo.store.state_files import read_choices
 
     entries, rows = [], []
     for name, (kind, path) in store.catalogue().items():
@@ -78,8 +78,8 @@ def _show(store: "Store", args: argparse.Namespace) -> object:
 
 def _use(store: "Store", args: argparse.Namespace) -> object:
     """have bots play these weights from their next game on"""
-    from tankppo.bot.choices import use
-    from tankppo.bot.identity import check_bot_name
+    from tankppo.bot.client.identity import check_bot_name
+    from tankppo.store.choices import use
 
     bot = None if args.bot is None else check_bot_name(args.bot)
     weights = store.load(args.weights)
@@ -99,8 +99,8 @@ def _save(store: "Store", args: argparse.Namespace) -> object:
 
 def _export(store: "Store", args: argparse.Namespace) -> object:
     """write a small file to give away"""
-    from tankppo.bot.sharing import export
-    from tankppo.settings import settings_of
+    from tankppo.io.settings import settings_of
+    from tankppo.store.sharing import export
     from tankppo.training.config import TrainConfig
 
     weights = store.load(args.weights)
@@ -113,7 +113,7 @@ def _export(store: "Store", args: argparse.Namespace) -> object:
 
 def _import(store: "Store", args: argparse.Namespace) -> object:
     """keep someone's file under a new name"""
-    from tankppo.bot.store import load_playable, shipped
+    from tankppo.store.catalogue import load_playable, shipped
 
     if args.name in shipped():
         raise UserError(f"the name {args.name!r} is taken by shipped weights; choose another")
@@ -132,7 +132,7 @@ def _mention_plugin(weights: "Weights") -> None:
 
 def _rollback(store: "Store", args: argparse.Namespace) -> object:
     """undo the last `use`"""
-    from tankppo.bot.choices import rollback
+    from tankppo.store.choices import rollback
 
     undone = rollback(store)
     log.info("Undid `use %s`: from its next game %s plays what it had before", undone.label, undone.bot or "every bot")

@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 
 from tankppo.bot.config import RewardConfig
-from tankppo.bot.sharing import Forebear, lineage
-from tankppo.bot.store import Store
 from tankppo.cli.output import log
 from tankppo.errors import printable
 from tankppo.ppo.snapshot import Snapshot
+from tankppo.store.catalogue import Store
+from tankppo.store.sharing import Forebear, lineage
 from tankppo.training.evaluation.records import LastEvaluation, last_evaluation
 from tankppo.training.evaluation.wording import with_interval
 

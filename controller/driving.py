@@ -2,11 +2,11 @@
 
 import math
 
+from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along
 from tankppo.game.quick_trig import angle_of, unit
 from tankppo.game.tick import TankState
-from tankppo.jit import kernel
 
 WALL_MARGIN = rules.TANK_RADIUS + 7.0
 """A goto point nearer to a wall than this is moved in."""

@@ -5,13 +5,13 @@ Every output is squashed by tanh first. Outputs 0 and 1 are goto, 2 and 3 aimTo,
 
 import math
 
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Record
 from tankppo.controller.orbit import orbit_point
 from tankppo.controller.orders import Orders
 from tankppo.game import rules
 from tankppo.game.geometry import Point
 from tankppo.game.quick_trig import unit
-from tankppo.jit import kernel
-from tankppo.records import Floats, Record
 
 OUTPUTS = 6
 PREDICTOR = 3

@@ -2,9 +2,9 @@
 
 import math
 
+from tankppo.compiled.jit import kernel
 from tankppo.controller.driving import WALL_MARGIN
 from tankppo.game.geometry import Point
-from tankppo.jit import kernel
 
 ORBIT_STRIDE = 115.0
 """The radius of a turn at full speed: steering for a point this far ahead and inside the arena clears the walls."""

@@ -1,13 +1,13 @@
 """What a policy or a script decides on each tick, and the controller's entry point that carries it out."""
 
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Record
 from tankppo.controller.driving import drive_to
 from tankppo.controller.turret import safe_firepower, turn_towards
 from tankppo.game import rules
 from tankppo.game.geometry import Point
 from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent, Setup, TankState
-from tankppo.jit import kernel
-from tankppo.records import Record
 
 
 class Orders(Record):

@@ -2,11 +2,11 @@
 
 import math
 
+from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 from tankppo.game.geometry import Point, length, relative_angle
 from tankppo.game.quick_trig import angle_of
 from tankppo.game.tick import TankState
-from tankppo.jit import kernel
 
 ENERGY_RESERVE = 0.1
 """A shot never takes the tank below this."""

@@ -11,16 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from tankppo.api import PluginSources, WeightsLike, load
 from tankppo.bot.config import RewardConfig
-from tankppo.bot.store import Store
+from tankppo.compiled.records import as_array
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.errors import UserError
+from tankppo.io.settings import override
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.records import as_array
-from tankppo.settings import override
+from tankppo.store.catalogue import Store
 from tankppo.training.config import TrainConfig
 from tankppo.training.evaluation.games import find_opponents
-from tankppo.training.ring import Ring
-from tankppo.training.trainer import fresh_snapshot
+from tankppo.training.rollout.ring import Ring
+from tankppo.training.runs.trainer import fresh_snapshot
 
 Array = NDArray[Any]
 

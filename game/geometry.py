@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
+from tankppo.compiled.jit import kernel
 from tankppo.game import quick_trig
 from tankppo.game.rules import RADAR_RANGE, TANK_RADIUS
-from tankppo.jit import kernel
 
 Point = tuple[float, float]
 

@@ -1,9 +1,9 @@
 """How an intent moves one tank. The simulator plays by this, and a late bot foresees its own tank by it."""
 
+from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 from tankppo.game.geometry import absolute_angle, unit
 from tankppo.game.tick import Intent, TankState
-from tankppo.jit import kernel
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from tankppo.jit import vector_kernel
+from tankppo.compiled.jit import vector_kernel
 
 _RADIANS = math.pi / 180.0
 _TAN_22_5 = math.sqrt(2.0) - 1.0

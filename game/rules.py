@@ -1,6 +1,6 @@
 """The constants and formulas of the official server. Lengths are in arena units, angles in degrees, time in turns."""
 
-from tankppo.jit import kernel
+from tankppo.compiled.jit import kernel
 
 TANK_RADIUS = 18.0
 START_ENERGY = 100.0

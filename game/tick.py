@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
+from tankppo.compiled.records import Record, Table
 from tankppo.game.messages import GameSetup
-from tankppo.records import Record, Table
 
 # Event kinds, in the order in which a turn makes them.
 BULLET_FIRED = 0

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from tankppo.game.messages import ChangeTps, GameSetup
+from tankppo.match.botdir.health import HANG_TURNS, Health
 from tankppo.match.entrants import Entrant, gather, play_game, processes_of
-from tankppo.match.health import HANG_TURNS, Health
 from tankppo.match.official import Venue, official_server
 from tankppo.match.referee import Referee, Spectator, referee_at
 from tankppo.match.scoreboard import Commentator, Scoreboard

@@ -5,14 +5,14 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from tankppo.bot.agent import Agent, GameReport
-from tankppo.bot.client import run_bot
-from tankppo.bot.identity import COLOURS, handshake
-from tankppo.bot.session import BotSession
+from tankppo.bot.client.agent import Agent, GameReport
+from tankppo.bot.client.connection import run_bot
+from tankppo.bot.client.identity import COLOURS, handshake
+from tankppo.bot.client.session import BotSession
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup, Message
-from tankppo.match.booter import BotDirectory
-from tankppo.match.booting import OpponentError, Process, boot
+from tankppo.match.botdir.directory import BotDirectory
+from tankppo.match.botdir.process import OpponentError, Process, boot
 from tankppo.match.official import Venue
 from tankppo.match.referee import BotLeftError, GameResult, NotStartedError, Referee
 

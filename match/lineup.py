@@ -5,20 +5,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tankppo.bot.client.identity import MAX_NAME_CHARS, check_bot_name
 from tankppo.bot.config import DEFAULT_BOT_NAME, SPARRING_BOTS
-from tankppo.bot.identity import MAX_NAME_CHARS, check_bot_name
-from tankppo.bot.line import FixedWeights, Line
+from tankppo.bot.online.ppo_agent import PpoAgent
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import guests, require
-from tankppo.bot.ppo_agent import PpoAgent
 from tankppo.bot.sparring.agent import SparringAgent
-from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError
-from tankppo.files import exists, user_path
-from tankppo.match.booter import BotDirectory, read_bot_directory
-from tankppo.match.bot_files import may_be_a_bot
+from tankppo.io.files import exists, user_path
+from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
+from tankppo.match.botdir.files import may_be_a_bot
 from tankppo.match.entrants import BootedBot, Entrant, HostedBot
 from tankppo.match.names import distinct, visible
+from tankppo.store.bot_weights import FixedWeights, Line
+from tankppo.store.catalogue import Store, Weights
 
 
 @dataclass(frozen=True)

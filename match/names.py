@@ -4,7 +4,7 @@ import itertools
 import re
 import unicodedata
 
-from tankppo.bot.identity import MAX_NAME_CHARS
+from tankppo.bot.client.identity import MAX_NAME_CHARS
 
 # Python calls these printable, but they leave no ink: joiners, fillers, variation selectors and the Braille blank.
 # The last is what a terminal is shown in place of any control character.

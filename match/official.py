@@ -11,7 +11,7 @@ import sys
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from tankppo.bot.client import connection
+from tankppo.bot.client.connection import connection
 from tankppo.errors import UserError, printable
 from tankppo.game.messages import ServerHandshake
 from tankppo.game.protocol import ProtocolError, decode

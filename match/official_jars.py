@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tankppo.errors import UserError
-from tankppo.files import cache_folder, exists, read_limited, user_path, write_atomically
 from tankppo.game.protocol import OLDEST_SERVER, SERVER_VERSION, version_numbers
+from tankppo.io.files import cache_folder, exists, read_limited, user_path, write_atomically
 
 log = logging.getLogger(__name__)
 

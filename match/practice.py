@@ -6,14 +6,14 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tankppo.bot.agent import Agent
+from tankppo.bot.client.agent import Agent
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.errors import UserError, printable
 from tankppo.game import messages as m
-from tankppo.match.booter import BotDirectory
-from tankppo.match.booting import OpponentError
+from tankppo.match.botdir.directory import BotDirectory
+from tankppo.match.botdir.health import HANG_TURNS, Health
+from tankppo.match.botdir.process import OpponentError
 from tankppo.match.entrants import BootedBot, HostedBot, gather, play_game
-from tankppo.match.health import HANG_TURNS, Health
 from tankppo.match.official import Venue
 from tankppo.match.referee import referee_at
 from tankppo.match.scores import Scores

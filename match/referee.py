@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from websockets.asyncio.client import ClientConnection
 
 from tankppo import __version__
-from tankppo.bot.client import connection
+from tankppo.bot.client.connection import connection
 from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode

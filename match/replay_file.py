@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import BinaryIO, Self
 
 from tankppo.errors import UserError
-from tankppo.files import CutOffError, WriteError, exists, read_lines, user_path
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
+from tankppo.io.files import CutOffError, WriteError, exists, read_lines, user_path
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tankppo.errors import printable
 from tankppo.game import messages as m
-from tankppo.match.booting import OpponentError, Process
+from tankppo.match.botdir.process import OpponentError, Process
 from tankppo.match.entrants import Entrant
 from tankppo.match.scores import Gain, Scores
 

@@ -1,6 +1,6 @@
 """tanh as a ratio of polynomials, which vectorises where the C library's does not."""
 
-from tankppo.jit import inlined_kernel
+from tankppo.compiled.jit import inlined_kernel
 from tankppo.ppo.simd import Vector, at_least, at_most
 
 # The [9/8] Pade approximant, from Lambert's continued fraction. It is within 1e-5 of tanh, and reaches 1 near 6.3.

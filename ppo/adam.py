@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from tankppo.jit import vector_kernel
-from tankppo.records import Floats
+from tankppo.compiled.jit import vector_kernel
+from tankppo.compiled.records import Floats
 
 _BETA_1 = 0.9
 _BETA_2 = 0.999

@@ -6,13 +6,13 @@ counted flags, old log-probability, advantage and target.
 
 from typing import NamedTuple
 
-from tankppo.jit import kernel
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Ints, aligned_floats
 from tankppo.ppo.dense import PITCH
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.normaliser import normalise
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.simd import prefetch
-from tankppo.records import Floats, Ints, aligned_floats
 
 _SCALARS = 3
 _FLOATS_PER_CACHE_LINE = 16

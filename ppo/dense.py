@@ -5,11 +5,11 @@ rows, so a layer of any width fills them, and weights are read one at a time whe
 transposed. `rows` is always a multiple of `LANES`.
 """
 
-from tankppo.jit import inlined_kernel, kernel
+from tankppo.compiled.jit import inlined_kernel, kernel
+from tankppo.compiled.records import Floats
 from tankppo.ppo.activation import tanh
 from tankppo.ppo.network import Layer
 from tankppo.ppo.simd import Vector, load, repeat, store, total, zeros
-from tankppo.records import Floats
 
 LANES = 16
 CHUNK_ROWS = 256

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tankppo.jit import kernel, vector_kernel
+from tankppo.compiled.jit import kernel, vector_kernel
+from tankppo.compiled.records import Floats, Ints, Record, Table, aligned_floats, as_array
+from tankppo.compiled.threads import ThreadPool, all_reached, claim, new_counters, publish, share_of
 from tankppo.ppo.adam import adam_step
 from tankppo.ppo.batch import Chunk, new_chunk
 from tankppo.ppo.config import PpoConfig
@@ -21,8 +23,6 @@ from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.loss import Objective, add_loss_gradient
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture, Layout
-from tankppo.records import Floats, Ints, Record, Table, aligned_floats, as_array
-from tankppo.threads import Crew, all_reached, claim, new_counters, publish, share_of
 
 _PHASES = 3
 _MAX_PIECES = 64
@@ -59,10 +59,10 @@ class _Shared(NamedTuple):
 class Epochs:
     """The buffers of an update, allocated once."""
 
-    def __init__(self, architecture: Architecture, config: PpoConfig, crew: Crew) -> None:
+    def __init__(self, architecture: Architecture, config: PpoConfig, pool: ThreadPool) -> None:
         pieces = min(math.ceil(config.minibatch_size / CHUNK_ROWS), _MAX_PIECES)
-        self._config, self._crew = config, crew
-        self._chunks = [new_chunk(architecture) for _ in range(crew.size)]
+        self._config, self._pool = config, pool
+        self._chunks = [new_chunk(architecture) for _ in range(pool.size)]
         self._gradients = aligned_floats(pieces * architecture.size).reshape(pieces, -1)
         self._critic_mask = architecture.critic_mask()
         self._plans, self._pieces = Plan.zeros(1), Piece.zeros(pieces)
@@ -85,11 +85,11 @@ class Epochs:
         plan.critic_only = model.refit_steps > 0
         for name in SUMS:
             objectives[name] = 0.0
-        counters, moments = (new_counters(self._crew.size), new_counters(2)), (adam.first_moment, adam.second_moment)
+        counters, moments = (new_counters(self._pool.size), new_counters(2)), (adam.first_moment, adam.second_moment)
         buffers = model.parameters, moments, self._gradients, self._critic_mask
         shared = _Shared(self._plans, self._pieces, counters[0], counters[1], order, *buffers)
         with self._actor_held(model) if plan.critic_only else contextlib.nullcontext():
-            self._crew.run_in_step(_work, [(shared, batch, chunk, n) for n, chunk in enumerate(self._chunks)])
+            self._pool.run_in_step(_work, [(shared, batch, chunk, n) for n, chunk in enumerate(self._chunks)])
         adam.steps += minibatches * len(order)
         return {name: float(objectives[name].sum()) / order.size for name in SUMS}
 

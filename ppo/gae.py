@@ -1,8 +1,8 @@
 """Returns and advantages over a rollout."""
 
-from tankppo.jit import kernel
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED, Rollout
-from tankppo.records import Floats
 
 
 @kernel

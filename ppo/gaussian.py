@@ -2,9 +2,9 @@
 
 import math
 
-from tankppo.jit import kernel
-from tankppo.records import Floats
-from tankppo.rng import Rng, normal_pair
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats
+from tankppo.compiled.rng import Rng, normal_pair
 
 LOG_SQRT_TWO_PI = 0.5 * math.log(2.0 * math.pi)
 MAX_LOG_STD = 0.5

@@ -4,11 +4,11 @@ import dataclasses
 
 import numpy as np
 
+from tankppo.compiled.records import Floats
 from tankppo.ppo.adam import Adam
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.normaliser import RunningMoments
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.records import Floats
 
 
 def with_features(snapshot: Snapshot, features: tuple[str, ...]) -> Snapshot:

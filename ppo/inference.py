@@ -5,13 +5,13 @@ A policy is one float32 vector, so that it can be copied whole: see `Model.polic
 
 from typing import Annotated
 
-from tankppo.jit import inlined_kernel, kernel
+from tankppo.compiled.jit import inlined_kernel, kernel
+from tankppo.compiled.records import Floats, Record, Table
 from tankppo.ppo.activation import tanh
 from tankppo.ppo.config import MAX_WIDTH
 from tankppo.ppo.network import Layer, Layout
 from tankppo.ppo.normaliser import normalise
 from tankppo.ppo.simd import Vector, load, repeat, store, zeros
-from tankppo.records import Floats, Record, Table
 
 _WIDE = 64
 _NARROW = 8

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tankppo.compiled.records import Floats, Ints
+from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.batch import new_batch, pack
 from tankppo.ppo.config import PpoConfig
 from tankppo.ppo.epochs import Epochs
@@ -14,8 +16,6 @@ from tankppo.ppo.gaussian import entropy
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
-from tankppo.records import Floats, Ints
-from tankppo.threads import Crew
 
 _KL_RATE_FACTOR = 1.5
 _MAX_KL_RATE = 1e-2
@@ -48,13 +48,13 @@ class DivergedError(Exception):
 
 
 class Learner:
-    def __init__(self, model: Model, config: PpoConfig, progress: Progress, crew: Crew) -> None:
+    def __init__(self, model: Model, config: PpoConfig, progress: Progress, pool: ThreadPool) -> None:
         self.model = model
         self.progress = progress
         self._config = config
-        self._crew = crew
+        self._pool = pool
         self._batch = new_batch(model.architecture, 0)
-        self._epochs = Epochs(model.architecture, config, crew)
+        self._epochs = Epochs(model.architecture, config, pool)
 
     def update(self, rollout: Rollout, repeats: Ints | None = None) -> UpdateReport:
         """Learn from `rollout`, each lane `repeats` times an epoch. `self.model` is replaced, and never changed."""
@@ -63,7 +63,7 @@ class Learner:
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
         rate, rng = self._learning_rate(), np.random.default_rng([progress.seed, model.updates])
         with np.errstate(all="ignore"):
-            estimates, order = self._crew.both(
+            estimates, order = self._pool.both(
                 lambda: self._advantages(model, progress, rollout),
                 lambda: self._epochs.shuffle(taken, rng),
             )
@@ -145,7 +145,7 @@ class Learner:
             if adapting:
                 deviations[index] = moments.deviations(part.observations.reshape(-1, model.architecture.inputs))
 
-        self._crew.for_each(pack_part, _PACKING_PARTS)
+        self._pool.for_each(pack_part, _PACKING_PARTS)
         if adapting:
             moments.merge(advantages.size, deviations.sum(axis=0))
         return self._batch[: advantages.size]
@@ -155,4 +155,4 @@ def warm_up() -> None:
     """Compile or load the update's kernels."""
     rollout = new_rollout(1, 2, 1, 1)
     rollout.endings[:] = TERMINAL
-    Learner(Model.fresh(Architecture(1, 1), 0, 1.0), PpoConfig(), Progress(0), Crew(1)).update(rollout)
+    Learner(Model.fresh(Architecture(1, 1), 0, 1.0), PpoConfig(), Progress(0), ThreadPool(1)).update(rollout)

@@ -7,13 +7,13 @@ loss = mean(-min(ratio * A, clip(ratio, 1 - c, 1 + c) * A)) + value_coef * mean(
 import math
 from typing import Annotated
 
-from tankppo.jit import kernel, vector_kernel
+from tankppo.compiled.jit import kernel, vector_kernel
+from tankppo.compiled.records import Floats, Ints, Record, Table
 from tankppo.ppo.batch import Chunk, gather
 from tankppo.ppo.dense import CHUNK_ROWS, LANES, PITCH, add_gradient, backward, forward
 from tankppo.ppo.gaussian import LOG_SQRT_TWO_PI
 from tankppo.ppo.network import Layer, Layout
 from tankppo.ppo.simd import load, store
-from tankppo.records import Floats, Ints, Record, Table
 
 _MAX_LOG_RATIO = 20.0  # Keeps exp finite on transitions from weights that are long out of date.
 

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from tankppo.compiled.records import Floats, aligned_floats
 from tankppo.ppo.adam import Adam
 from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.normaliser import RunningMoments
-from tankppo.records import Floats, aligned_floats
 
 POLICY_PADDING = 16
 

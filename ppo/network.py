@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from tankppo.compiled.records import Floats, Record, Table
 from tankppo.ppo.config import MAX_LAYERS
-from tankppo.records import Floats, Record, Table
 
 
 class Layer(Record):

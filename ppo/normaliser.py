@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tankppo.jit import vector_kernel
-from tankppo.records import Floats
+from tankppo.compiled.jit import vector_kernel
+from tankppo.compiled.records import Floats
 
 _INPUT_CLIP = np.float32(5.0)
 # Inputs are declared at roughly unit scale. Without this floor, one that was constant in training (the arena's size,

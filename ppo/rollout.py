@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tankppo.records import Floats, Ints
+from tankppo.compiled.records import Floats, Ints
 
 # How a transition ends.
 CONTINUES = 0

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from tankppo.jit import intrinsic
+from tankppo.compiled.jit import intrinsic
 
 Vector = Any
 

@@ -12,8 +12,8 @@ from tankppo.game.rules import TANK_RADIUS
 from tankppo.server_mock.game import Game
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.rule_set import DEFAULT_RULES, RuleSet
+from tankppo.server_mock.sim.world import World
 from tankppo.server_mock.teams import team_names
-from tankppo.server_mock.world import World
 
 _CATCH_UP_PART = 0.25  # Of the turn timeout.
 _KEPT_BACK = ("secret", "team_message_batch_version")

@@ -6,17 +6,17 @@ from typing import Any
 
 from msgspec import structs
 
+from tankppo.compiled.records import as_array
+from tankppo.compiled.rng import seed_state
 from tankppo.game import messages as m
 from tankppo.game.rules import DISABLED_BELOW
 from tankppo.game.tick import BULLET_FIRED, setup_record
-from tankppo.records import as_array
-from tankppo.rng import seed_state
 from tankppo.server_mock.events import TurnEvents, with_late_scans
 from tankppo.server_mock.rule_set import DEFAULT_RULES, RuleSet
-from tankppo.server_mock.simulator import play_scored_turn, start_round
+from tankppo.server_mock.sim.simulator import play_scored_turn, start_round
+from tankppo.server_mock.sim.world import World, new_world
 from tankppo.server_mock.standings import Standings
 from tankppo.server_mock.teams import delivered
-from tankppo.server_mock.world import World, new_world
 
 _COLOURS = m.Colours.__struct_fields__
 

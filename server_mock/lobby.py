@@ -15,7 +15,7 @@ from tankppo.game.protocol import GAME_TYPES, ProtocolError, decode, encode
 from tankppo.server_mock.conductor import Conductor, Controls, profile_of
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.rule_set import DEFAULT_RULES, RuleSet
-from tankppo.server_mock.simulator import START_CELL
+from tankppo.server_mock.sim.simulator import START_CELL
 from tankppo.server_mock.teams import check_team_messages
 
 MAX_BOTS_IN_GAME = 100

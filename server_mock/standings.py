@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from tankppo.compiled.records import Table, as_array
 from tankppo.game.messages import Participant, Results
-from tankppo.records import Table, as_array
-from tankppo.server_mock.world import Tank
+from tankppo.server_mock.sim.world import Tank
 
 # A row is a `Score`, in its order, then first, second and third places.
 _BULLET_KILL_BONUS = 3

@@ -13,18 +13,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from tankppo.bot.plugins.loader import build_plugin
 from tankppo.bot.plugins.registry import _loaded, guests, load_plugin
-from tankppo.bot.store import Store, Weights
 from tankppo.errors import UserError
+from tankppo.io.settings import override
 from tankppo.ppo.snapshot import Part, Snapshot
-from tankppo.settings import override
+from tankppo.store.catalogue import Store, Weights
 from tankppo.training.config import PRESETS
 from tankppo.training.evaluation import examine, protocol
 from tankppo.training.evaluation.games import Exam, find_opponents
 from tankppo.training.evaluation.records import keep_evaluations
 from tankppo.training.mean_actions import MeanActions
-from tankppo.training.request import Request
-from tankppo.training.run import Run
-from tankppo.training.workers import hire
+from tankppo.training.runs.request import Request
+from tankppo.training.runs.run import Run
+from tankppo.training.workers.local import open_workers
 
 
 class PluginSources:
@@ -133,7 +133,7 @@ def evaluate(
     limits = override(_Limits(), {"rounds": rounds, "starts": starts}, "evaluate")
     entrants = [load(each, plugin=plugin)._weights for each in weights]
     opponents = find_opponents(Store(), _names(against), directories=True)
-    with hire() as workers:
+    with open_workers() as workers:
         outcome = examine.evaluate(entrants, Exam(opponents, limits.rounds, limits.starts), workers)
     keep_evaluations(Store(), outcome)
     return msgspec.json.decode(msgspec.json.encode(outcome), type=dict[str, Any])

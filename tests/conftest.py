@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from tankppo.bot.store import Store
+from tankppo.store.catalogue import Store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

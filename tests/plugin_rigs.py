@@ -6,7 +6,7 @@ from rigs import FIXTURES
 
 from tankppo.bot.plugins.registry import load_plugin
 from tankppo.training.config import with_terms
-from tankppo.training.request import with_plugin
+from tankppo.training.runs.request import with_plugin
 
 HEAD = "import math\nfrom tankppo.plugin import feature, mapping, reward, sparring_bot\n"
 EVERYTHING = (FIXTURES / "plugin-1.py").read_text()

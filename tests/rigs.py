@@ -14,17 +14,17 @@ from pathlib import Path
 import pytest
 from websockets.asyncio.server import ServerConnection, serve
 
-from tankppo.bot.identity import handshake
-from tankppo.bot.session import BotSession
+from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.session import BotSession
 from tankppo.game import messages as m
 from tankppo.game.protocol import decode, encode
 from tankppo.game.tick import setup_record
-from tankppo.server_mock import world as simulator_state
 from tankppo.server_mock.lobby import Lobby, ServerOptions
 from tankppo.server_mock.peer import Peer
-from tankppo.server_mock.simulator import play_turn, start_round
+from tankppo.server_mock.sim import world as simulator_state
+from tankppo.server_mock.sim.simulator import play_turn, start_round
 from tankppo.training.config import PRESETS
-from tankppo.training.trainer import fresh_snapshot
+from tankppo.training.runs.trainer import fresh_snapshot
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rigs import random_snapshot
 
-from tankppo.training.workers import LocalWorkers
+from tankppo.training.workers.local import LocalWorkers
 
 SMALL = """
 [settings]

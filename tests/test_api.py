@@ -13,7 +13,7 @@ from study_rigs import novice
 
 import tankppo
 from tankppo import UserError, envs
-from tankppo.training.ring import Ring
+from tankppo.training.rollout.ring import Ring
 
 DUEL = "tankppo/Duel-v0"
 

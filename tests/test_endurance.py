@@ -12,7 +12,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the measurement
 
 
 def measure(script, *arguments):
-    command = [sys.executable, ROOT / "benchmarks" / script, *arguments]
+    command = [sys.executable, ROOT / "stress" / script, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=1800)
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stdout + done.stderr
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -42,7 +42,7 @@ def test_mutants_give_no_traceback_no_hang_and_no_action_that_is_not_finite():
 
 
 def test_the_tests_that_the_docs_name_exist():
-    tests = "".join(path.read_text() for path in (ROOT / "tests").glob("test_*.py"))
+    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
     named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "reliability.md").read_text())
     assert len(named) >= 19
     assert [name for name in named if f"def {name}" not in tests] == []

@@ -12,15 +12,16 @@ from rigs import ROOT
 
 from tankppo.bot.perception.features import FEATURES
 from tankppo.game import quick_trig
-from tankppo.settings import settings_of
+from tankppo.io.settings import settings_of
 from tankppo.training.config import TrainConfig
 
 
 def test_every_package_is_listed_for_the_wheel():
     setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
     folders = [path.parent.relative_to(ROOT) for depth in ("*", "*/*") for path in ROOT.glob(f"{depth}/__init__.py")]
-    found = {".".join(("tankppo", *folder.parts)) for folder in folders if folder.parts[0] not in ("tankppo", "build")}
-    assert found | {"tankppo"} == set(setup["packages"])
+    paths = [folder.parts[folder.parts[0] == "tankppo" :] for folder in folders if folder.parts[0] != "build"]
+    found = {".".join(("tankppo", *parts)) for parts in paths}
+    assert found == set(setup["packages"])
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,8 @@ def run_kernel(folder, cache):
 
 def test_a_constant_changed_in_another_file_takes_effect_with_a_warm_cache_or_none(tmp_path):
     (tmp_path / "mine").mkdir()
-    caller = "from mine.rules import LIMIT\nfrom tankppo.jit import kernel\n@kernel\ndef answer():\n    return LIMIT\n"
+    caller = "from mine.rules import LIMIT\nfrom tankppo.compiled.jit import kernel\n"
+    caller += "@kernel\ndef answer():\n    return LIMIT\n"
     (tmp_path / "mine" / "caller.py").write_text(caller)
     for limit in (1, 2):
         (tmp_path / "mine" / "rules.py").write_text(f"LIMIT = {limit}\n")

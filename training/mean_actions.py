@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tankppo.jit import kernel
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Table
 from tankppo.ppo.inference import Workspace, load_observation, run_actor
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Layout
-from tankppo.records import Floats, Table
 
 
 @kernel

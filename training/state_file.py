@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from tankppo.errors import UserError
-from tankppo.files import exists, read_text, write_atomically
+from tankppo.io.files import exists, read_text, write_atomically
 
 S = TypeVar("S", bound=msgspec.Struct)
 

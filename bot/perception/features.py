@@ -19,7 +19,7 @@ from tankppo.bot.perception.mind import (
     REACH_POINTS,
     THREATS,
 )
-from tankppo.records import Float32, Floats, Record
+from tankppo.compiled.records import Float32, Floats, Record
 
 # Features are worked out in groups, as flags. The two kinds of statistics are groups too.
 PLAIN = 4

@@ -8,12 +8,12 @@ change. Whatever is learned comes from true ticks: the true picture is put back 
 from tankppo.bot.perception.latency import intent_due
 from tankppo.bot.perception.mind import Mind, Pose
 from tankppo.bot.perception.tracking import note_own_state, relate
+from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 from tankppo.game.geometry import Point, stop_at_walls
 from tankppo.game.motion import drive
 from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent, Setup, TankState
-from tankppo.jit import kernel
 
 
 @kernel

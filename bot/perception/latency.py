@@ -7,9 +7,9 @@ tick that it answered. A prompt one, with a latency of 0, is applied in the turn
 
 from typing import Annotated
 
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Record, Table
 from tankppo.game.tick import Intent, TankState
-from tankppo.jit import kernel
-from tankppo.records import Record, Table
 
 REMEMBERED_INTENTS = 32  # A second's worth at the usual pace. One that is later than this is not recognised.
 _VOTERS = 5  # The latency is the median of this many delays, so that one stall does not move it.
@@ -85,8 +85,8 @@ def note_echo(latency: Latency, turn: int, state: TankState) -> None:
 @kernel
 def _note_delay(latency: Latency, delay: int) -> None:
     delays = latency.delays
-    if latency.delay_count == 0:
-        delays[:] = delay
+    for index in range(0 if latency.delay_count else _VOTERS):  # The first stands for all.
+        delays[index] = delay
     delays[latency.delay_count % _VOTERS] = delay
     latency.delay_count += 1
     latency.delay_sum += delay

@@ -2,15 +2,13 @@
 
 from typing import Annotated
 
-import numpy as np
-
-from tankppo.bot.perception.cases import FINE_BINS, Cases, Search, Situation
 from tankppo.bot.perception.latency import Latency
+from tankppo.bot.perception.neighbours.cases import FINE_BINS, Cases, Search, Situation
 from tankppo.bot.plugins.view import PluginState
+from tankppo.compiled.records import Floats, Record, Table
+from tankppo.compiled.rng import Rng
 from tankppo.controller.orders import Orders
 from tankppo.game.tick import Setup, TankState
-from tankppo.records import Floats, Record, Table
-from tankppo.rng import Rng
 
 # The two kinds of statistics, as flags. Each costs time, and an agent keeps only those that it looks at.
 HISTOGRAMS = 1
@@ -25,6 +23,7 @@ REACH_POINTS = 7
 ENEMY_WAVES = 12
 GUN_WAVES = 48
 SHOTS = 12
+HITS = 4  # In one tick.
 THREATS = 2
 NOISE_INPUTS = 3
 AIM_WAVES = 40
@@ -254,6 +253,14 @@ class Standing(Record):
     enemy_hits: int
 
 
+class Hit(Record):
+    """By one of the bot's own shots."""
+
+    damage: float
+    refund: float
+    row: int  # The shot's.
+
+
 class Ledger(Record):
     """What the latest tick changed. Damage is counted as the official score counts it."""
 
@@ -264,9 +271,8 @@ class Ledger(Record):
     score: float  # Bonuses included.
     enemy_score: float
     prospects_change: float
-    hit_damage: float  # The part of `damage_dealt` that the shot in `hit_row` did.
-    hit_refund: float
-    hit_row: int
+    hit_count: int
+    hits: Annotated[Table[Hit], HITS]
     fired: float  # The power of our shot, or 0.
     hit_wall: bool
 
@@ -308,4 +314,4 @@ class Mind(Record):
     plugin: PluginState
     latency: Latency
     truth: Truth
-    searched: Annotated[Table[np.uint8], SEARCH_GRID**2]  # 1 for a cell that has been within range.
+    searched: Annotated[Floats, SEARCH_GRID**2]  # 1 for a cell that has been within range.

@@ -3,7 +3,7 @@
 import math
 
 from tankppo.bot.perception.features import FRAME, PLAIN, Features
-from tankppo.bot.perception.gunnery import shot_prospects
+from tankppo.bot.perception.histograms.gunnery import shot_prospects
 from tankppo.bot.perception.mind import (
     BACK,
     EXPERTS,
@@ -22,11 +22,11 @@ from tankppo.bot.perception.mind import (
 )
 from tankppo.bot.perception.standing import hit_rates, share_so_far
 from tankppo.bot.perception.tracking import has_lock
+from tankppo.compiled.jit import kernel
 from tankppo.controller.turret import bearing_from
 from tankppo.game import rules
 from tankppo.game.geometry import room_along
 from tankppo.game.quick_trig import unit
-from tankppo.jit import kernel
 
 _FAR = 400.0  # The unit of distance.
 _NEAR = 200.0  # Walls further than twice this all look alike.

@@ -1,6 +1,17 @@
 """Taking in a tick. The order of its events does not matter."""
 
-from tankppo.bot.perception.aiming import (
+from tankppo.bot.perception.foresight import look_ahead, look_back, tick_turn
+from tankppo.bot.perception.histograms.dodging import assess_threats, forget_enemy_gun, learn_from_bullet, retire_waves
+from tankppo.bot.perception.histograms.gunnery import (
+    add_shot,
+    end_shot,
+    forget_enemy_movement,
+    learn_from_gun_waves,
+    study_enemy,
+)
+from tankppo.bot.perception.latency import forget_intents, forget_latency, note_echo, note_sent
+from tankppo.bot.perception.mind import ENEMY_WAVES, HISTOGRAMS, HITS, NEIGHBOURS, SHOTS, SIGHTINGS, Course, Mind
+from tankppo.bot.perception.neighbours.aiming import (
     drop_aim_waves,
     forget_aiming,
     learn_from_aim_waves,
@@ -8,16 +19,13 @@ from tankppo.bot.perception.aiming import (
     note_seen_bullet,
     take_aim,
 )
-from tankppo.bot.perception.dodging import assess_threats, forget_enemy_gun, learn_from_bullet, retire_waves
-from tankppo.bot.perception.forecast import cast_shadows, forget_forecasts
-from tankppo.bot.perception.foresight import look_ahead, look_back, tick_turn
-from tankppo.bot.perception.gunnery import add_shot, end_shot, forget_enemy_movement, learn_from_gun_waves, study_enemy
-from tankppo.bot.perception.latency import forget_intents, forget_latency, note_echo, note_sent
-from tankppo.bot.perception.mind import ENEMY_WAVES, HISTOGRAMS, NEIGHBOURS, SHOTS, SIGHTINGS, Course, Mind
-from tankppo.bot.perception.routes import plan_routes
+from tankppo.bot.perception.neighbours.forecast import cast_shadows, forget_forecasts
+from tankppo.bot.perception.neighbours.routes import plan_routes
 from tankppo.bot.perception.standing import forget_standing, keep_score
 from tankppo.bot.perception.tracking import choose_scan, energy_before_hits, follow, note_own_state, relate
 from tankppo.bot.plugins.view import forget_memories
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.rng import between, uniform
 from tankppo.game import rules
 from tankppo.game.tick import (
     BOT_HIT_BOT,
@@ -32,8 +40,6 @@ from tankppo.game.tick import (
     Setup,
     Tick,
 )
-from tankppo.jit import kernel
-from tankppo.rng import between, uniform
 
 _FIRST_POWER = 2.0
 _SLOW_NOISE_TURNS = 40.0
@@ -151,8 +157,7 @@ def _begin_turn(mind: Mind, tick: Tick) -> None:
     ledger, enemy = mind.ledger, mind.enemy
     ledger.energy_change = max(tick.state.energy, 0.0) - mind.me.energy
     ledger.enemy_energy_change = ledger.damage_dealt = ledger.damage_taken = 0.0
-    ledger.hit_damage = ledger.hit_refund = ledger.fired = 0.0
-    ledger.hit_wall = False
+    ledger.hit_count, ledger.fired, ledger.hit_wall = 0, 0.0, False
     enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate * max(1, tick.turn - mind.turn))
     mind.earlier = mind.before
     mind.before = mind.now
@@ -203,10 +208,10 @@ def _note_bullet(mind: Mind, event: Event) -> None:
             mind.ledger.damage_dealt += credited
             _change_enemy_energy(mind, event.bot_id, -credited)
             slot = _end_seen_shot(mind, bullet, True)
-            if slot >= 0:
-                ledger = mind.ledger
-                ledger.hit_damage, ledger.hit_refund = credited, rules.hit_refund(bullet.power)
-                ledger.hit_row = mind.shots[slot].row
+            if slot >= 0 and mind.ledger.hit_count < HITS:
+                hit = mind.ledger.hits[mind.ledger.hit_count]
+                hit.damage, hit.refund, hit.row = credited, rules.hit_refund(bullet.power), mind.shots[slot].row
+                mind.ledger.hit_count += 1
 
 
 @kernel

@@ -3,8 +3,8 @@
 import math
 
 from tankppo.bot.perception.mind import Mind, Standing
+from tankppo.compiled.jit import kernel
 from tankppo.game import rules
-from tankppo.jit import kernel
 
 WIN_SCORE = rules.SURVIVAL_SCORE + rules.LAST_SURVIVOR_SCORE
 _WANDER = 9.0

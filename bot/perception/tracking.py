@@ -1,13 +1,13 @@
 """Following one enemy from scan to scan, and reading its shots from its loss of energy."""
 
-from tankppo.bot.perception.aiming import drop_aim_waves
-from tankppo.bot.perception.dodging import add_enemy_wave
+from tankppo.bot.perception.histograms.dodging import add_enemy_wave
 from tankppo.bot.perception.mind import GUN_WAVES, SIGHTINGS, Course, Mind, Pose
+from tankppo.bot.perception.neighbours.aiming import drop_aim_waves
+from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 from tankppo.game.geometry import Point, length, relative_angle, room_along
 from tankppo.game.quick_trig import angle_of, unit
 from tankppo.game.tick import BULLET_HIT_BOT, SCANNED_BOT, Event, Tick
-from tankppo.jit import kernel
 
 LOST_AFTER_TURNS = 2
 SWEEP_TURNS = 8  # A full circle of the radar.

@@ -3,11 +3,11 @@
 import math
 
 from tankppo.bot.perception.mind import BINS, SPEED_SEGMENTS, Pose, Wave
+from tankppo.compiled.jit import kernel, vector_kernel
+from tankppo.compiled.records import Floats
 from tankppo.game import rules
 from tankppo.game.geometry import Point, keep_inside, relative_angle
 from tankppo.game.quick_trig import angle_of, unit
-from tankppo.jit import kernel, vector_kernel
-from tankppo.records import Floats
 
 _MIDDLE_BIN = (BINS - 1) / 2.0
 _BUMP_BINS = 1.6  # About half a tank at a usual distance.

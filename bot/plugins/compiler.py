@@ -13,10 +13,10 @@ import numba
 from numba import types
 
 from tankppo.bot.plugins.view import Call, Tank, View
+from tankppo.compiled.records import Table, as_array
 from tankppo.controller.orders import Orders
 from tankppo.errors import UserError
 from tankppo.ppo.snapshot import Kind
-from tankppo.records import Table, as_array
 
 _OPTIONS = {"error_model": "numpy", "boundscheck": True}
 _CALL = numba.from_dtype(Call.dtype)

@@ -13,11 +13,11 @@ from numba import types
 from tankppo.bot.perception.mind import Mind, Pose
 from tankppo.bot.perception.waves import intercept
 from tankppo.bot.plugins.view import MAX_FEATURES, MAX_REWARDS, MEMORY, PluginState, Slot, Tank
+from tankppo.compiled.jit import intrinsic, kernel
+from tankppo.compiled.records import Floats, Record, Table
+from tankppo.compiled.rng import peek
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.game import rules
-from tankppo.jit import intrinsic, kernel
-from tankppo.records import Floats, Record, Table
-from tankppo.rng import peek
 
 MAX_VALUE = 1e6
 

@@ -17,7 +17,7 @@ from tankppo.bot.plugins.compiler import as_helper, compile_function, place_of
 from tankppo.bot.plugins.fingerprint import Fingerprinter
 from tankppo.bot.plugins.marks import LIMITS, Mark, mark_of
 from tankppo.errors import UserError
-from tankppo.files import read_text
+from tankppo.io.files import read_text
 from tankppo.ppo.snapshot import PART_NAME, Kind, Part, PluginNote
 
 MAX_PLUGIN_BYTES = 2**20

@@ -13,7 +13,7 @@ import numpy as np
 from tankppo.bot.plugins.hooks import MAX_VALUE
 from tankppo.bot.plugins.loader import Function, Plugin, build_plugin, read_source
 from tankppo.errors import UserError
-from tankppo.files import user_path
+from tankppo.io.files import user_path
 from tankppo.ppo.snapshot import Kind, Part, PluginNote, Snapshot
 
 log = logging.getLogger(__name__)

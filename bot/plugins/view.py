@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Record, Table
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.controller.orders import Orders
-from tankppo.jit import kernel
-from tankppo.records import Record, Table
 
 MAX_FEATURES = 32
 MAX_REWARDS = 8

@@ -1,18 +1,18 @@
 """A sparring bot as a live agent."""
 
-from tankppo.bot.agent import Agent, GameReport, Senses
+from tankppo.bot.client.agent import Agent, GameReport, Senses
 from tankppo.bot.config import GUEST, script_of
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.plugins.registry import guests, warn_of_faults
-from tankppo.bot.reward import is_decided
+from tankppo.bot.policy.reward import is_decided
 from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import draw_habits, needs_statistics
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Table, as_array
+from tankppo.compiled.rng import seed_state
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import Setup, setup_record
-from tankppo.jit import kernel
-from tankppo.records import Table, as_array
-from tankppo.rng import seed_state
 
 
 @kernel

@@ -7,10 +7,10 @@ from tankppo.bot.plugins.hooks import look_round, steer
 from tankppo.bot.radar import sweep_radar
 from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import run_script
+from tankppo.compiled.jit import kernel
 from tankppo.controller.orders import carry_out
 from tankppo.game import rules
 from tankppo.game.tick import Intent
-from tankppo.jit import kernel
 
 
 @kernel

@@ -1,13 +1,13 @@
 """How the sparring bots aim and choose their power."""
 
-from tankppo.bot.perception.aiming import predicted_angle
-from tankppo.bot.perception.gunnery import circular_angle, escape_angle, statistical_angle
+from tankppo.bot.perception.histograms.gunnery import circular_angle, escape_angle, statistical_angle
 from tankppo.bot.perception.mind import CIRCULAR, HABIT, RECENT, Mind
+from tankppo.bot.perception.neighbours.aiming import predicted_angle
 from tankppo.bot.perception.standing import hit_rates
 from tankppo.bot.sparring.movers import Habits
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.rng import between
 from tankppo.game import rules
-from tankppo.jit import kernel
-from tankppo.rng import between
 
 HEAD_ON, LINEAR, CURVED, RANDOM, HISTOGRAM, BEST_HISTOGRAM, BY_HABIT, BY_RECENT, BEST_NEIGHBOURS = range(GUNS := 9)
 

@@ -3,16 +3,16 @@
 import math
 
 from tankppo.bot.perception.mind import REACH_POINTS, STOP, Mind
-from tankppo.bot.perception.routes import note_move
+from tankppo.bot.perception.neighbours.routes import note_move
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Record
+from tankppo.compiled.rng import between, uniform
 from tankppo.controller.driving import WALL_MARGIN, drive_to
 from tankppo.controller.orbit import orbit_point
 from tankppo.game import rules
 from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along
 from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent
-from tankppo.jit import kernel
-from tankppo.records import Record
-from tankppo.rng import between, uniform
 
 _STRIDE = 120.0  # How far ahead an orbiting bot sets its goto point.
 

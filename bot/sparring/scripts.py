@@ -6,12 +6,12 @@ from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, Mind
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.sparring import guns, movers
 from tankppo.bot.sparring.movers import Habits
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.rng import below, between, uniform
 from tankppo.controller.orders import work_gun
 from tankppo.controller.turret import bearing_from
 from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent
-from tankppo.jit import kernel
-from tankppo.rng import below, between, uniform
 
 SITTER, SPINNER, WALLS, CRAZY, RAMMER, ORBITER, SURFER, CHAMPION, WILDCARD = range(len(SPARRING_BOTS))
 # Each bot up to the champion has a mover of its own. Only the wildcard draws these.

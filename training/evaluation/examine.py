@@ -9,13 +9,14 @@ import numpy as np
 
 from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import require
-from tankppo.bot.store import Weights
-from tankppo.ppo.snapshot import Snapshot, encode_snapshot
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.store.catalogue import Weights
+from tankppo.store.snapshot_file import encode_snapshot
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Batch, Exam, play_batch
 from tankppo.training.evaluation.live import play_live
 from tankppo.training.evaluation.scores import Sheet, lead_of, score_of
-from tankppo.training.workers import Workers
+from tankppo.training.workers.local import Workers
 
 _BATCHES_PER_OPPONENT = 5
 _MAX_BATCH_GAMES = 50

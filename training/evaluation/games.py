@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import guests, require
-from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.files import user_path
-from tankppo.match.booter import BotDirectory, read_bot_directory
-from tankppo.match.bot_files import may_be_a_bot
+from tankppo.io.files import user_path
+from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
+from tankppo.match.botdir.files import may_be_a_bot
 from tankppo.match.names import distinct
-from tankppo.ppo.snapshot import Snapshot, decode_snapshot, encode_snapshot
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.store.catalogue import Store
+from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
 from tankppo.training.evaluation import protocol
-from tankppo.training.ring import TO_THE_END, Ring
+from tankppo.training.rollout.ring import TO_THE_END, Ring
 
 Tallies = NDArray[np.float64]
 """A row for each game: rounds, rounds won, our score, the opponent's score."""

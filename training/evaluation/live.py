@@ -11,16 +11,16 @@ import numpy as np
 
 from tankppo.bot.bare_agent import BareAgent
 from tankppo.bot.config import RewardConfig
+from tankppo.compiled.rng import seed_state
 from tankppo.errors import printable
 from tankppo.match.background import POLL_SECONDS, in_background
-from tankppo.match.booter import BotDirectory
+from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.practice import Match, Round
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.rng import seed_state
 from tankppo.server_mock.server import warm_up
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Exam, Tallies, rounds_in
-from tankppo.training.rivals import automatic_matches
+from tankppo.training.runs.practice import automatic_matches
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 import msgspec
 
-from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.files import modified
+from tankppo.io.files import modified
+from tankppo.store.catalogue import Store
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.scores import Figures, Score
-from tankppo.training.milestones import evaluations_path, read_evaluations
+from tankppo.training.runs.milestones import evaluations_path, read_evaluations
 from tankppo.training.state_file import read_state, write_state
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from tankppo.training.evaluation.statistics import Values
-from tankppo.training.metrics import Update
+from tankppo.training.runs.metrics import Update
 
 Curve = tuple[list[int], list[float]]
 

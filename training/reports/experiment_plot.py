@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.store import Store
-from tankppo.files import write_atomically
-from tankppo.training.metrics import Update, read_metrics, share_in
+from tankppo.io.files import write_atomically
+from tankppo.store.catalogue import Store
 from tankppo.training.reports import charts
+from tankppo.training.runs.metrics import Update, read_metrics, share_in
 from tankppo.training.studies.findings import Findings, VariantFinding
 
 _POINTS = 25

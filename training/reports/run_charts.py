@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tankppo.training.metrics import Update, share_in
 from tankppo.training.reports import charts
 from tankppo.training.reports.run_history import RunHistory
+from tankppo.training.runs.metrics import Update, share_in
 
 _WIDTH = 10.0
 _POINTS = 200

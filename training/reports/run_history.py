@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import require
-from tankppo.bot.store import Store, load_playable
 from tankppo.errors import UserError
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.training.metrics import Update, read_metrics
-from tankppo.training.milestones import (
+from tankppo.store.catalogue import Store, load_playable
+from tankppo.training.runs.metrics import Update, read_metrics
+from tankppo.training.runs.milestones import (
     BEST,
     Evaluation,
     evaluation_of,
@@ -17,7 +17,7 @@ from tankppo.training.milestones import (
     step_label,
     still_to_evaluate,
 )
-from tankppo.training.workers import Workers
+from tankppo.training.workers.local import Workers
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import Any, Literal
 
 import msgspec
 
-from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.ppo.snapshot import decode_snapshot
+from tankppo.store.catalogue import Store
+from tankppo.store.snapshot_file import decode_snapshot
 from tankppo.training.evaluation.examine import examine
 from tankppo.training.evaluation.scores import Score, score_of
 from tankppo.training.state_file import read_state, write_state
 from tankppo.training.studies.experiment_plan import ExperimentPlan
 from tankppo.training.studies.legs import Course, stored_checkpoint, train_courses, writing_in
 from tankppo.training.studies.study_file import check_unchanged, design_of
-from tankppo.training.workers import Workers
+from tankppo.training.workers.local import Workers
 
 log = logging.getLogger(__name__)
 

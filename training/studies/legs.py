@@ -13,20 +13,21 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
-from tankppo.bot.store import Store
+from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
-from tankppo.files import WriteError, write_atomically
-from tankppo.locks import locked
-from tankppo.ppo.snapshot import Snapshot, decode_snapshot
-from tankppo.threads import Crew
-from tankppo.training.checkpoint import Checkpoint, checkpoint_file, read_checkpoint, write_checkpoint
-from tankppo.training.cluster import reason_for
+from tankppo.io.files import WriteError, write_atomically
+from tankppo.io.locks import locked
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.store.catalogue import Store
+from tankppo.store.snapshot_file import decode_snapshot
 from tankppo.training.config import TrainConfig
-from tankppo.training.metrics import METRICS_FILE, append_metrics, drop_metrics_after
-from tankppo.training.milestones import step_label
-from tankppo.training.retention import thin_metrics, thin_milestones
-from tankppo.training.trainer import Iteration, Trainer, fresh_snapshot
-from tankppo.training.workers import Workers
+from tankppo.training.runs.checkpoint import Checkpoint, checkpoint_file, read_checkpoint, write_checkpoint
+from tankppo.training.runs.metrics import METRICS_FILE, append_metrics, drop_metrics_after
+from tankppo.training.runs.milestones import step_label
+from tankppo.training.runs.retention import thin_metrics, thin_milestones
+from tankppo.training.runs.trainer import Iteration, Trainer, fresh_snapshot
+from tankppo.training.workers.cluster import reason_for
+from tankppo.training.workers.local import Workers
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Course:
     def first_snapshot(self) -> Snapshot:
         if self.start is None:
             return fresh_snapshot(self.config)
-        return decode_snapshot(self.start, self.run).heir()
+        return decode_snapshot(self.start, self.run).child()
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,11 @@ class Advance:
 def train_leg(leg: Leg) -> Advance:
     """Up to the next milestone, checkpoint or the run's end."""
     course, config = leg.course, leg.course.config
-    with Crew(leg.threads) as crew:
+    with ThreadPool(leg.threads) as pool:
         if leg.checkpoint:
-            trainer = Trainer.resume(config, leg.checkpoint, course.run, crew)
+            trainer = Trainer.resume(config, leg.checkpoint, course.run, pool)
         else:
-            trainer = Trainer(config, course.first_snapshot(), crew)
+            trainer = Trainer(config, course.first_snapshot(), pool)
         first_step = trainer.steps
         last_step = min(config.steps, (first_step // config.milestone_every + 1) * config.milestone_every)
         iterations = [trainer.iterate()]

@@ -6,7 +6,7 @@ from typing import Any
 
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.errors import UserError
-from tankppo.settings import inherit
+from tankppo.io.settings import inherit
 from tankppo.training.config import TrainConfig
 from tankppo.training.evaluation.scores import Score
 from tankppo.training.studies.tuning_plan import Idea

@@ -13,15 +13,15 @@ import msgspec
 from msgspec import Meta
 
 from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.ppo.snapshot import encode_snapshot
-from tankppo.settings import override, settings_of
+from tankppo.io.settings import override, settings_of
+from tankppo.store.catalogue import Store
+from tankppo.store.snapshot_file import encode_snapshot
 from tankppo.training.config import DEFAULT_PRESET, PRESETS, TrainConfig
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Exam, find_opponents
-from tankppo.training.request import Request
-from tankppo.training.run import Run
+from tankppo.training.runs.request import Request
+from tankppo.training.runs.run import Run
 from tankppo.training.studies.legs import Course
 
 C = TypeVar("C")

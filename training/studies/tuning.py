@@ -5,21 +5,22 @@ import logging
 from pathlib import Path
 from statistics import fmean
 
-from tankppo.bot.store import Store, load_playable
-from tankppo.ppo.snapshot import SUFFIX, Snapshot, decode_snapshot, encode_snapshot, write_snapshot
-from tankppo.settings import inherit
+from tankppo.io.settings import inherit
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.store.catalogue import Store, load_playable
+from tankppo.store.snapshot_file import SUFFIX, decode_snapshot, encode_snapshot, write_snapshot
 from tankppo.training.evaluation.examine import examine
 from tankppo.training.evaluation.scores import Sheet, lead_of, score_of
 from tankppo.training.evaluation.wording import in_points
-from tankppo.training.metrics import Update, read_metrics
-from tankppo.training.milestones import BEST, kept_milestones, step_label
+from tankppo.training.runs.metrics import Update, read_metrics
+from tankppo.training.runs.milestones import BEST, kept_milestones, step_label
 from tankppo.training.state_file import read_state, write_state
 from tankppo.training.studies.legs import Course, train_courses, writing_in
 from tankppo.training.studies.proposals import next_idea
 from tankppo.training.studies.study_file import check_unchanged, design_of
 from tankppo.training.studies.tuning_plan import Idea, TuningPlan
 from tankppo.training.studies.tuning_state import Candidate, Diagnostics, Status, Trial, TuningState
-from tankppo.training.workers import Workers
+from tankppo.training.workers.local import Workers
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from tankppo.bot.store import Store
 from tankppo.errors import UserError
-from tankppo.settings import override, read_toml
+from tankppo.io.settings import override, read_toml
+from tankppo.store.catalogue import Store
 from tankppo.training.config import NETWORK_SETTINGS
 from tankppo.training.evaluation.games import Exam
 from tankppo.training.studies import study_file

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tankppo.bot.state_files import Digest
+from tankppo.store.state_files import Digest
 from tankppo.training.evaluation.scores import Lead, Score
 
 Status = Literal["running", "reached", "plateau", "exhausted"]

@@ -1,0 +1,1 @@
+"""One seat and a websocket."""

@@ -1,0 +1,1 @@
+"""Cheap predictors that count guess factors in bins."""

@@ -1,0 +1,1 @@
+"""Predictors that poll the most similar past situations, and the plans that they price."""

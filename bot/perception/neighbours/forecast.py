@@ -1,0 +1,254 @@
+"""Where on its wave an enemy bullet is likely to be: a mixture of experts, each standing for one kind of gun.
+
+Trust in each expert follows the likelihood of what is seen. A bullet that shows itself speaks for the experts that
+expected it there, and a miss speaks against those that expected a hit.
+"""
+
+import math
+
+from tankppo.bot.perception.mind import (
+    BINS,
+    ENEMY_WAVES,
+    EXPERTS,
+    HISTOGRAMS,
+    SHOTS,
+    SIMPLE_GUNS,
+    Forecast,
+    Mind,
+    Shot,
+    Wary,
+)
+from tankppo.bot.perception.neighbours.cases import (
+    BINS_PER_FACTOR,
+    FINE_BINS,
+    ZERO_BIN,
+    Cases,
+    Metric,
+    add_vote,
+    blur,
+    poll,
+    remember,
+)
+from tankppo.bot.perception.neighbours.situations import describe
+from tankppo.bot.perception.waves import bin_factor, factor_at, front, half_width
+from tankppo.compiled.jit import kernel, vector_kernel
+from tankppo.compiled.records import Floats
+from tankppo.game import rules
+from tankppo.game.geometry import length
+from tankppo.game.quick_trig import unit
+
+# The simple guns come first.
+RANDOM, HITS, RECENT_HITS, VISITS, RECENT_VISITS = range(SIMPLE_GUNS, EXPERTS)
+_FIRST_TRUST = (0.2, 0.08, 0.08, 0.15, 0.2, 0.15, 0.07, 0.07)
+
+_HITS: Metric = ((3.0, 4.0, 1.0, 1.5, 1.5, 1.5, 3.0, 1.5, 1.0, 1.0), 0.05, 0.8)
+_RECENT_HITS: Metric = ((2.0, 3.0, 0.5, 0.5, 0.5, 0.5, 2.0, 0.5, 0.5, 0.5), 0.7, 0.8)
+_VISITS: Metric = ((3.0, 4.0, 2.0, 1.5, 2.0, 2.0, 4.0, 2.0, 2.0, 2.0), 0.01, 1.0)
+_RECENT_VISITS: Metric = ((3.0, 4.0, 1.0, 1.0, 1.0, 1.0, 3.0, 1.5, 1.0, 1.0), 0.15, 1.0)
+_SIMPLE_BLUR = 3.0  # Bins.
+_LEARNED_BLUR = 5.0
+_TAILS = 0.25  # The height of a second triangle, three times as wide, so that further from a guess is safer.
+_TRUST_RATE = 0.06
+_LEAST_TRUST = 0.002
+
+
+@kernel
+def forget_forecasts(wary: Wary) -> None:
+    wary.hits.count = wary.visits.count = 0
+    for expert in range(EXPERTS):
+        wary.trust[expert] = _FIRST_TRUST[expert]
+
+
+@kernel
+def begin_forecast(mind: Mind, index: int) -> None:
+    """For the enemy wave that has just been put at `index`."""
+    incoming, wary, search = mind.enemy_waves[index], mind.wary, mind.search
+    forecast, target = wary.forecasts[index], mind.earlier
+    situation = forecast.situation
+    describe(incoming.wave, target.pose, target.course, (mind.setup.width, mind.setup.height), situation)
+    forecast.heading_x, forecast.heading_y = unit(incoming.wave.bearing)
+    forecast.passed = False
+
+    onwards, back = min(situation.span_onwards, 1.0), min(situation.span_back, 1.0)
+    for at in range(FINE_BINS):
+        factor = (at - ZERO_BIN) / BINS_PER_FACTOR
+        forecast.experts[RANDOM, at] = rules.clamp(0.5 + 5.0 * min(onwards - factor, 0.85 * back + factor), 0.05, 1.0)
+    _scale_to_one(forecast.experts[RANDOM])
+    for gun in range(SIMPLE_GUNS):
+        search.votes[:] = 0.0
+        add_vote(search.votes[:], incoming.guesses[gun], 1.0)
+        _spread(mind, _SIMPLE_BLUR, forecast.experts[gun])
+    _consult_hits(mind, forecast)
+    _consult(mind, wary.visits, _VISITS, forecast, VISITS)
+    _consult(mind, wary.visits, _RECENT_VISITS, forecast, RECENT_VISITS)
+
+    forecast.unshadowed[:] = 1.0
+    for slot in range(SHOTS):
+        if mind.shots[slot].active:
+            _cast_shadow(mind, mind.shots[slot], index)
+    _mix(mind, index)
+
+
+@kernel
+def _consult_hits(mind: Mind, forecast: Forecast) -> None:
+    _consult(mind, mind.wary.hits, _HITS, forecast, HITS)
+    _consult(mind, mind.wary.hits, _RECENT_HITS, forecast, RECENT_HITS)
+
+
+@kernel
+def _consult(mind: Mind, cases: Cases, metric: Metric, forecast: Forecast, expert: int) -> None:
+    density = forecast.experts[expert]
+    if cases.count == 0:
+        for at in range(FINE_BINS):
+            density[at] = forecast.experts[RANDOM, at]
+        return
+    poll(cases, forecast.situation, metric, (1.0, 1.0), mind.search)
+    _spread(mind, _LEARNED_BLUR, density)
+    if expert >= VISITS:  # A gun fires at the peak of our visits, not at a sample of them.
+        for at in range(FINE_BINS):
+            density[at] *= density[at] * density[at]
+        _scale_to_one(density)
+
+
+@kernel
+def _spread(mind: Mind, radius: float, density: Floats) -> None:
+    votes, tails = mind.search.votes[:], mind.search.distances[:FINE_BINS]
+    blur(votes, radius, density)
+    blur(votes, 3.0 * radius, tails)
+    for at in range(FINE_BINS):
+        density[at] += _TAILS / 3.0 * tails[at]
+    _scale_to_one(density)
+
+
+@vector_kernel
+def _scale_to_one(density: Floats) -> None:
+    total = 1e-12
+    for at in range(FINE_BINS):
+        total += density[at]
+    for at in range(FINE_BINS):
+        density[at] = density[at] / total + 1e-9  # Never subnormal, which would be slow.
+
+
+@vector_kernel
+def _mix(mind: Mind, index: int) -> None:
+    forecast, density = mind.wary.forecasts[index], mind.search.votes[:]
+    density[:] = 0.0
+    for expert in range(EXPERTS):
+        for at in range(FINE_BINS):
+            density[at] += mind.wary.trust[expert] * forecast.experts[expert, at]
+    total, peak = 0.0, 1e-9
+    for at in range(FINE_BINS):
+        forecast.below[at] = total
+        density[at] *= forecast.unshadowed[at]
+        total, peak = total + density[at], max(peak, density[at])
+    forecast.below[FINE_BINS] = total
+    if not mind.keeps_statistics & HISTOGRAMS:  # Then only the drawing reads these.
+        for at in range(BINS):
+            mind.enemy_waves[index].danger[at] = density[int(ZERO_BIN + 0.5 + BINS_PER_FACTOR * bin_factor(at))] / peak
+
+
+@kernel
+def _position(factor: float) -> float:
+    """Bin i covers positions from i to i + 1."""
+    position = ZERO_BIN + 0.5 + BINS_PER_FACTOR * factor
+    return min(position, FINE_BINS - 0.001) if position > 0.0 else 0.0
+
+
+@kernel
+def _below(forecast: Forecast, factor: float) -> float:
+    position = _position(factor)
+    at = int(position)
+    return float(forecast.below[at] + (position - at) * (forecast.below[at + 1] - forecast.below[at]))
+
+
+@kernel
+def chance_between(forecast: Forecast, low: float, high: float) -> float:
+    """That the bullet lies between two guess factors and has not been shot down."""
+    return _below(forecast, high) - _below(forecast, low)
+
+
+@kernel
+def _rule_out(forecast: Forecast, one: float, other: float) -> None:
+    low, high = _position(min(one, other)), _position(max(one, other))
+    for at in range(int(low), int(high) + 1):
+        forecast.unshadowed[at] = max(forecast.unshadowed[at] - (min(high, at + 1.0) - max(low, float(at))), 0.0)
+
+
+@kernel
+def _cast_shadow(mind: Mind, shot: Shot, index: int) -> None:
+    """A bullet that our shot would meet can never arrive. Bullets meet if their stretches cross in the same turn."""
+    wave, speed = mind.enemy_waves[index].wave, rules.bullet_speed(shot.power)
+    step_x, step_y = speed * shot.heading_x, speed * shot.heading_y
+    x, y = shot.x + step_x * (mind.turn - shot.fired_turn + 1), shot.y + step_y * (mind.turn - shot.fired_turn + 1)
+    outer, far = front(wave, mind.turn), length(x - wave.x, y - wave.y)
+    while far > outer - wave.speed:
+        near = length(x + step_x - wave.x, y + step_y - wave.y)
+        if near >= far:
+            return
+        if near < outer:
+            enters, leaves = max((far - outer) / (far - near), 0.0), min((far - outer + wave.speed) / (far - near), 1.0)
+            one = factor_at(wave, (x + enters * step_x, y + enters * step_y))
+            _rule_out(mind.wary.forecasts[index], one, factor_at(wave, (x + leaves * step_x, y + leaves * step_y)))
+        x, y, far, outer = x + step_x, y + step_y, near, outer + wave.speed
+
+
+@kernel
+def cast_shadows(mind: Mind, shot: Shot) -> None:
+    """Of a shot that has just been fired."""
+    for index in range(ENEMY_WAVES):
+        if mind.enemy_waves[index].wave.active and not mind.wary.forecasts[index].passed:
+            _cast_shadow(mind, shot, index)
+            _mix(mind, index)
+
+
+@kernel
+def note_passing(mind: Mind, index: int) -> None:
+    """The wave has reached the bot's centre."""
+    wave, forecast = mind.enemy_waves[index].wave, mind.wary.forecasts[index]
+    if not forecast.passed:
+        forecast.passed, factor = True, factor_at(wave, (mind.me.x, mind.me.y))
+        width = half_width(wave, length(mind.me.x - wave.x, mind.me.y - wave.y))
+        remember(mind.wary.visits, forecast.situation, factor, 1.0)
+        _rule_out(forecast, factor - width, factor + width)
+
+
+@kernel
+def note_miss(mind: Mind, index: int) -> None:
+    """The wave has gone by, so its bullet was neither where the bot stood nor in a shadow."""
+    forecast, likelihoods = mind.wary.forecasts[index], mind.search.votes[:]
+    for expert in range(EXPERTS):
+        likelihood = 0.0
+        for at in range(FINE_BINS):
+            likelihood += forecast.experts[expert, at] * forecast.unshadowed[at]
+        likelihoods[expert] = likelihood
+    _shift_trust(mind.wary, likelihoods)
+
+
+@kernel
+def note_found_bullet(mind: Mind, index: int, factor: float, hit_me: bool) -> None:
+    wary, likelihoods = mind.wary, mind.search.votes[:]
+    if hit_me:
+        note_passing(mind, index)
+    for expert in range(EXPERTS):
+        likelihoods[expert] = wary.forecasts[index].experts[expert, int(_position(factor))]
+    _shift_trust(wary, likelihoods)
+    remember(wary.hits, wary.forecasts[index].situation, factor, 1.0)
+    for other in range(ENEMY_WAVES):
+        if mind.enemy_waves[other].wave.active and not wary.forecasts[other].passed:
+            _consult_hits(mind, wary.forecasts[other])
+            _mix(mind, other)
+
+
+@kernel
+def _shift_trust(wary: Wary, likelihoods: Floats) -> None:
+    """One step of exponentiated gradient ascent on the mixture's log-likelihood, larger while little has been seen."""
+    mixture, total = 1e-9, 0.0
+    rate = _TRUST_RATE * (1.0 + 20.0 / (4.0 + wary.hits.count))
+    for expert in range(EXPERTS):
+        mixture += wary.trust[expert] * likelihoods[expert]
+    for expert in range(EXPERTS):
+        gain = math.exp(rate * min(likelihoods[expert] / mixture - 1.0, 5.0))
+        wary.trust[expert] = max(wary.trust[expert] * gain, _LEAST_TRUST * (10.0 if expert == RANDOM else 1.0))
+        total += wary.trust[expert]
+    for expert in range(EXPERTS):
+        wary.trust[expert] /= total

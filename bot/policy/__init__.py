@@ -1,0 +1,1 @@
+"""The seat: a tick in, an intent out, whoever decides."""

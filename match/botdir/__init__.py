@@ -1,0 +1,1 @@
+"""Tank Royale bot directories: starting other people's, and writing our own."""

@@ -1,0 +1,152 @@
+"""Reading a Tank Royale bot directory, and working out how the official booter would start it."""
+
+import contextlib
+import functools
+import json
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
+
+from tankppo.errors import UserError
+from tankppo.io.files import exists, read_limited
+from tankppo.match.botdir.files import BotFiles, decoded, find_bot, folders_in, sources_in
+from tankppo.match.botdir.pythons import Python, pythons_for, with_plain_python
+from tankppo.match.botdir.start_command import Command, start_command
+from tankppo.match.official import Venue
+
+MAX_BOT_JSON_BYTES = 2**20
+MAX_TEAM_MEMBERS = 99
+_LISTS = ("authors", "countryCodes", "gameTypes", "teamMembers")
+
+
+class BotJson(msgspec.Struct, rename="camel", omit_defaults=True):
+    """`NAME/NAME.json`."""
+
+    name: str
+    version: str
+    authors: list[str]
+    description: str | None = None
+    homepage: str | None = None
+    country_codes: list[str] | None = None
+    game_types: list[str] | None = None
+    platform: str | None = None
+    programming_lang: str | None = None
+    initial_position: str | None = None
+    base: str | None = None
+    team_members: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start one bot process, and what is remembered from one start to the next."""
+
+    name: str
+    folder: Path
+    command: Command
+    variables: dict[str, str]
+    pythons: list[Python] = field(compare=False)  # To try in turn, until one has worked.
+    _told: set[str] = field(default_factory=set, compare=False)
+
+    def environment(self, venue: Venue, python: Python) -> dict[str, str]:
+        inherited = {
+            key: value for key, value in os.environ.items() if not key.startswith(("BOT_", "TEAM_", "SERVER_"))
+        }
+        secret = {"SERVER_SECRET": venue.bot_secret} if venue.bot_secret else {}
+        # The official bot APIs would try to reach even a loopback server through a proxy that the environment names.
+        exempt = inherited.get("no_proxy") or inherited.get("NO_PROXY")
+        direct = dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (exempt, urlsplit(venue.url).hostname))))
+        direct = {} if exempt == "*" else direct
+        # Unbuffered, or what a bot printed before it hung would never reach us.
+        ours = {"PATH": with_plain_python(python.search_path), "PYTHONUNBUFFERED": "1", "SERVER_URL": venue.url}
+        return inherited | direct | ours | secret | self.variables
+
+    @functools.cached_property
+    def sources(self) -> dict[Path, str]:
+        return dict(sources_in(self.folder))
+
+    def is_news(self, topic: str) -> bool:
+        """True once for each topic, however many matches play this bot."""
+        is_new = topic not in self._told
+        self._told.add(topic)
+        return is_new
+
+
+@dataclass(frozen=True)
+class BotDirectory:
+    name: str
+    launches: list[Launch]  # Several for a team.
+
+
+def read_bot_directory(path: Path, team_id: int = 1001) -> BotDirectory:
+    files = find_bot(path)
+    about = _read_json(files)
+    if not about.team_members:
+        return BotDirectory(about.name, [_launch(files, about, {})])
+    if len(about.team_members) > MAX_TEAM_MEMBERS:
+        raise UserError(f"the team in {files.folder} is too large: the limit is {MAX_TEAM_MEMBERS} members")
+    team = {"TEAM_ID": str(team_id), "TEAM_NAME": about.name, "TEAM_VERSION": about.version}
+    roots = [path.absolute().parent] if path.is_symlink() else []  # The booter looks beside a link, not its target.
+    members = {name: _find_member(name, files, [*roots, files.folder.parent]) for name in about.team_members}
+    launches = {name: _launch(member, _read_json(member), team) for name, member in members.items()}
+    return BotDirectory(about.name, [launches[name] for name in about.team_members])
+
+
+def _find_member(name: str, team: BotFiles, roots: list[Path]) -> BotFiles:
+    """By its folder's name, or else by the `Name version` or the name in its JSON."""
+    for root in roots:
+        if name and exists(root / name) and (root / name).is_dir():
+            return find_bot(root / name)
+    for folder in (folder for root in roots for folder in folders_in(root)):
+        files = BotFiles(folder.resolve(), folder.name)
+        with contextlib.suppress(UserError):  # A neighbour's bad JSON is no concern of this team.
+            about = _read_json(files)
+            known_as = (f"{about.name} {about.version}", about.name, folder.name)
+            if not about.team_members and name.lower() in map(str.lower, known_as):
+                return files
+    raise UserError(f"the team in {team.folder} has the member {name!r}, and {roots[0]} holds no such bot")
+
+
+def _read_json(files: BotFiles) -> BotJson:
+    """What is left out, or all of it if there is no file, is as the booter has it for a bot with no JSON."""
+    fields: dict[str, object] = {"name": files.stem, "version": "0.0.1", "authors": ["unknown"]}
+    if path := files.find(".json"):
+        text = decoded(read_limited(path, MAX_BOT_JSON_BYTES, "bot description"))
+        try:
+            given = msgspec.convert(json.loads(text, parse_int=str, parse_float=str, strict=False), dict[str, object])
+            for key, value in given.items():
+                fields |= {key: [value] if key in _LISTS and isinstance(value, str) else value} if value else {}
+            return msgspec.convert(fields, BotJson)
+        except json.JSONDecodeError as error:
+            rule = "As for the official booter, it must have no comments and no trailing commas"
+            raise UserError(f"{path} is not a valid bot description: {error}. {rule}") from error
+        except (ValueError, msgspec.ValidationError, RecursionError) as error:
+            raise UserError(f"{path} is not a valid bot description: {error}") from error
+    return msgspec.convert(fields, BotJson)
+
+
+def _launch(files: BotFiles, about: BotJson, team: dict[str, str]) -> Launch:
+    values = {
+        "BOT_BOOTED": "true",
+        "BOT_NAME": about.name,
+        "BOT_VERSION": about.version,
+        "BOT_AUTHORS": ", ".join(about.authors),
+        "BOT_DESCRIPTION": about.description,
+        "BOT_HOMEPAGE": about.homepage,
+        "BOT_COUNTRY_CODES": ", ".join(about.country_codes or ()),
+        "BOT_GAME_TYPES": ", ".join(about.game_types or ()),
+        "BOT_PLATFORM": about.platform,
+        "BOT_PROG_LANG": about.programming_lang,
+        "BOT_INITIAL_POS": about.initial_position,
+    }
+    variables = {key: _fit_for_environment(value) for key, value in (values | team).items() if value}
+    command = start_command(files, about.base, about.platform)
+    return Launch(about.name, files.folder, command, variables, pythons_for(files.folder))
+
+
+def _fit_for_environment(text: str) -> str:
+    """JSON can spell a null, half a surrogate pair, or a letter that the system's encoding lacks."""
+    return os.fsdecode(text.replace("\0", "").encode(sys.getfilesystemencoding(), errors="replace"))

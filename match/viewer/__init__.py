@@ -1,0 +1,1 @@
+"""The browser's view of a live game or a replay."""

@@ -1,0 +1,1 @@
+"""The official rules, compiled. It knows nothing of messages or sockets."""

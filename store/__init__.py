@@ -1,0 +1,1 @@
+"""All that is kept on disk: snapshots, their names, each bot's weights and run folders."""

@@ -1,0 +1,47 @@
+"""Keeping the archive within its size."""
+
+import contextlib
+import logging
+import re
+
+from tankppo.errors import UserError
+from tankppo.io.files import modified, read_text
+from tankppo.store.catalogue import Store
+from tankppo.store.snapshot_file import SUFFIX
+from tankppo.store.state_files import LINE_FILE, LineState, read_choices, read_state
+
+log = logging.getLogger(__name__)
+
+MAX_ARCHIVE_BYTES = 2**30
+ROLLBACK_DEPTH = 100
+_STUDIES = ("tunings/*/*.json", "experiments/*/*.json")  # They name their best snapshots by digest.
+_MAX_STUDY_BYTES = 2**26
+
+
+def prune_archive(store: Store) -> None:
+    """Remove the oldest snapshots until the rest fit, sparing the newest and any that are still needed."""
+    with contextlib.suppress(OSError, UserError):  # If it is not clear what is needed, all of it stays.
+        paths = [path for path in store.home.glob(f"archive/*{SUFFIX}") if re.fullmatch("[0-9a-f]{16}", path.stem)]
+        sizes = {path: path.stat().st_size for path in paths}
+        excess = sum(sizes.values()) - MAX_ARCHIVE_BYTES
+        if excess <= 0:
+            return
+        needed = _needed(store)
+        for path in sorted(paths, key=modified)[:-1]:
+            if excess > 0 and path.stem not in needed:
+                path.unlink()
+                excess -= sizes[path]
+                log.info("The archive is full, so its oldest snapshot, %s, has been removed", path.stem)
+
+
+def _needed(store: Store) -> set[str | None]:
+    uses = read_choices(store).uses
+    newest_by_bot = {use.bot: use for use in uses}
+    needed: set[str | None] = {use.digest for use in (*uses[-ROLLBACK_DEPTH - 1 :], *newest_by_bot.values())}
+    for path in store.home.glob(f"bots/*/{LINE_FILE}"):
+        line = read_state(path, LineState)
+        needed.update(line.last_change or (), (taken.left for taken in line.taken[-ROLLBACK_DEPTH:]))
+    for pattern in _STUDIES:
+        for path in store.home.glob(pattern):
+            needed.update(re.findall('"([0-9a-f]{16})"', read_text(path, _MAX_STUDY_BYTES, "state file")))
+    return needed

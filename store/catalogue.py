@@ -1,0 +1,190 @@
+"""The weight store under TANKPPO_HOME: what a name such as `default`, `latest` or `RUN@20M` stands for."""
+
+import contextlib
+import re
+import sys
+import urllib.parse
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+
+from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS, OnlineConfig
+from tankppo.bot.perception.features import FEATURES
+from tankppo.bot.plugins.marks import LIMITS
+from tankppo.controller.mapping import MAPPINGS, OUTPUTS
+from tankppo.errors import UserError
+from tankppo.io.files import data_folder, exists, modified, user_path
+from tankppo.io.locks import locked
+from tankppo.io.settings import override
+from tankppo.ppo.gaussian import MAX_LOG_STD
+from tankppo.ppo.model import Model
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.store.snapshot_file import SUFFIX, read_snapshot, write_snapshot
+
+UNTRAINED = "untrained"
+LATEST = "latest"
+DEFAULT = "default"
+_UNTRAINED_SEED = 0
+_UNTRAINED_STD = 0.6
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_MAX_FOLDER_BYTES = 255
+_LOCK_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Weights:
+    label: str  # As the user asked for them.
+    snapshot: Snapshot
+    path: Path | None  # None for `untrained`.
+
+
+def check_playable(snapshot: Snapshot, source: str) -> None:
+    architecture = snapshot.model.architecture
+    if architecture.outputs != OUTPUTS:
+        raise UserError(f"{source} has {architecture.outputs} outputs, and the controller takes {OUTPUTS}")
+    added = _check_plugin_note(snapshot, source)
+    if unknown := [feature for feature in snapshot.features if feature not in FEATURES and feature not in added]:
+        raise UserError(f"{source} needs features that this tankppo lacks: {', '.join(map(repr, unknown[:8]))}")
+    if snapshot.mapping not in MAPPINGS:
+        raise UserError(f"{source} needs the action mapping {snapshot.mapping[:60]!r}, which this tankppo lacks")
+    log_std = architecture.parts(snapshot.model.parameters).log_std
+    if not (log_std.min() >= -10.0 and log_std.max() <= MAX_LOG_STD):
+        raise UserError(f"{source} is not a valid snapshot: its standard deviations are out of range")
+    online_config(snapshot, source)
+
+
+def _check_plugin_note(snapshot: Snapshot, source: str) -> tuple[str, ...]:
+    """Returns its features."""
+    note = snapshot.plugin
+    if note is None:
+        return ()
+    weights = [snapshot.config.get(f"reward_{part.name}") for part in note.of_kind("reward")]
+    too_many = any(len(note.of_kind(kind)) > limit for kind, limit in LIMITS.items())
+    if too_many or not all(isinstance(weight, int | float) for weight in weights):
+        raise UserError(f"{source} is not a valid snapshot: what it says of its plugin is impossible")
+    return note.features
+
+
+def online_config(snapshot: Snapshot, source: str) -> OnlineConfig:
+    """The settings with which a live bot learns on from `snapshot`, unless it is told otherwise."""
+    return override(ONLINE_DEFAULTS, {k: v for k, v in snapshot.config.items() if k in INHERITED_ONLINE}, source)
+
+
+def load_playable(path: Path) -> Snapshot:
+    snapshot = read_snapshot(path)
+    check_playable(snapshot, str(path))
+    return snapshot
+
+
+def shipped() -> dict[str, Path]:
+    folder = Path(str(resources.files("tankppo.weights")))
+    return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIX}"))}
+
+
+class Store:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = home or data_folder()
+
+    def bot_folder(self, bot_name: str) -> Path:
+        """A bot's name is any text, so it is escaped."""
+        escaped = urllib.parse.quote(bot_name, safe="")
+        if len(escaped) + 2 * bot_name.count(".") > _MAX_FOLDER_BYTES:  # Thirty Chinese characters, say.
+            escaped = "".join(urllib.parse.quote(char, safe="") if char.isascii() else char for char in bot_name)
+        if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(escaped):
+            escaped = f"%{ord(escaped[0]):02X}{escaped[1:]}"
+        return self.home / "bots" / escaped.replace(".", "%2E")
+
+    def locked(self) -> contextlib.AbstractContextManager[None]:
+        """Held for a moment by whoever takes a new name or changes the choices."""
+        return locked(self.home / "choices.lock", _LOCK_SECONDS, f"another process keeps {self.home} locked")
+
+    def _find(self, pattern: str) -> list[Path]:
+        """A store that cannot be entered is an empty one, so that the shipped weights still play."""
+        try:
+            return sorted(self.home.glob(pattern))
+        except OSError:
+            return []
+
+    def latest_path(self, bot_name: str) -> Path:
+        return self.bot_folder(bot_name) / f"{LATEST}{SUFFIX}"
+
+    def run_folder(self, run: str) -> Path:
+        return self.home / "runs" / run
+
+    def run_snapshot(self, run: str, milestone: str | None = None) -> Path:
+        folder = self.run_folder(run)
+        return folder / "milestones" / f"{milestone}{SUFFIX}" if milestone else folder / f"snapshot{SUFFIX}"
+
+    def archive_path(self, digest: str) -> Path:
+        return self.home / "archive" / f"{digest}{SUFFIX}"
+
+    def bot_names(self) -> list[str]:
+        """Those that have learned, the one that saved last first."""
+        paths = sorted(self._find(f"bots/*/{LATEST}{SUFFIX}"), key=modified, reverse=True)
+        return [urllib.parse.unquote(path.parent.name) for path in paths]
+
+    def catalogue(self) -> dict[str, tuple[str, Path]]:
+        """Every stored snapshot: name -> (kind, path)."""
+        found = {name: ("shipped", path) for name, path in shipped().items()}
+        for bot_name in self.bot_names():
+            found.setdefault(LATEST, ("learned", self.latest_path(bot_name)))
+            found[f"{LATEST}@{bot_name}"] = "learned", self.latest_path(bot_name)
+        for path in self._find(f"weights/*{SUFFIX}"):
+            found[path.stem] = "saved", path  # A user's name outranks one that a later release ships.
+        for path in self._find(f"runs/*/snapshot{SUFFIX}"):
+            found[path.parent.name] = "run", path
+            milestones = sorted(path.parent.glob(f"milestones/*{SUFFIX}"), key=modified)
+            found |= {f"{path.parent.name}@{file.stem}": ("milestone", file) for file in milestones}
+        for path in sorted(self._find(f"archive/*{SUFFIX}"), key=modified):
+            found.setdefault(path.stem, ("archived", path))
+        return found
+
+    def load(self, name: str) -> Weights:
+        """The weights called `name`, or in the file at that path."""
+        if name == UNTRAINED:
+            default = self.load(DEFAULT).snapshot
+            model = Model.fresh(default.model.architecture, _UNTRAINED_SEED, _UNTRAINED_STD)
+            return Weights(name, replace(default, model=model, parent=None, ancestors=()), None)
+        catalogue = self.catalogue()
+        path = catalogue[name][1] if name in catalogue else user_path(name).absolute()
+        if name not in catalogue and not (exists(path) and path.is_file()):
+            raise UserError(_not_found(name, list(catalogue)))
+        return Weights(name, load_playable(path), path)
+
+    def check_new_name(self, name: str) -> None:
+        """Saved weights and runs share one set of names."""
+        if not _NAME.fullmatch(name) or name.endswith((".", SUFFIX)):
+            raise UserError(f"{name!r} cannot be a name: use up to 64 letters, digits, '_', '-' and '.'")
+        if name.lower() in (UNTRAINED, LATEST, DEFAULT) or _WINDOWS_DEVICE.fullmatch(name):
+            raise UserError(f"the name {name!r} is reserved; choose another")
+        # Asking the file system too finds a name that differs only in case, where that is the same file.
+        files = self._saved_path(name), self.run_snapshot(name), self.run_folder(name) / "run.checkpoint"
+        kind = self.catalogue().get(name, (None,))[0]
+        if kind not in (None, "shipped") or any(map(exists, files)):
+            raise UserError(f"the name {name!r} is taken, and is never overwritten; choose another")
+
+    def save(self, snapshot: Snapshot, name: str) -> Path:
+        self.check_new_name(name)
+        with self.locked():
+            self.check_new_name(name)  # Another process may just have taken it.
+            write_snapshot(self._saved_path(name), snapshot)
+        return self._saved_path(name)
+
+    def _saved_path(self, name: str) -> Path:
+        return self.home / "weights" / f"{name}{SUFFIX}"
+
+    def archive(self, snapshot: Snapshot) -> str:
+        """Keep a copy under its digest, which is returned."""
+        digest = snapshot.model.digest()
+        write_snapshot(self.archive_path(digest), snapshot)
+        return digest
+
+
+def _not_found(name: str, known: list[str]) -> str:
+    base = name.partition("@")[0]
+    if base == LATEST and LATEST not in known:
+        return "there is no `latest` yet: online learning has saved nothing. `tankppo battle` or `play` will"
+    if related := [other for other in known if other.partition("@")[0] == base]:
+        return f"there are no weights {name!r}; there are: {', '.join(related)}"
+    return f"{name!r} is neither a snapshot file nor a name in the store; see `tankppo weights list`"

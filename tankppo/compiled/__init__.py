@@ -1,0 +1,1 @@
+"""What compiled code is built from: decorators, records, random numbers and threads."""

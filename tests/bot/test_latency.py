@@ -1,0 +1,127 @@
+"""A bot whose intents land late, and a server that stalls."""
+
+import random
+
+import numpy as np
+import pytest
+from rigs import Table, play_late
+
+from tankppo.bot.bare_agent import BareAgent
+from tankppo.bot.config import RewardConfig
+from tankppo.bot.online.experience import Experience
+from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.game import messages as m
+from tankppo.ppo.rollout import CONTINUES, TERMINAL
+
+ONLY_DAMAGE = RewardConfig(reward_energy_lead=0.0, reward_outcome=0.0, reward_damage_dealt=1.0, credit_shots=True)
+
+
+class Watched(BareAgent):
+    """It notes where each tick showed its tank, and where it foresaw the tank."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.shown, self.foreseen, self.scanned = {}, {}, []
+
+    def take_tick(self, turn, new_round):
+        super().take_tick(turn, new_round)
+        tick, mind = self.senses[0].tick, self.senses[0].mind
+        self.shown[turn], self.foreseen[int(mind.turn)] = tick.state.item(), mind.me.item()
+        self.scanned.append(mind.enemy.seen_turn == mind.turn)
+
+
+def play(agent, opponent, delay, rounds=1, seed=0, **setup):
+    table = Table(seed=seed)
+    bot = table.host(agent)
+    table.host(SparringAgent(opponent, seed))
+    return play_late(table, bot, delay, rounds, **setup), table.sessions[bot]
+
+
+@pytest.fixture
+def default(store):
+    return store.load("default").snapshot
+
+
+@pytest.mark.parametrize("late", [0, 1, 2, 3, 6])
+def test_a_late_bot_knows_how_late_foresees_its_own_tank_and_still_hits(late, default):
+    agent = Watched(default, RewardConfig())
+    _, session = play(agent, "sitter", lambda: late)
+    standing = agent.senses[0].mind.standing
+    assert session.latency_turns == late
+    assert standing.hits >= 0.85 * standing.shots > 0
+    turns = range(2 * late + 2, max(agent.shown))
+    pose = slice(1, 12)  # Not the energy, which hits change.
+    np.testing.assert_allclose([agent.foreseen[t][pose] for t in turns], [agent.shown[t][pose] for t in turns])
+
+
+def test_three_turns_late_it_still_beats_the_surfer(default):
+    (ours, theirs), _ = play(BareAgent(default, RewardConfig()), "surfer", lambda: 3, rounds=8)
+    assert ours > 2 * theirs
+
+
+def test_it_follows_a_latency_that_changes(default):
+    agent, estimates = BareAgent(default, RewardConfig()), {}
+
+    def delay():
+        turn = int(agent.senses[0].tick.turn)
+        estimates[turn] = int(agent.senses[0].mind.latency.turns)
+        return (1, 3, 0, 2)[turn // 40 % 4]
+
+    play(agent, "surfer", delay)
+    assert [estimates[turn] for turn in (12, 52, 92, 132)] == [1, 3, 0, 2]
+
+
+def test_the_radar_holds_when_intents_are_often_lost_or_repeated(default):
+    agent, rng = Watched(default, RewardConfig()), random.Random(0)
+    _, session = play(agent, "surfer", lambda: rng.choice((1, 2)), rounds=2)
+    assert np.mean(agent.scanned) > 0.8
+    assert 1.0 < session.latency_turns < 2.0
+
+
+@pytest.mark.parametrize("late", [0, 1, 3])
+def test_late_rows_are_credited_and_a_hit_is_paid_to_the_decision_that_fired(late, default):
+    rollouts = []
+    agent = BareAgent(default, ONLY_DAMAGE, 10_000, rollouts.append)
+    play(agent, "sitter", lambda: late, rounds=2)
+    agent.pilot.experience.hand_over()
+    (rollout,) = rollouts
+    fired = (rollout.counted[0, :, 4] == 1) & (rollout.actions[0, :, 4] >= 0)
+    paid = np.abs(rollout.rewards[0]) > 1e-4
+    assert rollout.counted[0].any(axis=1).all()
+    assert paid.sum() >= 10
+    assert fired[paid].all()
+    assert (rollout.endings[0] == TERMINAL).sum() == 2
+
+
+def test_a_ticks_reward_goes_to_the_decision_that_has_just_landed_and_its_regret_to_the_newest():
+    experience = Experience(inputs=1, steps=10, deliver=print)
+    for turn, reward in enumerate([1.0, 2.0, 4.0, 8.0, 16.0], start=1):
+        experience.open_turn = turn
+        experience.complete(reward - 0.25, regret=-0.25, terminal=turn == 5, latency=2)
+    assert experience.rollout.rewards[0, : experience.count].tolist() == [6.75, 7.75, 15.75]
+    assert experience.rollout.endings[0, : experience.count].tolist() == [CONTINUES, CONTINUES, TERMINAL]
+
+
+@pytest.mark.parametrize("answers", ["both ticks", "the newest"])
+def test_after_a_stall_a_bot_is_prompt_again_and_the_server_waits_only_a_moment(answers):
+    table = Table()
+    bot, other = table.bot(), table.bot()
+    table.start(table.controller(), [bot, other])
+    for client in (bot, other):
+        client.send(m.BotReady())
+    other.send(m.BotIntent())
+    table.wait(0.031)
+    other.send(m.BotIntent())
+    assert [tick.turn_number for tick in bot.take(m.TickEventForBot)] == [1, 2]
+
+    if answers == "both ticks":
+        bot.send(m.BotIntent(gun_turn_rate=1))
+    bot.send(m.BotIntent(gun_turn_rate=2))
+    if answers == "the newest":
+        table.wait(0.008)
+    (tick,) = bot.take(m.TickEventForBot)
+    assert (tick.turn_number, tick.bot_state.gun_turn_rate) == (3, 2)
+
+    for client in (bot, other):
+        client.send(m.BotIntent(gun_turn_rate=3))
+    assert [tick.turn_number for tick in bot.take(m.TickEventForBot)] == [4]

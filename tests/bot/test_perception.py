@@ -1,0 +1,245 @@
+import numpy as np
+import pytest
+from rigs import new_world
+
+from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.perception.features import FEATURES, feature_set
+from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, ROUTE_STEPS, Mind
+from tankppo.bot.perception.neighbours.cases import (
+    BINS_PER_FACTOR,
+    CASES,
+    TRAITS,
+    ZERO_BIN,
+    Cases,
+    Search,
+    Situation,
+    poll,
+    remember,
+)
+from tankppo.bot.perception.perceive import begin_game, perceive
+from tankppo.bot.perception.tracking import has_lock
+from tankppo.bot.sparring.guest import spar
+from tankppo.bot.sparring.movers import Habits
+from tankppo.bot.sparring.scripts import draw_habits
+from tankppo.compiled.jit import kernel
+from tankppo.game import tick as kinds
+from tankppo.game.geometry import relative_angle
+from tankppo.game.tick import Tick
+from tankppo.server_mock.sim.simulator import play_turn, start_round, tell
+
+
+@kernel
+def _think(world, side, script, minds, habits, ticks):
+    if tell(world, world.tanks[side], ticks[0]):
+        perceive(minds[side], ticks[0], world.arena.turn == 1)
+        spar(script, 0, minds[side], habits[side], world.tanks[side].intent)
+
+
+def fight(names, seed, rounds=1, **setup):
+    """Yields (world, minds) on every tick of a game between sparring bots."""
+    world, scripts = new_world(len(names), seed, **setup), [SPARRING_BOTS.index(name) for name in names]
+    minds, habits, ticks = Mind.zeros(len(names)), Habits.zeros(len(names)), Tick.zeros(1)
+    for side, script in enumerate(scripts):
+        minds[side].rng.state = seed * 10 + side
+        begin_game(minds[side], world.arena.setup, side + 1, HISTOGRAMS | NEIGHBOURS)
+        draw_habits(script, minds[side], habits[side])
+    while True:
+        for side, script in enumerate(scripts):
+            _think(world, side, script, minds, habits, ticks)
+        yield world, minds
+        if world.arena.round_over:
+            rounds -= 1
+            if not rounds:
+                return
+            start_round(world)
+        play_turn(world)
+
+
+def shots_and_waves(names, seeds, **setup):
+    shots, waves = set(), set()
+    for seed in seeds:
+        for world, minds in fight(names, seed, **setup):
+            turn, mind = int(world.arena.turn), minds[0]
+            if mind.turn != turn:
+                continue
+            for event in world.events[: world.arena.event_count]:
+                if event.kind == kinds.BULLET_FIRED and event.bot_id == 2 and turn > 15:
+                    shots.add((seed, turn, *np.round([event.bullet.power, event.bullet.x, event.bullet.y], 6)))
+            if mind.enemy.shot_turn == turn > 15:
+                incoming = mind.enemy_waves[(mind.enemy_wave_count - 1) % len(mind.enemy_waves)]
+                waves.add((seed, turn, *np.round([incoming.power, incoming.wave.x, incoming.wave.y], 6)))
+    return shots, waves
+
+
+@pytest.mark.parametrize("enemy", SPARRING_BOTS)
+def test_inferred_waves_are_the_simulators_true_bullets(enemy):
+    shots, waves = shots_and_waves(["surfer", enemy], range(4))
+    assert len(shots) >= 10
+    assert len(shots & waves) >= 0.97 * len(shots | waves), sorted(shots ^ waves)
+
+
+def test_waves_are_inferred_in_another_arena_at_another_cooling_rate():
+    shots, waves = shots_and_waves(
+        ["surfer", "orbiter"], range(3), arena_width=1130, arena_height=470, gun_cooling_rate=0.37
+    )
+    assert len(shots) >= 30
+    assert len(shots & waves) >= 0.97 * len(shots | waves)
+
+
+def test_the_inactivity_zap_is_not_taken_for_shots():
+    shots, waves = shots_and_waves(["surfer", "surfer"], range(2), max_inactivity_turns=5)
+    assert shots
+    assert waves == shots
+
+
+def test_the_radar_finds_the_enemy_and_then_scans_it_on_every_tick():
+    for seed in range(5):
+        unseen = [
+            int(world.arena.turn)
+            for world, minds in fight(["orbiter", "crazy"], seed)
+            if minds[0].enemy.seen_turn != minds[0].turn
+        ]
+        assert max(unseen) <= 10
+
+
+def test_the_radar_finds_the_next_enemy_when_its_target_dies():
+    targets, locked = set(), []
+    for world, minds in fight(["surfer", "sitter", "spinner", "crazy"], seed=1):
+        if world.tanks[0].state.energy >= 0:
+            targets.add(int(minds[0].enemy.id))
+            locked.append(has_lock(minds[0]))
+    assert len(targets - {0}) >= 2
+    assert np.mean(locked) > 0.8
+
+
+def test_in_a_melee_the_radar_looks_round_and_the_target_is_usually_the_nearest_enemy():
+    nearest = []
+    for seed in range(3):
+        for world, minds in fight(["champion", "crazy", "crazy", "orbiter", "walls", "orbiter"], seed):
+            me, *others = world.tanks
+            alive = {t.id: np.hypot(t.state.x - me.state.x, t.state.y - me.state.y) for t in others if t.in_play}
+            if me.state.energy >= 0 and len(alive) > 2:
+                nearest.append(alive.get(minds[0].enemy.id, np.inf) <= 1.5 * min(alive.values()))
+    assert np.mean(nearest) > 0.75
+
+
+def test_the_ledger_adds_up_to_the_official_score_and_the_true_energy():
+    for seed in range(3):
+        dealt = taken = lead = collisions = 0.0
+        for world, minds in fight(["orbiter", "walls"], seed):
+            collisions += (world.events["kind"][: world.arena.event_count] == kinds.BOT_HIT_BOT).sum() / 2
+            ledger = minds[0].ledger
+            dealt, taken = dealt + ledger.damage_dealt, taken + ledger.damage_taken
+            lead += ledger.energy_change - ledger.enemy_energy_change
+        us, them = world.tanks
+        assert dealt == pytest.approx(us.score.bullet_damage + us.score.ram_damage)
+        assert taken == pytest.approx(them.score.bullet_damage + 1.2 * collisions)
+        assert lead == pytest.approx(
+            max(us.state.energy, 0) - max(them.state.energy, 0), abs=0.6
+        )  # A fatal ram overshoots.
+
+
+def test_the_statistical_predictor_learns_that_a_sitter_stays_put_and_walls_drives_on():
+    def late_factors(enemy, least_speed):
+        views = (minds[0] for seed in range(3) for _, minds in fight(["orbiter", enemy], seed))
+        return [v.gunnery.statistical_factor for v in views if v.turn > 100 and v.enemy.course.lateral >= least_speed]
+
+    assert set(late_factors("sitter", 0)) == {0.0}
+    assert np.median(late_factors("walls", 6)) > 0.3
+
+
+def game(names, seed, rounds):
+    """The official scores, and the minds as the game left them."""
+    scores = np.zeros(len(names))
+    for world, minds in fight(names, seed, rounds):  # noqa: B007
+        scores += world.tanks["score"]["total"] * world.arena.round_over
+    return scores, minds
+
+
+def test_the_standing_follows_the_official_score():
+    scores, minds = game(["surfer", "surfer"], seed=1, rounds=4)
+    assert min(scores) > 50
+    np.testing.assert_allclose([minds[0].standing.score, minds[0].standing.enemy_score], scores, rtol=0.02)
+
+
+@pytest.mark.parametrize(("enemy", "expert"), [("walls", 0), ("crazy", 1), ("orbiter", 2)])
+def test_the_champion_works_out_a_simple_gun_and_is_seldom_hit(enemy, expert):
+    scores, minds = game(["champion", enemy], seed=1, rounds=12)
+    assert minds[0].wary.trust.argmax() == expert
+    assert scores[0] > 0.95 * scores.sum()
+
+
+def test_the_champion_beats_the_surfer():
+    scores, _ = game(["champion", "surfer"], seed=0, rounds=12)
+    assert scores[0] > 0.7 * scores.sum()
+
+
+def test_bullets_that_are_shot_down_lie_in_shadows_and_those_that_hit_do_not():
+    def openness(mind, forecasts, bullet):
+        """Of the bin in which the true bullet flies, before this turn."""
+        waves = mind.enemy_waves["wave"]
+        flown = np.hypot(bullet.x - waves["x"], bullet.y - waves["y"])
+        error = abs(flown - waves["speed"] * (mind.turn - 1 - waves["aimed_turn"]))
+        index = error.argmin()
+        factor = relative_angle(bullet.direction - waves["bearing"][index]) / waves["escape_angle"][index]
+        return forecasts[index, round(ZERO_BIN + BINS_PER_FACTOR * factor)] if error[index] < 1e-6 else np.nan
+
+    shot_down, hit, before = [], [], None
+    for world, minds in fight(["champion", "surfer"], seed=2, rounds=15):
+        for event in world.events[: world.arena.event_count]:
+            if event.kind == kinds.BULLET_HIT_BULLET and event.bullet.owner_id != event.other_bullet.owner_id:
+                theirs = event.bullet if event.bullet.owner_id == 2 else event.other_bullet
+                shot_down.append(openness(minds[0], before, theirs))
+            if event.kind == kinds.BULLET_HIT_BOT and event.bot_id == 1:
+                hit.append(openness(minds[0], before, event.bullet))
+        before = minds["wary"]["forecasts"]["unshadowed"][0].copy()
+    assert min(len(shot_down), len(hit)) >= 10
+    assert np.mean(np.array(shot_down) < 1) > 0.9
+    assert np.nanmin(hit) > 0
+
+
+def test_the_traced_route_is_the_one_that_the_tank_then_drives():
+    errors, ahead = [], {}
+    for world, minds in fight(["champion", "sitter"], seed=3, rounds=4):
+        mind, turn = minds[0], int(world.arena.turn)
+        if abs(mind.me.speed) < 8 or mind.now.course.reversal_turn == turn or turn == 1:
+            ahead.clear()
+        elif mind.routes.ends[1] >= ROUTE_STEPS + 6:
+            ahead[turn + 6] = mind.routes.x[ROUTE_STEPS + 6], mind.routes.y[ROUTE_STEPS + 6]
+        if turn in ahead:
+            errors.append(np.hypot(mind.me.x - ahead[turn][0], mind.me.y - ahead[turn][1]))
+    assert len(errors) > 50
+    assert np.percentile(errors, 90) < 3
+
+
+def test_the_wildcard_draws_many_movers_and_every_gun():
+    mind, habits, drawn = Mind.new(), Habits.new(), []
+    for _ in range(200):
+        draw_habits(SPARRING_BOTS.index("wildcard"), mind, habits)
+        drawn.append((habits.mover, habits.gun))
+    assert [len(set(kind)) for kind in zip(*drawn, strict=True)] == [9, 9]
+
+
+def test_a_poll_agrees_with_a_plain_search():
+    rng, cases, search, situation = np.random.default_rng(0), Cases.new(), Search.new(), Situation.new()
+    count, emphasis, search.taste = CASES + 100, rng.uniform(0, 3, TRAITS), 1.0
+    traits, factors = rng.integers(0, 256, (count, TRAITS)), rng.uniform(-1, 1, count)
+    for situation.traits, factor in zip(traits, factors, strict=True):
+        remember(cases, situation, factor, 1.0)
+    situation.traits = query = rng.integers(0, 256, TRAITS)
+    total = poll(cases, situation, (tuple(emphasis), 0.05, 0.7), (1.0, 1.0), search)
+
+    distances = abs(traits - query) @ emphasis / 255 + 0.05 * np.sqrt(np.arange(count)[::-1])
+    distances[: count - CASES] = np.inf
+    nearest = [group + 32 * distances[group::32].argmin() for group in range(32)]
+    votes = np.exp((distances.min() - distances[nearest]) / 0.7)
+    assert total == pytest.approx(votes.sum(), rel=0.01)
+    mean_factor = (np.arange(len(search.votes)) - ZERO_BIN) @ search.votes / total / BINS_PER_FACTOR
+    assert mean_factor == pytest.approx(votes @ factors[nearest] / votes.sum(), abs=0.005)
+
+
+def test_feature_sets_have_their_stated_sizes_and_no_two_features_share_a_place():
+    assert len(feature_set("plain")) == 44
+    assert len(feature_set("relative")) == 64
+    assert len(feature_set("surfing")) == 80
+    assert sorted(position for position, _ in FEATURES.values()) == list(range(len(FEATURES)))

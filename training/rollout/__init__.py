@@ -1,0 +1,1 @@
+"""The one game loop, for training, evaluation and the environments."""

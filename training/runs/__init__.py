@@ -1,0 +1,1 @@
+"""A named training run, from its settings to its milestones."""

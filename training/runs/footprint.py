@@ -1,0 +1,50 @@
+"""The memory that a run's settings ask for, so that no config or checkpoint can claim it without bound."""
+
+from msgspec.structs import replace
+
+from tankppo.bot.config import SIMPLE_BOTS
+from tankppo.bot.perception.features import feature_set
+from tankppo.bot.perception.mind import NEIGHBOURS, Aiming, Wary
+from tankppo.bot.policy.player import statistics_for
+from tankppo.errors import UserError
+from tankppo.game.messages import GameSetup
+from tankppo.game.tick import setup_record
+from tankppo.ppo.network import Architecture
+from tankppo.server_mock.sim.world import new_worlds
+from tankppo.training.config import TrainConfig
+from tankppo.training.rollout.arena import Duel
+from tankppo.training.rollout.gym import LONGEST_SIDE
+from tankppo.training.runs.checkpoint import MAX_CHECKPOINT_BYTES
+
+MAX_RUN_BYTES = 2**34
+
+_FLOAT = 4
+_MOST_NETWORK_COPIES = 80  # A gradient for each piece of a minibatch, Adam's moments, and copies while saving.
+_COLUMNS_BESIDE_INPUTS = 24  # Actions, values, advantages and so on.
+
+
+def _keeps_cases(config: TrainConfig) -> bool:
+    ours = statistics_for(feature_set(config.features), f"{config.mapping}.1")
+    return bool(ours & NEIGHBOURS) or not set(config.sparring) <= set(SIMPLE_BOTS)
+
+
+def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
+    least = LONGEST_SIDE if config.varied_arenas else 0
+    size = {"arena_width": max(config.arena_width, least), "arena_height": max(config.arena_height, least)}
+    world = new_worlds(1, 2, setup_record(replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)))
+    network = _FLOAT * architecture.size
+    drawing = min(config.past_play + config.league_play, 1.0)
+    games = config.arenas * (sum(array.nbytes for array in world) + Duel.dtype.itemsize + drawing * network)
+    saved = games + (config.league_size + 3) * network
+    if not _keeps_cases(config):  # Then these stay zero, and pack down to nothing.
+        saved -= config.arenas * 2 * (Aiming.dtype.itemsize + Wary.dtype.itemsize)
+    rows = config.arenas * (1.0 + config.self_play) * config.rollout_steps + config.against_steps
+    # A row is in the rollout and in the batch, and has a place in each epoch's order.
+    row = 2 * _FLOAT * (architecture.inputs + _COLUMNS_BESIDE_INPUTS) + 16 * config.epochs
+    total = games + 2 * saved + rows * row + _MOST_NETWORK_COPIES * network
+    for what, wanted, limit in (("memory", total, MAX_RUN_BYTES), ("checkpoint", saved, MAX_CHECKPOINT_BYTES)):
+        if wanted > limit:
+            raise UserError(
+                f"these settings need about {wanted / 2**30:,.1f} GiB of {what}, and the limit is {limit // 2**30} GiB;"
+                " lower arenas, rollout_steps, hidden, past_play, league_size or epochs"
+            )

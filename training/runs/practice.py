@@ -1,0 +1,135 @@
+"""`train --against`: live matches with bot directories, whose ticks join the simulator's in each update.
+
+The matches go on during an update, so a tick may come from the weights before it. PPO's ratio allows for that.
+"""
+
+import contextlib
+import functools
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+
+import numpy as np
+
+from tankppo.bot.bare_agent import BareAgent
+from tankppo.compiled.records import Floats
+from tankppo.errors import UserError
+from tankppo.match.background import POLL_SECONDS, in_background
+from tankppo.match.botdir.directory import BotDirectory
+from tankppo.match.names import visible
+from tankppo.match.practice import Match, Round
+from tankppo.ppo.rollout import Rollout
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.server_mock.server import warm_up
+from tankppo.training.config import TrainConfig
+from tankppo.training.rollout.gym import Results
+from tankppo.training.runs.trainer import Practice
+from tankppo.training.workers.local import usable_cores
+
+log = logging.getLogger(__name__)
+
+_MAX_AUTOMATIC_MATCHES = 9
+_MAX_LABEL_CHARS = 40
+
+
+def automatic_matches() -> int:
+    """One more than the cores, since a match spends some of its time waiting."""
+    return min(usable_cores() + 1, _MAX_AUTOMATIC_MATCHES)
+
+
+class Rivals:
+    def __init__(self, directories: Sequence[BotDirectory], snapshot: Snapshot, config: TrainConfig) -> None:
+        self._config, self._wanted = config, math.ceil(config.against_steps / config.rollout_steps)
+        self._labels = _labels(directories, {*config.sparring, "self", "past"})
+        self._results, self._lock = self._no_results(), threading.Lock()
+        self._agents: list[BareAgent] = []
+        self._matches: list[Match] = []
+        count = max(config.matches or automatic_matches(), len(directories))
+        self._lanes: deque[Rollout] = deque(maxlen=self._wanted + count)  # If the learner lags, the oldest go.
+        for index in range(count):
+            agent = BareAgent(snapshot, config, config.rollout_steps, self._lanes.append)
+            which = index % len(directories)
+            on_round = functools.partial(self._count, self._labels[which])
+            self._agents.append(agent)
+            self._matches.append(Match(directories[which], agent, on_round, needs_rounds=False))
+        self._first_step, self._began = snapshot.model.steps, 0.0
+        self._started: set[int] = set()
+        self._playing = Future[None]()
+        warm_up()
+
+    @contextlib.contextmanager
+    def playing(self, should_stop: Callable[[], bool]) -> Iterator[None]:
+        """Entering it waits until every bot has joined, and fails if one cannot."""
+        with in_background([functools.partial(self._play, n) for n in range(len(self._matches))]) as self._playing:
+            self._wait(lambda: len(self._started) == len(self._matches), should_stop)
+            self._began = time.monotonic()
+            yield
+
+    def practise(self, policy: Floats, should_stop: Callable[[], bool]) -> Practice | None:
+        """Play `policy` until there is enough for an update. None if it is stopped first."""
+        for agent in self._agents:
+            agent.pilot.policy = policy
+        if not self._wait(lambda: len(self._lanes) >= self._wanted, should_stop):
+            return None
+        with self._lock:
+            results, self._results = self._results, self._no_results()
+        return Practice([self._lanes.popleft() for _ in range(self._wanted)], results)
+
+    def estimate(self, steps: float, seconds: float) -> str:
+        """Of a call that ends after so many more steps or seconds."""
+        rate = sum(match.turns for match in self._matches) / (time.monotonic() - self._began)
+        config, live = self._config, self._wanted * self._config.rollout_steps
+        update = config.arenas * (1.0 + config.self_play) * config.rollout_steps + live
+        seconds = min(seconds, steps / update * live / rate)
+        return (
+            f"{len(self._matches)} matches against {', '.join(self._labels)} play {rate:,.0f} turns a second. "
+            f"At that pace this call lasts about {seconds / 60.0:,.1f} more minutes, for {rate * seconds:,.0f} of them."
+        )
+
+    def _wait(self, condition: Callable[[], bool], should_stop: Callable[[], bool]) -> bool:
+        while not should_stop():
+            if self._playing.done():
+                self._playing.result()
+                raise UserError("the matches against bot directories have ended")
+            if condition():
+                return True
+            wait([self._playing], POLL_SECONDS)
+        return False
+
+    async def _play(self, index: int) -> None:
+        match, rng = self._matches[index], np.random.default_rng([self._config.seed, self._first_step, index])
+        try:
+            await match.start(among=self._matches)
+            self._started.add(index)
+            while True:
+                self._agents[index].seed = seed = int(rng.integers(2**62))
+                await match.play(int(rng.integers(self._config.max_game_rounds)) + 1, seed)
+        finally:
+            await match.close()
+
+    def _no_results(self) -> dict[str, Results]:
+        return {label: Results() for label in self._labels}
+
+    def _count(self, label: str, played: Round) -> None:
+        with self._lock:
+            results = self._results[label]
+            results.rounds += 1
+            results.wins += played.won
+            results.score += played.score
+            results.opponent_score += played.opponent_score
+
+
+def _labels(directories: Sequence[BotDirectory], taken: set[str]) -> list[str]:
+    """Their names in the metrics."""
+    labels = []
+    for directory in directories:
+        label = visible(directory.name)[:_MAX_LABEL_CHARS].strip() or "bot"
+        while label in taken:
+            label += "'"
+        taken.add(label)
+        labels.append(label)
+    return labels

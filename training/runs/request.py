@@ -1,0 +1,120 @@
+"""From what the user asked of `train` to a run's settings and first weights."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.plugins.loader import Plugin
+from tankppo.bot.plugins.marks import PLAYING, TRAINING
+from tankppo.bot.plugins.registry import require
+from tankppo.errors import UserError
+from tankppo.io.files import user_path
+from tankppo.io.settings import inherit, override
+from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
+from tankppo.match.botdir.files import may_be_a_bot
+from tankppo.ppo.graft import with_features
+from tankppo.ppo.snapshot import Kind, PluginNote, Snapshot
+from tankppo.store.catalogue import Weights
+from tankppo.training.config import FIXED_SETTINGS, MAX_MATCHES, NETWORK_SETTINGS, TrainConfig, with_terms
+from tankppo.training.runs.checkpoint import Checkpoint
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    run: str | None = None
+    preset: str | None = None
+    start_from: str | None = None
+    minutes: float | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)  # Changes to the preset, or to the resumed run's.
+    plugin: Plugin | None = None
+    against: Sequence[str] = ()  # Bot directories, for this call only: a stored path must never start a program.
+
+
+def new_config(request: Request, preset: TrainConfig, start: Weights | None) -> TrainConfig:
+    config, plugin = preset, request.plugin
+    guests = names_of(plugin.note if plugin else None, "sparring_bot")
+    places = max(1, len(config.sparring) // 3)  # A quarter of the list.
+    config = dataclasses.replace(config, sparring=config.sparring + guests * places)
+    config = with_terms(config, plugin.weights if plugin else {})
+    if start is None:
+        config = override(config, request.settings, "settings")
+    else:
+        _check_inheritance(start, plugin)
+        base = inherit(config, _network_settings(start.snapshot), start.label)
+        fixed = tuple(key for key in NETWORK_SETTINGS if key != "features")  # Another set is added to its own.
+        config = _changed(base, request, fixed, f"--from {start.label}")
+    config.check(guests)
+    return config
+
+
+def resumed_config(request: Request, checkpoint: Checkpoint, snapshot: Snapshot, source: str) -> TrainConfig:
+    run = f"the run {request.run!r}"
+    if request.start_from:
+        raise UserError(f"{run} exists, so it cannot start --from any weights; name a new run, or leave out --from")
+    if request.preset not in (None, checkpoint.preset):
+        raise UserError(f"{run} uses the preset {checkpoint.preset!r}; name a new run to change it")
+    require(snapshot, TRAINING, run)
+    own = snapshot.plugin.parts if snapshot.plugin else ()
+    if added := [part for part in request.plugin.note.parts if part not in own] if request.plugin else []:
+        raise UserError(f"{run} began without {added[0]}; to add it, start a new run --from this one")
+    base = with_terms(TrainConfig(), dict.fromkeys(names_of(snapshot.plugin, "reward"), 0.0))
+    config = _changed(inherit(base, checkpoint.config, source), request, FIXED_SETTINGS, run)
+    config.check(names_of(snapshot.plugin, "sparring_bot"))
+    return config
+
+
+def with_plugin(snapshot: Snapshot, plugin: Plugin | None) -> Snapshot:
+    """`snapshot` as a new run takes it over. A reward term whose code has changed counts as another."""
+    note = plugin.note if plugin else None
+    old = snapshot.plugin.of_kind("reward") if snapshot.plugin else []
+    config = dict(snapshot.config)
+    for part in old:
+        if not (note and part in note.parts):
+            config[f"reward_former.{part.name}"] = config.pop(f"reward_{part.name}")
+    grafted = with_features(snapshot, note.features) if note else snapshot
+    return dataclasses.replace(grafted, plugin=note, config=config)
+
+
+def find_directories(names: Sequence[str]) -> list[BotDirectory]:
+    if len(names) > MAX_MATCHES:
+        raise UserError(f"--against takes at most {MAX_MATCHES} bot directories, not {len(names)}")
+    for name in names:
+        if not (name and may_be_a_bot(user_path(name))):
+            hint = f"; for a sparring bot, give --sparring {name}" if name in SPARRING_BOTS else ""
+            raise UserError(f"--against takes bot directories, and {name!r} is not a directory{hint}")
+    return [read_bot_directory(user_path(name)) for name in names]
+
+
+def names_of(note: PluginNote | None, kind: Kind) -> tuple[str, ...]:
+    return tuple(part.name for part in note.of_kind(kind)) if note else ()
+
+
+def _check_inheritance(start: Weights, plugin: Plugin | None) -> None:
+    """A new run may go on with features and a mapping that have changed, but not without them."""
+    old = start.snapshot.plugin
+    if old is None:
+        return
+    for part in (part for part in old.parts if part.kind in PLAYING):
+        if plugin is None or part.name not in names_of(plugin.note, part.kind):
+            advice = f"it is not in {plugin.path}" if plugin else "give that file with --plugin"
+            raise UserError(f"{start.label} needs {part} of the plugin {old.file}; {advice}")
+        if part not in plugin.note.parts:
+            log.warning("%s of %s has changed since %s was trained", part, plugin.path, start.label)
+
+
+def _changed(base: TrainConfig, request: Request, fixed: tuple[str, ...], owner: str) -> TrainConfig:
+    config = override(base, request.settings, "settings")
+    for key in fixed:
+        if getattr(config, key) != getattr(base, key):
+            raise UserError(f"{owner} has {key} = {getattr(base, key)!r}, which cannot be changed")
+    return config
+
+
+def _network_settings(snapshot: Snapshot) -> dict[str, object]:
+    architecture = snapshot.model.architecture
+    shape = {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
+    return {key: snapshot.config[key] for key in NETWORK_SETTINGS if key in snapshot.config} | shape

@@ -1,0 +1,210 @@
+"""A named training run on disk: starting or resuming it, its milestones, metrics and checkpoints."""
+
+import contextlib
+import dataclasses
+import itertools
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tankppo.compiled.threads import ThreadPool
+from tankppo.errors import UserError
+from tankppo.io.files import WriteError, exists, modified
+from tankppo.io.locks import BusyError, locked
+from tankppo.ppo.learner import DivergedError
+from tankppo.ppo.network import Architecture
+from tankppo.store.catalogue import Store, Weights, check_playable
+from tankppo.store.snapshot_file import UnstorableError, decode_snapshot, write_snapshot
+from tankppo.training.config import DEFAULT_PRESET, PRESETS, TrainConfig
+from tankppo.training.runs.checkpoint import Checkpoint, checkpoint_file, read_checkpoint, write_checkpoint
+from tankppo.training.runs.footprint import check_footprint
+from tankppo.training.runs.metrics import METRICS_FILE, append_metrics, drop_metrics_after
+from tankppo.training.runs.milestones import Milestones
+from tankppo.training.runs.practice import Rivals
+from tankppo.training.runs.request import Request, find_directories, new_config, resumed_config, with_plugin
+from tankppo.training.runs.retention import thin_metrics, thin_milestones
+from tankppo.training.runs.trainer import Iteration, Practice, Trainer, fresh_snapshot
+from tankppo.training.runs.trial import try_plugin
+from tankppo.training.workers.local import usable_cores
+
+log = logging.getLogger(__name__)
+
+_MAX_AUTOMATIC_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: int  # The run's total.
+    new_steps: int
+    seconds: float  # Spent training in this call.
+    snapshot: Path
+
+
+class Run:
+    """Making one checks the whole request and changes nothing on disk."""
+
+    def __init__(self, store: Store, request: Request) -> None:
+        self.name = request.run or _free_name(store)
+        self._store, self._request = store, request
+        self._checkpoint: Checkpoint | None = None
+        self._start: Weights | None = None
+        self._seen_at = modified(self._checkpoint_path)
+        if checkpoint_file(self._checkpoint_path).exists():
+            self._checkpoint = read_checkpoint(self._checkpoint_path)
+            snapshot = decode_snapshot(self._checkpoint.snapshot, str(self._checkpoint_path))
+            check_playable(snapshot, str(self._checkpoint_path))
+            self.preset = self._checkpoint.preset
+            self.config = resumed_config(request, self._checkpoint, snapshot, str(self._checkpoint_path))
+            architecture = snapshot.model.architecture
+        else:
+            store.check_new_name(self.name)
+            self._start = store.load(request.start_from) if request.start_from else None
+            self.preset = request.preset or DEFAULT_PRESET
+            self.config = new_config(request, PRESETS[self.preset], self._start)
+            architecture = self._start.snapshot.model.architecture if self._start else _architecture(self.config)
+        self._directories = find_directories(request.against)
+        check_footprint(self.config, architecture)
+        self.first_step = self._checkpoint.progress.steps if self._checkpoint else 0
+        self.last_step = self.config.steps if request.minutes is None or "steps" in request.settings else math.inf
+        self.time_limit = math.inf if request.minutes is None else 60.0 * request.minutes
+        self.threads = self.config.threads or min(usable_cores(), _MAX_AUTOMATIC_THREADS)
+
+    @property
+    def _folder(self) -> Path:
+        return self._store.run_folder(self.name)
+
+    @property
+    def _checkpoint_path(self) -> Path:
+        return self._folder / "run.checkpoint"
+
+    def train(self, on_iteration: Callable[[Iteration, float], None], should_stop: Callable[[], bool]) -> Outcome:
+        """`on_iteration` also gets the seconds so far. `should_stop` is asked between updates."""
+        with ThreadPool(self.threads) as pool, contextlib.ExitStack() as stack:
+            with self._failures_explained():
+                trainer = self._trainer(pool)
+            stack.enter_context(self._locked())
+            stack.enter_context(self._failures_explained())
+            rivals = Rivals(self._directories, trainer.snapshot(), self.config) if self._directories else None
+            milestones = Milestones(self._store, self.name, pool)
+            with rivals.playing(should_stop) if rivals else contextlib.nullcontext():
+                if self._checkpoint is None:  # So that a run killed at any moment resumes with its own settings.
+                    self._save(trainer)
+                trainer.warm_up()
+                thin_metrics(self._folder / METRICS_FILE, self.first_step)
+                drop_metrics_after(self._folder, self.first_step)
+                milestones.begin(self.first_step)
+                seconds = self._learn(trainer, rivals, milestones, on_iteration, should_stop)
+            if not should_stop():
+                milestones.finish(trainer.steps, trainer.snapshot())
+        return Outcome(trainer.steps, trainer.steps - self.first_step, seconds, self._store.run_snapshot(self.name))
+
+    def _learn(
+        self,
+        trainer: Trainer,
+        rivals: Rivals | None,
+        milestones: Milestones,
+        on_iteration: Callable[[Iteration, float], None],
+        should_stop: Callable[[], bool],
+    ) -> float:
+        """Returns the seconds that it took."""
+        began = saved_at = time.monotonic()
+
+        def is_over() -> bool:
+            return trainer.steps >= self.last_step or time.monotonic() - began >= self.time_limit or should_stop()
+
+        if refit := trainer.snapshot().model.refit_steps:
+            log.info("The reward has changed, so only the critic learns for the next %s steps.", f"{refit:,}")
+        while not is_over():
+            with self._saving_if_it_fails(trainer):
+                practice = rivals.practise(trainer.snapshot().model.policy(), is_over) if rivals else None
+            if rivals and practice is None:
+                break
+            if rivals and trainer.steps == self.first_step:
+                seconds_left = began + self.time_limit - time.monotonic()
+                log.info("%s", rivals.estimate(self.last_step - trainer.steps, seconds_left))
+            iteration = self._iterate(trainer, practice, milestones)
+            with self._saving_if_it_fails(trainer):
+                on_iteration(iteration, time.monotonic() - began)
+            if time.monotonic() - saved_at >= self.config.checkpoint_seconds:
+                self._save(trainer)
+                saved_at = time.monotonic()
+        self._save(trainer)
+        return time.monotonic() - began
+
+    @contextlib.contextmanager
+    def _saving_if_it_fails(self, trainer: Trainer) -> Iterator[None]:
+        """A closed terminal, or a bot directory that has been given up, leaves the learner whole."""
+        try:
+            yield
+        except (OSError, UserError):
+            self._save(trainer)
+            raise
+
+    def _locked(self) -> contextlib.ExitStack:
+        """Another process may have come between the making of this `Run` and now."""
+        while True:
+            try:
+                with contextlib.ExitStack() as stack:
+                    busy = f"the run {self.name!r} is being trained by another process"
+                    stack.enter_context(locked(self._folder / "lock", 0.0, busy))
+                    if modified(self._checkpoint_path) != self._seen_at:
+                        raise BusyError(f"the run {self.name!r} has just been trained by another process; try again")
+                    return stack.pop_all()
+            except BusyError:
+                if self._request.run:
+                    raise
+                self.name, self._seen_at = _free_name(self._store), 0.0
+                log.info("Another process has taken that name, so this run is %s.", self.name)
+
+    @contextlib.contextmanager
+    def _failures_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (DivergedError, UnstorableError) as error:
+            raise UserError(f"{error}; the last checkpoint stands. Try a lower learning_rate") from error
+        except MemoryError as error:
+            raise UserError("there is not enough memory for this run; lower arenas or rollout_steps") from error
+        except WriteError as error:
+            raise WriteError(f"{error}; the last checkpoint stands") from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise WriteError(f"cannot write to {self._folder}: {error.strerror}; the last checkpoint stands") from error
+
+    def _trainer(self, pool: ThreadPool) -> Trainer:
+        if self._checkpoint:
+            return Trainer.resume(self.config, self._checkpoint, str(self._checkpoint_path), pool)
+        start = self._start.snapshot.child() if self._start else fresh_snapshot(self.config)
+        first = with_plugin(start, self._request.plugin)
+        if first.plugin:
+            first = try_plugin(self.config, first, len(start.features), pool)
+        return Trainer(self.config, first, pool)
+
+    def _iterate(self, trainer: Trainer, practice: Practice | None, milestones: Milestones) -> Iteration:
+        before, every = trainer.steps, self.config.milestone_every
+        iteration = trainer.iterate(practice)
+        if iteration.steps // every > before // every:
+            milestones.keep(iteration.steps // every * every, trainer.snapshot())
+            thin_milestones(self._store.run_snapshot(self.name, "any").parent, every, self.config.keep_milestones)
+        append_metrics(self._folder, iteration)
+        return iteration
+
+    def _save(self, trainer: Trainer) -> None:
+        write_checkpoint(self._checkpoint_path, trainer.checkpoint(self.preset))
+        write_snapshot(self._store.run_snapshot(self.name), trainer.snapshot())
+        thin_metrics(self._folder / METRICS_FILE, trainer.steps)
+
+
+def _architecture(config: TrainConfig) -> Architecture:
+    """Without drawing the weights, which for a vast network would take long."""
+    small = fresh_snapshot(dataclasses.replace(config, hidden=(1,))).model.architecture
+    return dataclasses.replace(small, hidden=config.hidden)
+
+
+def _free_name(store: Store) -> str:
+    taken = store.catalogue()
+    names = (f"run-{number}" for number in itertools.count(1))
+    return next(name for name in names if name not in taken and not exists(store.run_folder(name)))

@@ -1,0 +1,132 @@
+"""Self-play: play a rollout in every arena, update, repeat. It touches no files."""
+
+import contextlib
+import dataclasses
+import logging
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+
+from tankppo.bot.perception.features import feature_set
+from tankppo.bot.plugins.marks import TRAINING
+from tankppo.bot.plugins.registry import require
+from tankppo.bot.policy.refit import with_config
+from tankppo.compiled.jit import is_cached
+from tankppo.compiled.records import Ints
+from tankppo.compiled.threads import ThreadPool
+from tankppo.controller.mapping import OUTPUTS
+from tankppo.ppo.graft import with_features
+from tankppo.ppo.learner import Learner, Progress, UpdateReport, warm_up
+from tankppo.ppo.model import Model
+from tankppo.ppo.network import Architecture
+from tankppo.ppo.rollout import Rollout
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.store.catalogue import check_playable
+from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
+from tankppo.training.config import TrainConfig
+from tankppo.training.league.ratings import League
+from tankppo.training.rollout.gym import Gym, Results
+from tankppo.training.runs.checkpoint import Checkpoint, layout_of, pack_games, unpack_games
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Iteration:
+    steps: int  # The run's total so far.
+    report: UpdateReport
+    results: dict[str, Results]
+    rewards: dict[str, float]  # The mean per step of each term.
+
+
+@dataclass(frozen=True)
+class Practice:
+    """Live play since the last update."""
+
+    lanes: list[Rollout]  # Each of one lane, as long as the simulator's.
+    results: dict[str, Results]
+
+
+def _mixed(simulated: Rollout, live: list[Rollout], weight: float) -> tuple[Rollout, Ints]:
+    """One rollout, and how often to repeat each lane so that the live ones make up about `weight` of it."""
+    lanes = len(simulated.rewards)
+    repeats = max(1, round(weight / (1.0 - weight) * lanes / len(live)))
+    rollout = Rollout._make(np.concatenate(arrays) for arrays in zip(simulated, *live, strict=True))
+    return rollout, np.repeat([1, repeats], [lanes, len(live)])
+
+
+def fresh_snapshot(config: TrainConfig) -> Snapshot:
+    features = feature_set(config.features)
+    architecture = Architecture(len(features), OUTPUTS, config.hidden, config.shared_trunk)
+    return Snapshot(Model.fresh(architecture, config.seed, config.initial_std), features, f"{config.mapping}.1")
+
+
+class Trainer:
+    def __init__(self, config: TrainConfig, start: Snapshot, pool: ThreadPool) -> None:
+        self.config, self._pool = config, pool
+        if start.config.get("features", config.features) != config.features:
+            start = with_features(start, feature_set(config.features))
+        self._template = start = with_config(start, dataclasses.asdict(config))
+        self._learner = Learner(start.model, config, Progress(config.seed), pool)
+        self._gym = Gym(config, start, pool)
+        self._league = League(config, start.model.policy()[np.newaxis])
+
+    @classmethod
+    def resume(cls, config: TrainConfig, checkpoint: Checkpoint, source: str, pool: ThreadPool) -> "Trainer":
+        snapshot = decode_snapshot(checkpoint.snapshot, source)
+        check_playable(snapshot, source)
+        require(snapshot, TRAINING, source)
+        trainer = cls(config, snapshot, pool)
+        trainer._learner.progress = checkpoint.progress
+        policies = np.array([np.frombuffer(policy, "<f4") for policy in checkpoint.league], np.float32)
+        trainer._league = League(config, policies, checkpoint.league_ratings)
+        if not unpack_games(checkpoint, trainer._gym.state()):
+            log.info("%s is from another release or machine: its learning is kept, and its games start afresh", source)
+        return trainer
+
+    @property
+    def steps(self) -> int:
+        return self._learner.progress.steps
+
+    def snapshot(self) -> Snapshot:
+        return dataclasses.replace(self._template, model=self._learner.model)
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel. numba compiles on one core, so another process caches the update's."""
+        helper = None
+        if not is_cached("tankppo.ppo.epochs"):
+            command = [sys.executable, "-P", "-c", "import tankppo.ppo.learner as learner; learner.warm_up()"]
+            helper = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        with helper or contextlib.nullcontext():
+            tiny = dataclasses.replace(self.config, arenas=1, rollout_steps=1)
+            Gym(tiny, self.snapshot(), self._pool).play(self._learner.model.policy(), self._league.policies)
+        warm_up()
+
+    def iterate(self, practice: Practice | None = None) -> Iteration:
+        """One update, on a rollout in the simulator and on any `practice` against bot directories."""
+        before, every, league = self.steps, self.config.league_every, self._league
+        rollout = self._gym.play(self._learner.model.policy(), league.policies, league.odds())
+        if practice:
+            report = self._learner.update(*_mixed(rollout, practice.lanes, self.config.against_weight))
+        else:
+            report = self._learner.update(rollout)
+        league.rate(self._gym.tallies())
+        if self.steps // every > before // every:
+            self._gym.retire(league.admit(self._learner.model.policy()))
+        results = self._gym.results() | (practice.results if practice else {})
+        return Iteration(self.steps, report, results, self._gym.rewards())
+
+    def checkpoint(self, preset: str) -> Checkpoint:
+        games = self._gym.state()
+        return Checkpoint(
+            preset=preset,
+            config=self._template.config,
+            snapshot=encode_snapshot(self.snapshot()),
+            progress=self._learner.progress,
+            league=[policy.astype("<f4").tobytes() for policy in self._league.policies],
+            league_ratings=self._league.saved_ratings(),
+            games_layout=layout_of(games),
+            games=pack_games(games),
+        )
