@@ -19,9 +19,10 @@ from tankppo.compiled.threads import ThreadPool, claim, new_counters
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
 from tankppo.ppo.gaussian import log_probability, sample
-from tankppo.ppo.inference import Workspace, load_observation, run_actor, run_critic, run_critic_on_all
+from tankppo.ppo.inference import Workspace, run_actor, run_critic
 from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.network import Layout
+from tankppo.ppo.nn.vectors import LANES, load, store
 from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
 from tankppo.server_mock.sim.simulator import play_turn, start_round
 from tankppo.server_mock.sim.world import World, new_world
@@ -30,6 +31,7 @@ from tankppo.training.rollout.gym import Gym
 from tankppo.training.runs.trainer import fresh_snapshot
 
 FLOPS_PER_STEP = 177e3  # Preset `baseline`: inference once, then forwards and backwards for two epochs.
+BLOCK = 16  # Lanes that step together.
 
 
 def _cores() -> int:
@@ -46,39 +48,50 @@ def _rate(work: Callable[[], float], seconds: float) -> float:
 
 
 class Actor(Record):
-    work: Workspace
     layout: Layout
     rng: Rng
-    gap: Annotated[Floats, 32]  # Keeps the next thread's record off this one's cache lines.
+    observations: Annotated[Floats, BLOCK, 44]
+    means: Annotated[Floats, BLOCK, 6]
+    value: Annotated[Floats, 1]
+    work: Workspace  # Its unused end keeps the next thread's record off this one's cache lines.
 
 
 @kernel
-def _act(actor: Actor, policy: Floats, observation: Floats, action: Floats) -> None:
-    load_observation(actor.layout, policy, observation, actor.work)
-    run_actor(actor.layout, policy, actor.work)
-    sample(actor.work.means[:], policy[actor.layout.log_std_start :], actor.rng, action)
-
-
-@kernel
-def _infer(actors: Table[Actor], index: int, policy: Floats, observation: Floats, action: Floats) -> float:
-    _act(actors[index], policy, observation, action)
-    return run_critic(actors[index].layout, policy, actors[index].work, True)
+def _infer(actors: Table[Actor], index: int, policy: Floats, observations: Floats, action: Floats) -> float:
+    actor = actors[index]
+    run_actor(actor.layout, policy, observations, actor.work, actor.means[:])
+    sample(actor.means[0], policy[actor.layout.log_std_start :], actor.rng, action)
+    run_critic(actor.layout, policy, observations, actor.work, actor.value[:])
+    return actor.value[0]
 
 
 @kernel
 def _act_for_free(actors: Table[Actor], policy: Floats, rollout: Rollout, thread: int, claimed: Ints) -> None:
-    """The calls that the training arena makes, in its order."""
+    """The calls that training makes, in its order: a block of lanes a step at a time, then the critic on each lane."""
     (lanes, steps), actor = rollout.rewards.shape, actors[thread]
-    means, log_std = actor.work.means[:], policy[actor.layout.log_std_start :]
-    lane = claim(claimed, 0, 1)
-    while lane < lanes:
+    first = claim(claimed, 0, BLOCK)
+    while first < lanes:
+        count = min(BLOCK, lanes - first)
         for step in range(steps):
-            action = rollout.actions[lane, step]
-            _act(actor, policy, rollout.observations[lane, step], action)
-            rollout.log_probs[lane, step] = log_probability(action, means, log_std, rollout.counted[lane, step])
-            rollout.rewards[lane, step] = -(action[0] ** 2)
-        run_critic_on_all(actor.layout, policy, rollout.observations[lane], actor.work, rollout.values[lane])
-        lane = claim(claimed, 0, 1)
+            _step_block(actor, policy, rollout, first, count, step)
+        for lane in range(first, first + count):
+            run_critic(actor.layout, policy, rollout.observations[lane], actor.work, rollout.values[lane])
+        first = claim(claimed, 0, BLOCK)
+
+
+@kernel
+def _step_block(actor: Actor, policy: Floats, rollout: Rollout, first: int, count: int, step: int) -> None:
+    log_std, inputs = policy[actor.layout.log_std_start :], actor.layout.inputs
+    for row in range(count):
+        for at in range(0, inputs, LANES):
+            seen = load(rollout.observations[first + row, step], at, inputs - at)
+            store(actor.observations[row], at, inputs - at, seen)
+    run_actor(actor.layout, policy, actor.observations[:count], actor.work, actor.means[:])
+    for row in range(count):
+        at, means = (first + row, step), actor.means[row]
+        sample(means, log_std, actor.rng, rollout.actions[at])
+        rollout.log_probs[at] = log_probability(rollout.actions[at], means, log_std, rollout.counted[at])
+        rollout.rewards[at] = -(rollout.actions[at][0] ** 2)
 
 
 def _baseline(threads: int) -> tuple[Any, Any]:
@@ -108,7 +121,7 @@ def learner_alone(seconds: float) -> float:
 def inference_seconds() -> float:
     """Actor, sample and critic on one observation, called from Python as the live bot calls them."""
     model, actors = _baseline(1)
-    arguments = actors, 0, model.policy(), np.zeros(44, np.float32), np.zeros(6, np.float32)
+    arguments = actors, 0, model.policy(), np.zeros((1, 44), np.float32), np.zeros(6, np.float32)
     return min(timeit.repeat(lambda: _infer(*arguments), number=20_000, repeat=5)) / 20_000
 
 

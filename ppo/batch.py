@@ -6,47 +6,45 @@ counted flags, old log-probability, advantage and target.
 
 from typing import NamedTuple
 
-from tankppo.compiled.jit import kernel
+from tankppo.compiled.jit import inlined_kernel, kernel
 from tankppo.compiled.records import Floats, Ints, aligned_floats
-from tankppo.ppo.dense import PITCH
-from tankppo.ppo.network import Architecture
+from tankppo.ppo.network import Architecture, Layout
+from tankppo.ppo.nn.layer import PADDING, padded
+from tankppo.ppo.nn.vectors import LANES, load, prefetch, store
 from tankppo.ppo.normaliser import normalise
 from tankppo.ppo.rollout import Rollout
-from tankppo.ppo.simd import prefetch
 
+CHUNK_ROWS = 64
+"""Few enough for a layer's inputs and errors to stay in the processor's first-level cache."""
 _SCALARS = 3
-_FLOATS_PER_CACHE_LINE = 16
-_PREFETCH_ROWS = 12
+_PREFETCH_ROWS = 8
 
 
 class Chunk(NamedTuple):
-    """One thread's working memory, laid out as `dense` describes."""
+    """One thread's working memory."""
 
-    gathered: Floats  # The fields down to `targets` are views of it.
-    inputs: Floats
-    actions: Floats
+    values: Floats  # These three are as `nn.layer` describes.
+    errors: Floats
+    prepared: Floats
+    actions: Floats  # [row, padded outputs], as is `counted`.
     counted: Floats
-    log_probs: Floats
+    old_log_probs: Floats  # [row], as are the rest.
     advantages: Floats
     targets: Floats
-    hidden: Floats  # [layer, chunk]. Activations on the way up, replaced by errors on the way down.
-    spare: Floats
-    means: Floats  # Likewise replaced by their errors, as are the values.
-    values: Floats
+    per_row: Floats
 
 
 def new_batch(architecture: Architecture, rows: int) -> Floats:
-    used = architecture.inputs + 2 * architecture.outputs + _SCALARS
-    width = used + -used % _FLOATS_PER_CACHE_LINE
+    width = padded(architecture.inputs + 2 * architecture.outputs + _SCALARS)
     return aligned_floats(rows * width).reshape(rows, width)
 
 
 def new_chunk(architecture: Architecture) -> Chunk:
-    widest, depth, outputs = max(architecture.hidden), len(architecture.hidden), architecture.outputs
-    fields = architecture.inputs, outputs, outputs, *[1] * _SCALARS
-    gathered, hidden, *rest = (aligned_floats(n * PITCH) for n in (sum(fields), depth * widest, widest, outputs, 1))
-    views = [gathered[sum(fields[:index]) * PITCH :][: lines * PITCH] for index, lines in enumerate(fields)]
-    return Chunk._make([gathered, *views, hidden.reshape(depth, -1), *rest])
+    layout = architecture.layout
+    values, errors = (aligned_floats(CHUNK_ROWS * layout.stack.floats_per_row) for _ in range(2))
+    actions, counted = aligned_floats(2 * CHUNK_ROWS * layout.means.pitch).reshape(2, CHUNK_ROWS, -1)
+    scalars = aligned_floats(4 * CHUNK_ROWS).reshape(4, -1)
+    return Chunk(values, errors, aligned_floats(architecture.size + PADDING), actions, counted, *scalars)
 
 
 @kernel
@@ -57,7 +55,7 @@ def pack(rollout: Rollout, scaling: Floats, advantages: Floats, standard: tuple[
     for lane in range(lanes):
         for step in range(steps):
             row, advantage = batch[lane * steps + step], advantages[lane, step]
-            normalise(rollout.observations[lane, step], scaling, row)
+            normalise(rollout.observations[lane, step], scaling, inputs, row, 0)
             rest = row[inputs:]
             for k in range(outputs):
                 rest[k], rest[outputs + k] = rollout.actions[lane, step, k], rollout.counted[lane, step, k]
@@ -67,13 +65,23 @@ def pack(rollout: Rollout, scaling: Floats, advantages: Floats, standard: tuple[
 
 
 @kernel
-def gather(batch: Floats, rows: Ints, chunk: Chunk, padded: int) -> None:
-    """Turn rows into lines. Padding repeats the last row, and is later given no error."""
-    width, lines = batch.shape[1], len(chunk.gathered) // PITCH
-    for index in range(padded):
+def gather(layout: Layout, batch: Floats, rows: Ints, count: int, chunk: Chunk) -> None:
+    """The first `count` of `rows` into `chunk`."""
+    width, inputs, outputs = batch.shape[1], layout.inputs, layout.outputs
+    for index in range(count):
         coming = rows[min(index + _PREFETCH_ROWS, len(rows) - 1)]
-        for offset in range(0, width, _FLOATS_PER_CACHE_LINE):
+        for offset in range(0, width, PADDING):
             prefetch(batch, coming * width + offset)
-        row, column = batch[rows[min(index, len(rows) - 1)]], chunk.gathered[index:]
-        for line in range(lines):
-            column[line * PITCH] = row[line]
+        row = batch[rows[index]]
+        _copy(row, 0, inputs, chunk.values, index * layout.observations.pitch)
+        _copy(row, inputs, outputs, chunk.actions[index], 0)
+        _copy(row, inputs + outputs, outputs, chunk.counted[index], 0)
+        scalars = row[inputs + 2 * outputs :]
+        chunk.old_log_probs[index], chunk.advantages[index], chunk.targets[index] = scalars[0], scalars[1], scalars[2]
+
+
+@inlined_kernel
+def _copy(source: Floats, first: int, count: int, target: Floats, start: int) -> None:
+    """Followed by zeros up to a whole vector."""
+    for at in range(0, count, LANES):
+        store(target, start + at, LANES, load(source, first + at, count - at))

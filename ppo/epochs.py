@@ -18,13 +18,15 @@ from tankppo.compiled.threads import ThreadPool, all_reached, claim, new_counter
 from tankppo.ppo.adam import adam_step
 from tankppo.ppo.batch import Chunk, new_chunk
 from tankppo.ppo.config import PpoConfig
-from tankppo.ppo.dense import CHUNK_ROWS
 from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.loss import Objective, add_loss_gradient
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture, Layout
+from tankppo.ppo.nn.layer import PADDING, padded
+from tankppo.ppo.nn.stack import prepare
 
 _PHASES = 3
+_PIECE_ROWS = 256
 _MAX_PIECES = 64
 SUMS = ("policy_loss", "value_loss", "approx_kl", "clipped")
 
@@ -60,10 +62,11 @@ class Epochs:
     """The buffers of an update, allocated once."""
 
     def __init__(self, architecture: Architecture, config: PpoConfig, pool: ThreadPool) -> None:
-        pieces = min(math.ceil(config.minibatch_size / CHUNK_ROWS), _MAX_PIECES)
+        pieces = min(math.ceil(config.minibatch_size / _PIECE_ROWS), _MAX_PIECES)
         self._config, self._pool = config, pool
         self._chunks = [new_chunk(architecture) for _ in range(pool.size)]
-        self._gradients = aligned_floats(pieces * architecture.size).reshape(pieces, -1)
+        self._parameters = aligned_floats(architecture.size + PADDING)[: architecture.size]
+        self._gradients = aligned_floats(pieces * padded(architecture.size)).reshape(pieces, -1)
         self._critic_mask = architecture.critic_mask()
         self._plans, self._pieces = Plan.zeros(1), Piece.zeros(pieces)
         plan = self._plans[0]
@@ -86,10 +89,12 @@ class Epochs:
         for name in SUMS:
             objectives[name] = 0.0
         counters, moments = (new_counters(self._pool.size), new_counters(2)), (adam.first_moment, adam.second_moment)
-        buffers = model.parameters, moments, self._gradients, self._critic_mask
+        self._parameters[:] = model.parameters
+        buffers = self._parameters, moments, self._gradients, self._critic_mask
         shared = _Shared(self._plans, self._pieces, counters[0], counters[1], order, *buffers)
         with self._actor_held(model) if plan.critic_only else contextlib.nullcontext():
             self._pool.run_in_step(_work, [(shared, batch, chunk, n) for n, chunk in enumerate(self._chunks)])
+            model.parameters[:] = self._parameters
         adam.steps += minibatches * len(order)
         return {name: float(objectives[name].sum()) / order.size for name in SUMS}
 
@@ -113,6 +118,7 @@ def _work(shared: _Shared, batch: Floats, chunk: Chunk, thread: int) -> bool:
         step = phase // _PHASES
         if phase % _PHASES == 0:
             publish(shared.claimed, (step + 1) % 2, 0)
+            prepare(shared.plans[0].layout.stack, shared.parameters, chunk.prepared)
             piece = claim(shared.claimed, step % 2, 1)
             while piece < pieces:
                 _take_gradient(shared, batch, chunk, piece, step)
@@ -138,7 +144,7 @@ def _take_gradient(shared: _Shared, batch: Floats, chunk: Chunk, piece: int, ste
     objective.weight = 1.0 / (stop - start)
     gradient[:] = 0.0
     add_loss_gradient(plan.layout, shared.parameters, batch, rows, chunk, objective, gradient)
-    for index in range(len(gradient) if plan.critic_only else 0):
+    for index in range(len(shared.critic_mask) if plan.critic_only else 0):
         gradient[index] *= shared.critic_mask[index]
 
 

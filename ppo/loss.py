@@ -1,21 +1,27 @@
-"""PPO's loss on some rows of a minibatch, and its gradient by hand-written backpropagation.
+"""PPO's objective (Schulman et al., 2017) on some rows of a minibatch, and its gradient.
 
-loss = mean(-min(ratio * A, clip(ratio, 1 - c, 1 + c) * A)) + value_coef * mean((V - target)^2) / 2
-       - entropy_coef * mean(entropy of the counted outputs)
+For step t, with advantage A_t, value target G_t and c = clip_coef:
+
+    ratio_t = p(a_t | s_t) / p_old(a_t | s_t)
+    loss    = mean over t of  - min(ratio_t * A_t, clip(ratio_t, 1 - c, 1 + c) * A_t)
+                              + value_coef * (V(s_t) - G_t)^2 / 2
+                              - entropy_coef * entropy_t
+
+The probabilities and the entropy are of the counted outputs alone. `reference.py` has the same in plain numpy.
 """
 
-import math
-from typing import Annotated
+import numpy as np
 
-from tankppo.compiled.jit import kernel, vector_kernel
-from tankppo.compiled.records import Floats, Ints, Record, Table
-from tankppo.ppo.batch import Chunk, gather
-from tankppo.ppo.dense import CHUNK_ROWS, LANES, PITCH, add_gradient, backward, forward
-from tankppo.ppo.gaussian import LOG_SQRT_TWO_PI
-from tankppo.ppo.network import Layer, Layout
-from tankppo.ppo.simd import load, store
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Ints, Record
+from tankppo.ppo import gaussian
+from tankppo.ppo.batch import CHUNK_ROWS, Chunk, gather
+from tankppo.ppo.network import ACTOR, CRITIC, Layout
+from tankppo.ppo.nn.layer import Place, Slopes, row_at
+from tankppo.ppo.nn.stack import backward, forward
+from tankppo.ppo.nn.vectors import LANES, exp, load, store
 
-_MAX_LOG_RATIO = 20.0  # Keeps exp finite on transitions from weights that are long out of date.
+_MAX_LOG_RATIO = 20.0  # Keeps the ratio finite on transitions from weights that are long out of date.
 
 
 class Objective(Record):
@@ -29,96 +35,50 @@ class Objective(Record):
     value_loss: float
     approx_kl: float
     clipped: float
-    per_row: Annotated[Floats, CHUNK_ROWS]  # The log-ratio, and then the loss's slope in it.
 
 
 @kernel
 def add_loss_gradient(
     layout: Layout, parameters: Floats, batch: Floats, rows: Ints, chunk: Chunk, objective: Objective, gradient: Floats
 ) -> None:
-    depth = layout.depth
-    top, actor_head, critic_head = chunk.hidden[depth - 1], layout.actor[depth], layout.critic[depth]
+    """Over these `rows` of `batch`. `chunk.prepared` must have been made from these `parameters`."""
+    log_std, d_entropy = parameters[layout.log_std_start :], -objective.weight * objective.entropy_coef
     for start in range(0, len(rows), CHUNK_ROWS):
         count = min(CHUNK_ROWS, len(rows) - start)
-        padded = (count + LANES - 1) // LANES * LANES
-        gather(batch, rows[start : start + count], chunk, padded)
-
-        _trunk_forward(layout.actor, depth, parameters, chunk, padded)
-        forward(actor_head, parameters, top, chunk.means, padded, False)
-        _policy_errors(chunk, count, parameters[layout.log_std_start :], objective, gradient[layout.log_std_start :])
-        add_gradient(actor_head, top, chunk.means, gradient, padded)
-        backward(actor_head, parameters, chunk.means, top, chunk.spare if layout.shared else top, padded)
-        if not layout.shared:
-            _trunk_backward(layout.actor, depth, parameters, chunk, gradient, padded)
-            _trunk_forward(layout.critic, depth, parameters, chunk, padded)
-
-        forward(critic_head, parameters, top, chunk.values, padded, False)
-        _value_errors(chunk, count, objective)
-        add_gradient(critic_head, top, chunk.values, gradient, padded)
-        backward(critic_head, parameters, chunk.values, top, top, padded)
-        for at in range(0, critic_head.inputs * PITCH if layout.shared else 0, LANES):
-            store(top, at, load(top, at, LANES) + load(chunk.spare, at, LANES))
-        _trunk_backward(layout.critic, depth, parameters, chunk, gradient, padded)
+        means, per_row = row_at(layout.means, count, 0), chunk.per_row[:count]
+        gather(layout, batch, rows[start:], count, chunk)
+        forward(layout.stack, ACTOR | CRITIC, parameters, chunk.values, count)
+        gaussian.forward(chunk.values[means:], log_std, chunk.actions, chunk.counted, per_row)
+        _clipped_surrogate(per_row, chunk.old_log_probs, chunk.advantages, objective)
+        _value_loss(layout.value, chunk, count, objective)
+        slopes = chunk.errors[means:], gradient[layout.log_std_start :]
+        gaussian.backward(log_std, chunk.actions, chunk.counted, per_row, d_entropy, slopes)
+        backward(layout.stack, chunk.values, Slopes(chunk.errors, chunk.prepared, gradient), count)
 
 
 @kernel
-def _trunk_forward(tower: Table[Layer], depth: int, parameters: Floats, chunk: Chunk, rows: int) -> None:
-    for index in range(depth):
-        below = chunk.hidden[index - 1] if index else chunk.inputs
-        forward(tower[index], parameters, below, chunk.hidden[index], rows, True)
-
-
-@kernel
-def _trunk_backward(
-    tower: Table[Layer], depth: int, parameters: Floats, chunk: Chunk, gradient: Floats, rows: int
-) -> None:
-    for index in range(depth - 1, -1, -1):
-        below = chunk.hidden[index - 1] if index else chunk.inputs
-        add_gradient(tower[index], below, chunk.hidden[index], gradient, rows)
-        if index:
-            backward(tower[index], parameters, chunk.hidden[index], below, below, rows)
-
-
-@vector_kernel
-def _policy_errors(chunk: Chunk, count: int, log_std: Floats, objective: Objective, log_std_gradient: Floats) -> None:
-    per_row, outputs = objective.per_row, len(chunk.means) // PITCH
-    for row in range(count):
-        per_row[row] = -chunk.log_probs[row]
-    for k in range(outputs):
-        means, actions, counted = chunk.means[k * PITCH :], chunk.actions[k * PITCH :], chunk.counted[k * PITCH :]
-        precision, offset = math.exp(-log_std[k]), log_std[k] + LOG_SQRT_TWO_PI
-        for row in range(count):
-            means[row] = (actions[row] - means[row]) * precision  # Now z.
-            per_row[row] -= counted[row] * (0.5 * means[row] * means[row] + offset)
-    _surrogate_slopes(chunk.advantages, count, objective)
-    for k in range(outputs):
-        z, counted = chunk.means[k * PITCH :], chunk.counted[k * PITCH :]
-        precision, bonus, by_log_std = math.exp(-log_std[k]), objective.weight * objective.entropy_coef, 0.0
-        for row in range(count):
-            by_log_std += counted[row] * (per_row[row] * (z[row] * z[row] - 1.0) - bonus)
-            z[row] *= counted[row] * per_row[row] * precision
-        z[count:PITCH] = 0.0
-        log_std_gradient[k] += by_log_std
-
-
-@kernel
-def _surrogate_slopes(advantages: Floats, count: int, objective: Objective) -> None:
-    for row in range(count):
-        log_ratio, advantage = float(objective.per_row[row]), advantages[row]
-        ratio = math.exp(min(log_ratio, _MAX_LOG_RATIO))
-        clipped = min(max(ratio, 1.0 - objective.clip_coef), 1.0 + objective.clip_coef)
+def _clipped_surrogate(log_probs: Floats, old_log_probs: Floats, advantages: Floats, objective: Objective) -> None:
+    """Replaces each of `log_probs` by the loss's slope in it: -ratio * A, or 0 where the clipped term is the lesser."""
+    ratios, log_ratios = log_probs, old_log_probs
+    for at in range(0, len(log_probs), LANES):
+        log_ratio = load(log_probs, at, LANES) - load(old_log_probs, at, LANES)
+        store(log_ratios, at, LANES, log_ratio)
+        store(ratios, at, len(ratios) - at, exp(min(log_ratio, _MAX_LOG_RATIO)))
+    low, high = 1.0 - objective.clip_coef, 1.0 + objective.clip_coef
+    for row in range(len(ratios)):
+        ratio, advantage = np.float64(ratios[row]), advantages[row]
+        clipped = min(max(ratio, low), high)
         objective.policy_loss -= min(ratio * advantage, clipped * advantage)
-        objective.approx_kl += ratio - 1.0 - log_ratio
+        objective.approx_kl += ratio - 1.0 - log_ratios[row]
         objective.clipped += ratio != clipped
-        objective.per_row[row] = -objective.weight * ratio * advantage * (ratio * advantage <= clipped * advantage)
+        log_probs[row] = -objective.weight * ratio * advantage * (ratio * advantage <= clipped * advantage)
 
 
-@vector_kernel
-def _value_errors(chunk: Chunk, count: int, objective: Objective) -> None:
+@kernel
+def _value_loss(place: Place, chunk: Chunk, count: int, objective: Objective) -> None:
     scale, squares = objective.weight * objective.value_coef, 0.0
     for row in range(count):
-        error = chunk.values[row] - chunk.targets[row]
+        error = chunk.values[row_at(place, count, row)] - chunk.targets[row]
         squares += error * error
-        chunk.values[row] = scale * error
-    chunk.values[count:] = 0.0
+        chunk.errors[row_at(place, count, row)] = scale * error
     objective.value_loss += 0.5 * squares

@@ -11,9 +11,8 @@ from tankppo.compiled.records import Floats, aligned_floats
 from tankppo.ppo.adam import Adam
 from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.network import Architecture
+from tankppo.ppo.nn.layer import PADDING
 from tankppo.ppo.normaliser import RunningMoments
-
-POLICY_PADDING = 16
 
 
 @dataclass
@@ -36,7 +35,7 @@ class Model:
     def policy(self) -> Floats:
         """A copy of what inference needs: the parameters, the input scaling, and padding that it may read into."""
         content = np.concatenate([self.parameters, self.observation_moments.input_scaling()])
-        policy = aligned_floats(len(content) + POLICY_PADDING)
+        policy = aligned_floats(len(content) + PADDING)
         policy[: len(content)] = content
         return policy
 

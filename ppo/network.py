@@ -3,43 +3,38 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tankppo.compiled.records import Floats, Record, Table
-from tankppo.ppo.config import MAX_LAYERS
+from tankppo.compiled.records import Floats, Record
+from tankppo.ppo.nn import dense, tanh
+from tankppo.ppo.nn.layer import Place
+from tankppo.ppo.nn.stack import KINDS, Stack, add_layer, add_place
 
-
-class Layer(Record):
-    """A dense layer: weights [inputs, outputs] from `start`, then its biases."""
-
-    start: int
-    inputs: int
-    outputs: int
+# The towers, as bits of `Layer.towers`.
+ACTOR = 1
+CRITIC = 2
 
 
 class Layout(Record):
-    """`Architecture` as kernels read it. A tower is its tanh layers followed by a linear head."""
+    """`Architecture` as kernels read it."""
 
-    depth: int  # Hidden layers; the head is at this index.
-    shared: bool  # The critic's hidden layers are the actor's.
-    actor: Annotated[Table[Layer], MAX_LAYERS + 1]
-    critic: Annotated[Table[Layer], MAX_LAYERS + 1]
+    inputs: int
+    outputs: int
     log_std_start: int
     parameter_count: int
-
-
-class Dense(NamedTuple):
-    weights: Floats
-    biases: Floats
+    stack: Stack
+    observations: Place  # Normalised.
+    means: Place
+    value: Place
 
 
 class Parts(NamedTuple):
     """Views into a flat vector of parameters or gradients. With a shared trunk the towers' hidden views coincide."""
 
-    actor: list[Dense]
-    critic: list[Dense]
+    actor: list[dense.Dense]
+    critic: list[dense.Dense]
     log_std: Floats
 
 
@@ -54,17 +49,16 @@ class Architecture:
     def layout(self) -> Layout:
         """The order is the actor's hidden layers, the critic's if it has its own, the two heads, then log_std."""
         layout = Layout.new()
-        layout.depth, layout.shared = len(self.hidden), self.shared_trunk
-        widths, cursor = (self.inputs, *self.hidden), 0
-        towers = [layout.actor] if self.shared_trunk else [layout.actor, layout.critic]
-        layers = [(tower[i], widths[i], widths[i + 1]) for tower in towers for i in range(layout.depth)]
-        layers += [(layout.actor[layout.depth], widths[-1], self.outputs), (layout.critic[layout.depth], widths[-1], 1)]
-        for layer, inputs, outputs in layers:
-            layer.start, layer.inputs, layer.outputs = cursor, inputs, outputs
-            cursor += (inputs + 1) * outputs
-        for index in range(layout.depth if self.shared_trunk else 0):
-            layout.critic[index] = layout.actor[index]
-        layout.log_std_start, layout.parameter_count = cursor, cursor + self.outputs
+        stack, layout.inputs, layout.outputs = layout.stack, self.inputs, self.outputs
+        layout.observations, tops = add_place(stack, self.inputs), []
+        for towers in [ACTOR | CRITIC] if self.shared_trunk else [ACTOR, CRITIC]:
+            top = layout.observations
+            for units in self.hidden:
+                top = add_layer(stack, tanh, add_layer(stack, dense, top, units, towers), units, towers)
+            tops.append(top)
+        layout.means = add_layer(stack, dense, tops[0], self.outputs, ACTOR)
+        layout.value = add_layer(stack, dense, tops[-1], 1, CRITIC)
+        layout.log_std_start, layout.parameter_count = stack.parameters, stack.parameters + self.outputs
         return layout
 
     @property
@@ -73,10 +67,8 @@ class Architecture:
 
     def parts(self, vector: Floats) -> Parts:
         layout = self.layout
-        actor, critic = (
-            [_view(vector, tower[index]) for index in range(layout.depth + 1)]
-            for tower in (layout.actor, layout.critic)
-        )
+        layers = [layer for layer in layout.stack.layers if KINDS[layer.kind] is dense]
+        actor, critic = ([dense.view(x, vector) for x in layers if x.towers & tower] for tower in (ACTOR, CRITIC))
         return Parts(actor, critic, vector[layout.log_std_start : layout.parameter_count])
 
     def critic_mask(self) -> Floats:
@@ -97,11 +89,6 @@ class Architecture:
                 layer.weights[:] = gain * _orthogonal(rng, *layer.weights.shape)
         parts.log_std[:] = math.log(std)
         return parameters
-
-
-def _view(vector: Floats, layer: Layer) -> Dense:
-    middle = layer.start + layer.inputs * layer.outputs
-    return Dense(vector[layer.start : middle].reshape(layer.inputs, layer.outputs), vector[middle:][: layer.outputs])
 
 
 def _orthogonal(rng: np.random.Generator, rows: int, columns: int) -> Floats:

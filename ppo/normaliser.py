@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tankppo.compiled.jit import vector_kernel
+from tankppo.compiled.jit import inlined_kernel, vector_kernel
 from tankppo.compiled.records import Floats
+from tankppo.ppo.nn.vectors import LANES, load, store
 
-_INPUT_CLIP = np.float32(5.0)
+_INPUT_CLIP = 5.0
 # Inputs are declared at roughly unit scale. Without this floor, one that was constant in training (the arena's size,
 # say) would be blown up as soon as it changed.
 _INPUT_VARIANCE_FLOOR = 0.01
@@ -56,11 +57,10 @@ def _accumulate(samples: Floats, centre: Floats, sums: Floats, squares: Floats) 
             squares[column] += deviation * deviation
 
 
-@vector_kernel
-def normalise(observation: Floats, scaling: Floats, out: Floats) -> None:
-    count = len(observation)
-    factors = scaling[count:]
-    for index in range(count):
-        value = (observation[index] - scaling[index]) * factors[index]
-        value = _INPUT_CLIP if value > _INPUT_CLIP else value
-        out[index] = -_INPUT_CLIP if value < -_INPUT_CLIP else value
+@inlined_kernel
+def normalise(observation: Floats, scaling: Floats, count: int, out: Floats, start: int) -> None:
+    """The first `count` inputs into out[start:], followed by zeros up to a whole vector."""
+    for at in range(0, count, LANES):
+        left = count - at
+        scaled = (load(observation, at, left) - load(scaling, at, left)) * load(scaling, count + at, left)
+        store(out, start + at, LANES, max(min(scaled, _INPUT_CLIP), -_INPUT_CLIP))
