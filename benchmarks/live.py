@@ -14,9 +14,9 @@ from harness import empty_store
 
 from tankppo.bot.client.connection import ConnectionLostError, run_bot
 from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.client.session import BotSession
-from tankppo.bot.online.ppo_agent import PpoAgent
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.game.messages import GameSetup
 from tankppo.match.entrants import HostedBot
 from tankppo.match.official import Venue
@@ -37,7 +37,7 @@ async def _host_games() -> None:
     async with contextlib.AsyncExitStack() as stack:
         venue = Venue((await stack.enter_async_context(mock_server(ServerOptions(tps=_TPS)))).url)
         referee = await stack.enter_async_context(referee_at(venue))
-        await HostedBot("surfer", SparringAgent("surfer", 0), ours=False).join(venue, referee, stack, private=True)
+        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(venue, referee, stack, private=True)
         gc.freeze()
         print(venue.url, flush=True)
         while len(referee.bots) < 2:
@@ -59,18 +59,18 @@ def _server() -> Any:
 class _TimedSession(BotSession):
     """Times a tick from its frame's arrival until the event loop's next step after the intent is written."""
 
-    def __init__(self, agent: PpoAgent) -> None:
-        super().__init__(agent, handshake(None, None))
+    def __init__(self, seat: OnlineSeat) -> None:
+        super().__init__(seat, handshake(None, None))
         self.delays: list[float] = []
-        self._learned, self._first_update, self._rollouts = agent, agent._version, 0
+        self._learned, self._first_update, self._rollouts = seat, seat._version, 0
         self._arrived: float | None = None
         self._busy_until = 0.0
 
     def receive(self, frame: str | bytes) -> None:
         self._arrived = self._arrived or time.perf_counter()
-        before = self._learned._pilot.experience.count
+        before = self._learned.state.lane.row
         super().receive(frame)
-        self._rollouts += self._learned._pilot.experience.count < before  # A rollout was handed over.
+        self._rollouts += self._learned.state.lane.row < before  # A rollout was handed over.
 
     def take_replies(self) -> list[str]:
         replies, arrived, self._arrived = super().take_replies(), self._arrived, None
@@ -84,14 +84,14 @@ class _TimedSession(BotSession):
 def tick_latency(seconds: float) -> dict[str, float]:
     """Over the ticks that overlap an update or a save, in milliseconds."""
     with empty_store(), _server() as (url, _):
-        agent = PpoAgent("tankppo", Line(Store(), "tankppo", None, learn=True), settings=_BUSY_LEARNER)
-        agent.wait_until_ready()
+        seat = OnlineSeat("tankppo", Line(Store(), "tankppo", None, learn=True), settings=_BUSY_LEARNER)
+        seat.wait_until_ready()
         gc.collect()
         gc.freeze()
-        session = _TimedSession(agent)
+        session = _TimedSession(seat)
         with contextlib.suppress(TimeoutError, ConnectionLostError):
             asyncio.run(asyncio.wait_for(run_bot(session, url), seconds))
-        agent.close()
+        seat.close()
     median, p99 = np.percentile(session.delays, [50, 99]) * 1000
     return {"ticks": len(session.delays), "median": median, "p99": p99}
 

@@ -23,8 +23,8 @@ from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED, Rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.server_mock.sim.simulator import play_turn
 from tankppo.server_mock.sim.world import World, Worlds
+from tankppo.training.league.arenas import Arenas
 from tankppo.training.rollout.arena import Desk, Duel, _take_in_turn, next_round
-from tankppo.training.rollout.gym import Gym
 from tankppo.training.runs.trainer import Trainer, fresh_snapshot
 
 
@@ -69,8 +69,8 @@ def autograd_update(model: Model, rollout: Rollout, reward_scale: float) -> Any:
 def compare_update() -> None:
     snapshot, pool = fresh_snapshot(BASELINE), ThreadPool(2)
     before, policy = snapshot.model, snapshot.model.policy()
-    gym, learner = Gym(BASELINE, snapshot, pool), Learner(before, BASELINE, Progress(BASELINE.seed), pool)
-    rollout = [gym.play(policy, policy[np.newaxis]) for _ in range(4)][-1]  # By now rounds are ending.
+    arenas, learner = Arenas(BASELINE, snapshot, pool), Learner(before, BASELINE, Progress(BASELINE.seed), pool)
+    rollout = [arenas.play(policy) for _ in range(4)][-1]  # By now rounds are ending.
     learner.update(rollout)
     theirs = autograd_update(before, rollout, learner.model.return_moments.variance[0] ** -0.5)
     gap, change = learner.model.parameters - theirs, theirs - before.parameters
@@ -112,12 +112,12 @@ def train_sb3(seed: int, steps: int) -> Snapshot:
     """In the arena of preset `baseline`. The result is copied into a snapshot, to be judged as ours is."""
     config = replace(BASELINE, seed=seed, rollout_steps=1)
     snapshot = fresh_snapshot(config)
-    gym, policies = Gym(config, snapshot, ThreadPool(1)), snapshot.model.policy()[np.newaxis]
-    rollout, lanes = gym.rollout, len(gym.rollout.rewards)
+    arenas, policies = Arenas(config, snapshot, ThreadPool(1)), snapshot.model.policy()[np.newaxis]
+    rollout, lanes = arenas.rollout, len(arenas.rollout.rewards)
 
     def step(actions: Any) -> Any:
         rollout.actions[:, 0] = actions
-        _step(gym.worlds, gym.duels, gym._desks, policies, rollout)
+        _step(arenas.worlds, arenas.duels, arenas._desks, policies, rollout)
         dones = rollout.endings[:, 0] == TERMINAL
         return rollout.observations[:, 0].copy(), rollout.rewards[:, 0].copy(), dones, [{} for _ in range(lanes)]
 
@@ -147,9 +147,9 @@ def mean_share(snapshot: Snapshot, explore: bool) -> float:
         replace(BASELINE, seed=10**6, self_play=0.0, arenas=140, rollout_steps=4000),
         snapshot.model.policy(),
     )
-    gym = Gym(config, snapshot, ThreadPool(1), explore)
-    gym.play(policy, policy[np.newaxis])
-    return float(np.mean([r.score / (r.score + r.opponent_score) for r in gym.results().values()]))
+    arenas = Arenas(config, snapshot, ThreadPool(1), explore)
+    arenas.play(policy)
+    return float(np.mean([r.score / (r.score + r.opponent_score) for r in arenas.results().values()]))
 
 
 def score(learner: str, seed: int, steps: int) -> str:

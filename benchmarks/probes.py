@@ -27,7 +27,7 @@ from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
 from tankppo.server_mock.sim.simulator import play_turn, start_round
 from tankppo.server_mock.sim.world import World, new_world
 from tankppo.training.config import PRESETS
-from tankppo.training.rollout.gym import Gym
+from tankppo.training.league.arenas import Arenas
 from tankppo.training.runs.trainer import fresh_snapshot
 
 FLOPS_PER_STEP = 177e3  # Preset `baseline`: inference once, then forwards and backwards for two epochs.
@@ -132,10 +132,10 @@ def time_split(preset: str, seconds: float, **settings: object) -> dict[str, flo
     config, spent, steps = replace(PRESETS[preset], **settings), np.zeros(2), 0
     snapshot = fresh_snapshot(config)
     with ThreadPool(_cores()) as pool:
-        gym, learner = Gym(config, snapshot, pool), Learner(snapshot.model, config, Progress(0), pool)
+        arenas, learner = Arenas(config, snapshot, pool), Learner(snapshot.model, config, Progress(0), pool)
         while spent.sum() < seconds:
             marks, policy = [time.perf_counter()], learner.model.policy()
-            rollout = gym.play(policy, policy[np.newaxis])
+            rollout = arenas.play(policy)
             marks.append(time.perf_counter())
             learner.update(rollout)
             if learner.model.updates > 1:

@@ -17,7 +17,7 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 
 from tankppo.bot.client.connection import connection
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game.messages import GameSetup, Message, TickEventForObserver
 from tankppo.match.entrants import HostedBot
 from tankppo.match.official import Venue, official_server
@@ -64,7 +64,7 @@ class Wiretap:
 
 
 async def record(path: Path, names: list[str], rounds: int) -> None:
-    bots = [HostedBot(name, SparringAgent(name, seed), ours=False) for seed, name in enumerate(names)]
+    bots = [HostedBot(name, LiveSeat(name, seed), ours=False) for seed, name in enumerate(names)]
     async with contextlib.AsyncExitStack() as stack:
         file = stack.enter_context(gzip.open(path, "wt", encoding="utf-8"))  # noqa: SIM115
         venue = await stack.enter_async_context(official_server())

@@ -1,1 +1,1 @@
-"""Everything that sees only ticks: perception, agents, the client, online learning and the weight store."""
+"""Everything that sees only ticks: perception, seats, the client, online learning and the weight store."""

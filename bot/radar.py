@@ -1,4 +1,4 @@
-"""Every agent's radar: search until an enemy is found, then lock on to it. Among several, look round now and then."""
+"""Every seat's radar: search until an enemy is found, then lock on to it. Among several, look round now and then."""
 
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.tracking import SWEEP_EVERY_TURNS, SWEEP_TURNS, has_lock

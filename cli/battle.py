@@ -85,15 +85,17 @@ def run(args: argparse.Namespace) -> None:
     plan = _plan(args, lineup.tanks, request.seed)
     spectators: list[Spectator] = []
     # Compiling comes before the event loop, inside which Ctrl-C would have to wait for it.
-    with contextlib.ExitStack() as recording, contextlib.ExitStack() as agents:
+    with contextlib.ExitStack() as recording, contextlib.ExitStack() as seats:
         if args.record:
             spectators.append(recording.enter_context(ReplayWriter(args.record, plan.games)))
-        announce_compiling("tankppo.bot.pilot", *(["tankppo.server_mock.sim.simulator"] if plan.server == MOCK else []))
-        entrants = lineup.enter(agents)
+        announce_compiling(
+            "tankppo.bot.client.live_seat", *(["tankppo.server_mock.sim.simulator"] if plan.server == MOCK else [])
+        )
+        entrants = lineup.enter(seats)
         if plan.server == MOCK:
             warm_up()
         settle()
-        asyncio.run(_hold(args, plan, entrants, spectators, [agents, recording]))
+        asyncio.run(_hold(args, plan, entrants, spectators, [seats, recording]))
 
 
 async def _hold(

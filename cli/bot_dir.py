@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     weights = store.load(args.weights) if args.weights else None
     launcher = Launcher(args.name, args.version, authors, args.colours, weights, not args.no_learn, load_plugins(args))
     script = write_bot_directory(args.root, launcher, store)
-    announce_compiling("tankppo.bot.pilot", "tankppo.ppo.epochs")
+    announce_compiling("tankppo.bot.client.live_seat", "tankppo.ppo.epochs")
     warm_cache(store)
     log.info("Wrote %s", script.parent)
     if script.name == args.name:

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     exam = Exam(opponents, args.rounds, args.starts, args.matches)
     simulated = any(opponent.directory is None for opponent in opponents)
     if simulated and not (
-        args.ray or is_cached("tankppo.training.rollout.bouts")
+        args.ray or is_cached("tankppo.training.rollout.loop")
     ):  # Standard output is the same every time.
         warn("compiling the evaluation. This takes up to a minute, the first time only")
     with open_workers(args.ray) as workers:

@@ -12,7 +12,7 @@ from tankppo.cli.options import add_bot_arguments, add_colours, bounded, chosen_
 from tankppo.cli.output import announce_compiling, log, print_json, settle
 
 if TYPE_CHECKING:
-    from tankppo.bot.client.agent import GameReport
+    from tankppo.bot.client.live_seat import GameReport
 
 # The booter has no more use for a bot whose server is gone, and one left behind would keep its name's lock.
 _BOOTED_WAIT_SECONDS = 60.0
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.bot.client.identity import handshake, parse_colours
     from tankppo.bot.client.reconnect import keep_playing
     from tankppo.bot.client.session import BotSession
-    from tankppo.bot.online.ppo_agent import PpoAgent
+    from tankppo.bot.online.online_seat import OnlineSeat
     from tankppo.store.bot_weights import Line
     from tankppo.store.catalogue import Store
 
@@ -46,13 +46,13 @@ def run(args: argparse.Namespace) -> None:
     colours, store = parse_colours(args.colours), Store()
     load_plugins(args)
     line = Line(store, hello.name, store.load(args.weights) if args.weights else None, not args.no_learn)
-    announce_compiling("tankppo.bot.pilot")
-    agent = PpoAgent(hello.name, line, args.seed or 0, settings)
+    announce_compiling("tankppo.bot.client.live_seat")
+    seat = OnlineSeat(hello.name, line, args.seed or 0, settings)
     try:
-        agent.wait_until_ready()
+        seat.wait_until_ready()
         settle()
         log.info("Joining %s", url)
-        session = BotSession(agent, hello, colours, _print_json if args.json else _print_line, _is_booted())
+        session = BotSession(seat, hello, colours, _print_json if args.json else _print_line, _is_booted())
         asyncio.run(keep_playing(session, url, args.games, _patience(args)))
     except ConnectionLostError as error:
         if args.games is not None:
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
     except KeyboardInterrupt:
         log.info("Leaving")
     finally:
-        agent.close()
+        seat.close()
 
 
 def _patience(args: argparse.Namespace) -> float:

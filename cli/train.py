@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     job = Run(store, Request(args.run, args.preset, args.start_from, args.minutes, settings, plugin, args.against))
     where = f"resumes at {job.first_step:,} steps" if job.first_step else "starts"
     log.info("Run %s (preset %s, %d threads) %s. Ctrl-C saves and stops.", job.name, job.preset, job.threads, where)
-    announce_compiling("tankppo.training.rollout.arena")
+    announce_compiling("tankppo.training.rollout.loop")
     stop = threading.Event()
     outcome = _train(job, store.run_folder(job.name), args, stop)
 

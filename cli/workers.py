@@ -12,4 +12,4 @@ def add_ray(parser: "argparse.ArgumentParser | argparse._MutuallyExclusiveGroup"
 def announce_study(args: argparse.Namespace) -> None:
     log.info("Ctrl-C stops it, and the same command resumes.")
     if args.ray is None:
-        announce_compiling("tankppo.training.rollout.arena", "tankppo.training.rollout.bouts")
+        announce_compiling("tankppo.training.rollout.loop", "tankppo.training.rollout.loop")

@@ -1,13 +1,13 @@
-"""Those who fight in a battle: our own agents, hosted in this process, and bot directories, each in its own."""
+"""Those who fight in a battle: our own seats, hosted in this process, and bot directories, each in its own."""
 
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from tankppo.bot.client.agent import Agent, GameReport
 from tankppo.bot.client.connection import run_bot
 from tankppo.bot.client.identity import COLOURS, handshake
+from tankppo.bot.client.live_seat import GameReport, LiveSeat
 from tankppo.bot.client.session import BotSession
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup, Message
@@ -45,9 +45,9 @@ class Entrant(ABC):
 
 
 class HostedBot(Entrant):
-    def __init__(self, name: str, agent: Agent, ours: bool) -> None:
+    def __init__(self, name: str, seat: LiveSeat, ours: bool) -> None:
         super().__init__(name, ours)
-        self._agent = agent
+        self._seat = seat
         self._joined: list[str] = []
         self.reports: list[GameReport] = []
 
@@ -57,7 +57,7 @@ class HostedBot(Entrant):
 
     async def join(self, venue: Venue, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
         hello, colours = handshake(self.name, venue.bot_secret), COLOURS if self.ours else None
-        self._session = BotSession(self._agent, hello, colours, self.reports.append)
+        self._session = BotSession(self._seat, hello, colours, self.reports.append)
         self._task = asyncio.create_task(run_bot(self._session, venue.url))
         stack.push_async_callback(self._stop)
         while self._session.session_id not in referee.bots:
@@ -130,7 +130,7 @@ async def play_game(
     try:
         try:
             return await referee.play(setup, list(owners), follow)
-        finally:  # At once, or our agent would play on against a tank with no driver.
+        finally:  # At once, or our seat would play on against a tank with no driver.
             abort()
     except BotLeftError as left:
         raise await owners[left.session_id].why_gone(left.session_id) from None

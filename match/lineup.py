@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tankppo.bot.client.identity import MAX_NAME_CHARS, check_bot_name
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import DEFAULT_BOT_NAME, SPARRING_BOTS
-from tankppo.bot.online.ppo_agent import PpoAgent
+from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import guests, require
-from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.errors import UserError
 from tankppo.io.files import exists, user_path
 from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
@@ -62,15 +62,15 @@ class Lineup:
             raise UserError(f"there is no opponent {text!r}; give {kinds}") from error
 
     def enter(self, stack: contextlib.ExitStack) -> list[Entrant]:
-        """Our bot first. `stack` saves and closes the agents."""
+        """Our bot first. `stack` saves and closes the seats."""
         request, names = self._request, {visible(self._request.name)}
-        learned: list[PpoAgent] = []
+        learned: list[OnlineSeat] = []
 
         def learned_bot(name: str, source: Line | FixedWeights, ours: bool) -> HostedBot:
-            agent = PpoAgent(name, source, request.seed + len(learned), request.settings)
-            stack.callback(agent.close)
-            learned.append(agent)
-            return HostedBot(name, agent, ours)
+            seat = OnlineSeat(name, source, request.seed + len(learned), request.settings)
+            stack.callback(seat.close)
+            learned.append(seat)
+            return HostedBot(name, seat, ours)
 
         line = Line(self._store, request.name, self._weights, request.learn)
         entrants: list[Entrant] = [learned_bot(request.name, line, ours=True)]
@@ -78,8 +78,8 @@ class Lineup:
             if isinstance(opponent, BotDirectory):
                 continue
             if isinstance(opponent, str):
-                agent = SparringAgent(opponent, request.seed + number)
-                entrants.append(HostedBot(distinct(opponent[:MAX_NAME_CHARS], names), agent, ours=False))
+                seat = LiveSeat(opponent, request.seed + number)
+                entrants.append(HostedBot(distinct(opponent[:MAX_NAME_CHARS], names), seat, ours=False))
             elif request.opponents_learn:
                 name = distinct("rival", names)
                 entrants.append(learned_bot(name, Line(self._store, name, opponent, learn=True), ours=False))

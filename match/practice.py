@@ -1,4 +1,4 @@
-"""Game after game between one of our agents and a bot directory, which is restarted if it fails."""
+"""Game after game between one of our seats and a bot directory, which is restarted if it fails."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tankppo.bot.client.agent import Agent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.errors import UserError, printable
 from tankppo.game import messages as m
@@ -39,12 +39,12 @@ class Match:
     """On a mock server of its own. With `needs_rounds`, only a finished round is progress; without, some turns are."""
 
     def __init__(
-        self, directory: BotDirectory, agent: Agent, on_round: Callable[[Round], None], needs_rounds: bool
+        self, directory: BotDirectory, seat: LiveSeat, on_round: Callable[[Round], None], needs_rounds: bool
     ) -> None:
         self.turns = self.rounds = 0
         self._is_up = False
         self._has_started = asyncio.Event()
-        self._directory, self._agent, self._on_round, self._needs_rounds = directory, agent, on_round, needs_rounds
+        self._directory, self._seat, self._on_round, self._needs_rounds = directory, seat, on_round, needs_rounds
         self._running = contextlib.AsyncExitStack()
         self._setbacks = self._sound_turns = 0
 
@@ -57,7 +57,7 @@ class Match:
         self._mock = await stack.enter_async_context(mock_server(ServerOptions()))
         venue = Venue(self._mock.url)
         self._referee = await stack.enter_async_context(referee_at(venue))
-        self._entrants = HostedBot(DEFAULT_BOT_NAME, self._agent, ours=True), BootedBot(self._directory)
+        self._entrants = HostedBot(DEFAULT_BOT_NAME, self._seat, ours=True), BootedBot(self._directory)
         await gather(self._entrants, venue, self._referee, stack, private=True)
         for peer in self._mock.lobby.peers:
             peer.breakpoints = False  # Nobody is there to resume a paused game.
@@ -65,7 +65,7 @@ class Match:
         self._has_started.set()
 
     async def close(self) -> None:
-        """Our agent is told that its game was cut short. A later game starts a fresh process."""
+        """Our seat is told that its game was cut short. A later game starts a fresh process."""
         self._is_up = False
         await self._running.aclose()
 

@@ -1,5 +1,6 @@
 """From a server's running totals to what each entrant has gained. A side is one row of those: a bot or a team."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,3 +43,21 @@ class Scores:
             before, self._totals[side] = self._totals.get(side, Gain()), Gain(row.total_score, row.first_places)
             gained[side] = Gain(row.total_score - before.score, row.first_places - before.rounds_won)
         return [sum((gained.get(side, Gain()) for side in sides), Gain()) for sides in self._sides]
+
+
+@dataclass
+class Tally:
+    """Finished rounds, from one player's point of view. A run's metrics store these fields by name."""
+
+    rounds: int = 0
+    wins: int = 0
+    score: float = 0.0
+    opponent_score: float = 0.0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(operator.add, vars(self).values(), vars(other).values()))
+
+    @property
+    def share(self) -> float | None:
+        """None if nobody has scored."""
+        return self.score / total if (total := self.score + self.opponent_score) else None

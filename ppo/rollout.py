@@ -1,4 +1,4 @@
-"""The rollout buffer: streams of transitions, [lanes, steps], each lane one agent's experience in order."""
+"""The rollout buffer: streams of transitions, [lanes, steps], each lane one seat's experience in order."""
 
 from typing import NamedTuple
 

@@ -58,6 +58,10 @@ class Snapshot:
     ancestors: tuple[Ancestor, ...] = ()  # The parent first. Early snapshots have none, even with a parent.
     plugin: PluginNote | None = None
 
+    def parts(self, kind: Kind) -> list[Part]:
+        """Those of its plugin, if it has one."""
+        return self.plugin.of_kind(kind) if self.plugin else []
+
     def child(self) -> "Snapshot":
         """A copy that descends from this one."""
         line = (Ancestor(self.model.digest(), min(self.model.steps, MAX_COUNT)), *self.ancestors)

@@ -14,11 +14,10 @@ import numpy as np
 from mutation import mutate_bytes, mutate_value
 
 from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.client.session import BotSession
 from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.online.ppo_agent import PpoAgent
-from tankppo.bot.sparring.agent import SparringAgent
-from tankppo.compiled.records import as_array
+from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
 from tankppo.io.envelope import FileKind
@@ -82,15 +81,14 @@ def _frames_to_a_bot() -> list[bytes]:
 
 
 class _Player:
-    def __init__(self, agent: PpoAgent | SparringAgent) -> None:
-        self._agent, self._session = agent, BotSession(agent, handshake(None, None))
+    def __init__(self, seat: LiveSeat) -> None:
+        self._seat, self._session = seat, BotSession(seat, handshake(None, None))
 
     def hear(self, frame: bytes) -> None:
         self._session.receive(frame)
         self._session.take_replies()
-        actions = list(as_array(self._agent.senses)["intent"].item())
-        if isinstance(self._agent, PpoAgent):
-            actions += self._agent._pilot.cockpits[0].decision.action.tolist()
+        actions = list(self._seat.scratches[0].intent.item())
+        actions += self._seat.state.outputs.action.tolist()
         assert np.isfinite(actions).all(), f"an action is not finite: {actions}"
 
 
@@ -103,7 +101,7 @@ def snapshots(store: Store) -> Target:
         weights = store.load(str(path))
         json.dumps(weights.snapshot.config, allow_nan=False)  # As `weights show --json` must be able to.
         store.archive_path(store.archive(weights.snapshot)).unlink()
-        player = _Player(PpoAgent("bot", FixedWeights(weights)))
+        player = _Player(OnlineSeat("bot", FixedWeights(weights)))
         for frame in frames:
             player.hear(frame)
         return True
@@ -165,8 +163,8 @@ def messages_to_bots(store: Store) -> Target:
     """The bots are never made afresh, so a mutant also meets what earlier ones have left in their minds."""
     frames = _frames_to_a_bot()
     learned = [store.load("default"), Weights("plain", _small("baseline"), None)]
-    players = [_Player(PpoAgent("bot", FixedWeights(weights))) for weights in learned]
-    sparring = [_Player(SparringAgent(name, 0)) for name in SPARRING_BOTS]
+    players = [_Player(OnlineSeat("bot", FixedWeights(weights))) for weights in learned]
+    sparring = [_Player(LiveSeat(name, 0)) for name in SPARRING_BOTS]
     kinds = [json.loads(frame)["type"] for frame in frames]
     start = kinds.index("GameStartedEventForBot")
     others = [index for index, kind in enumerate(kinds) if kind != "TickEventForBot"]

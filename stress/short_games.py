@@ -8,7 +8,7 @@ import contextlib
 import sys
 from collections.abc import AsyncIterator
 
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game import messages as m
 from tankppo.match.entrants import HostedBot
 from tankppo.match.official import Venue
@@ -29,7 +29,7 @@ async def host(venue: Venue, *spectators: Spectator) -> AsyncIterator[Referee]:
     """A referee, with a sparring bot already on the server."""
     async with contextlib.AsyncExitStack() as stack:
         referee = await stack.enter_async_context(referee_at(venue, spectators))
-        await HostedBot("spinner", SparringAgent("spinner", 0), ours=False).join(venue, referee, stack, private=False)
+        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(venue, referee, stack, private=False)
         yield referee
 
 

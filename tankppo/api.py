@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -11,50 +10,27 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
-from tankppo.bot.plugins.loader import build_plugin
-from tankppo.bot.plugins.registry import _loaded, guests, load_plugin
+from tankppo.bot.plugins.registry import PluginSources, load_plugin
+from tankppo.bot.policy.player import PlayerSettings
+from tankppo.controller.mapping import OUTPUTS
 from tankppo.errors import UserError
 from tankppo.io.settings import override
-from tankppo.ppo.snapshot import Part, Snapshot
+from tankppo.ppo.inference import Workspace, run_actor
 from tankppo.store.catalogue import Store, Weights
 from tankppo.training.config import PRESETS
 from tankppo.training.evaluation import examine, protocol
 from tankppo.training.evaluation.games import Exam, find_opponents
 from tankppo.training.evaluation.records import keep_evaluations
-from tankppo.training.mean_actions import MeanActions
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 from tankppo.training.workers.local import open_workers
-
-
-class PluginSources:
-    """The text of the loaded plugins that some players use. Unpickling it loads them, so it must come first."""
-
-    def __init__(self, players: Iterable[Snapshot | str]) -> None:
-        parts: list[Part] = []
-        for player in players:
-            if isinstance(player, Snapshot):
-                parts += player.plugin.parts if player.plugin else ()
-            elif player in guests():
-                parts.append(guests()[player].part)
-        owners = {each.part: (plugin.path, plugin.source) for plugin in reversed(_loaded) for each in plugin.functions}
-        self._sources = sorted({owners[part] for part in parts if part in owners})
-
-    def __getstate__(self) -> tuple[list[tuple[Path, str]]]:
-        return (self._sources,)
-
-    def __setstate__(self, state: tuple[list[tuple[Path, str]]]) -> None:
-        (self._sources,) = state
-        known = {(plugin.path, plugin.source) for plugin in _loaded}
-        # They go last, so as to hide nothing that this process has loaded for itself.
-        _loaded.extend([build_plugin(*source) for source in self._sources if source not in known])
 
 
 class Policy:
     """Frozen weights. Get one from `load` or `train`."""
 
     def __init__(self, weights: Weights) -> None:
-        self._weights, self._actor = weights, MeanActions(weights.snapshot.model)
+        self._weights, self._policy = weights, weights.snapshot.model.policy()
         self.name, self.path = weights.label, weights.path
         self.digest, self.steps = weights.snapshot.model.digest(), weights.snapshot.model.steps
         self.features, self.mapping = weights.snapshot.features, weights.snapshot.mapping
@@ -63,7 +39,7 @@ class Policy:
         return f"<Policy {self.name!r}, digest {self.digest}, {self.steps:,} steps>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy, (self._weights,), {"_plugins": PluginSources([self._weights.snapshot])}
+        return Policy, (self._weights,), {"_plugins": PluginSources(PlayerSettings(self._weights.snapshot).parts)}
 
     def act(self, observation: ArrayLike) -> NDArray[np.float32]:
         """The mean action, six numbers from -1 to 1, for an observation or for each of a batch of them."""
@@ -75,8 +51,10 @@ class Policy:
             )
         if not np.isfinite(inputs).all():
             raise UserError("the observation holds NaN or infinity")
-        means = self._actor(inputs.reshape(-1, inputs.shape[-1]))
-        actions: NDArray[np.float32] = np.tanh(means).reshape(*inputs.shape[:-1], means.shape[-1])
+        means = np.empty((*inputs.shape[:-1], OUTPUTS), np.float32)
+        layout, rows = self._weights.snapshot.model.architecture.layout, inputs.reshape(-1, inputs.shape[-1])
+        run_actor(layout, self._policy, rows, Workspace.new(), means.reshape(-1, OUTPUTS))
+        actions: NDArray[np.float32] = np.tanh(means)
         return actions
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from websockets.asyncio.server import ServerConnection, serve
 
-from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.identity import COLOURS, handshake
 from tankppo.bot.client.session import BotSession
 from tankppo.game import messages as m
 from tankppo.game.protocol import decode, encode
@@ -116,14 +116,14 @@ class Table:
         client.send(m.BotHandshake(session_id=client.peer.session_id, name=name, version="1", **profile))
         return client
 
-    def host(self, agent, name="bot", **options):
+    def host(self, seat, name="bot", **options):
         client = Client(self)
-        self.sessions[client] = BotSession(agent, handshake(name, None), **options)
+        self.sessions[client] = BotSession(seat, handshake(name, None), **options)
         self.pump(client)
         return client
 
     def pump(self, client, answer=True):
-        """Let a hosted agent read its frames, and return whether there were any."""
+        """Let a hosted seat read its frames, and return whether there were any."""
         had_frames, session = bool(client.frames), self.sessions[client]
         while client.frames:
             session.receive(client.frames.popleft())
@@ -136,10 +136,36 @@ class Table:
         controller.send(m.StartGame(m.GameSetup(**setup), [m.BotAddress(b.peer.host, b.peer.port) for b in bots]))
 
     def play(self, passes=10**6):
-        """Until the hosted agents fall silent, or for about `passes` turns."""
+        """Until the hosted seats fall silent, or for about `passes` turns."""
         for _ in range(passes):
             if not any([self.pump(client) for client in self.sessions]):  # noqa: C419
                 return
+
+
+class ScriptedTicks:
+    """Feeds a session made-up ticks that echo its intents."""
+
+    def __init__(self, seat, teammates=(), **options):
+        self.reports, self.intent = [], m.BotIntent()
+        self.session = BotSession(seat, handshake("bot", None), COLOURS, self.reports.append, **options)
+        self.send(m.GameStartedEventForBot(1, m.GameSetup(), list(teammates)))
+
+    def send(self, message):
+        self.session.receive(message if isinstance(message, str) else encode(message))
+        return [decode(reply) for reply in self.session.take_replies()]
+
+    def tick(self, turn, energy=100.0, enemies=1, events=(), round_number=1):
+        rates = (
+            rate or 0.0 for rate in (self.intent.turn_rate, self.intent.gun_turn_rate, self.intent.radar_turn_rate)
+        )
+        state = m.BotState(energy, 400, 300, 0, 0, 0, 0, 0, *rates, 1.0, enemies)
+        replies = self.send(m.TickEventForBot(round_number, turn, state, [], list(events)))
+        self.intent = replies[0] if replies else self.intent
+        return replies
+
+    def ticks(self, *turns):
+        for turn in turns:
+            self.tick(turn)
 
 
 def play_late(table, late_bot, delay, rounds, **setup):

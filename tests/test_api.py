@@ -8,12 +8,16 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, seed_test
+from plugin_rigs import HEAD, extended, write_plugin
 from rigs import FIXTURES, ROOT
 from study_rigs import novice
 
 import tankppo
 from tankppo import UserError, envs
-from tankppo.training.rollout.ring import Ring
+from tankppo.bot.plugins import registry
+from tankppo.bot.policy.player import PlayerSettings
+from tankppo.training.config import PRESETS
+from tankppo.training.rollout.games import Games, GamesConfig
 
 DUEL = "tankppo/Duel-v0"
 
@@ -62,12 +66,13 @@ def test_each_pettingzoo_agent_drives_its_own_tank():
 
 
 def test_act_gives_the_outputs_that_evaluation_plays(store):
-    policy, ring = tankppo.load(store.save(novice(), "novice")), Ring(1, novice(), "walls")
-    ring.new_game(0, (0,), rounds=1)
-    ring.play(100)
-    decision = ring.bouts[0].players[0].decision
-    observation = decision.observation[: len(policy.features)]
-    np.testing.assert_array_equal(policy.act(observation), np.tanh(decision.action))
+    policy = tankppo.load(store.save(novice(), "novice"))
+    games = Games([PlayerSettings(novice()), PlayerSettings("walls")], [(0, 1)], GamesConfig())
+    games.new_game(0, (0,), rounds=1)
+    games.play(100)
+    observation = games.seats[0, 0].observation[0, : len(policy.features)].copy()
+    games.play(1)
+    np.testing.assert_array_equal(policy.act(observation), np.tanh(games.seats[0, 0].outputs.action))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(policy)).act([observation] * 3)[2], policy.act(observation))
 
 
@@ -160,3 +165,29 @@ def test_the_docs_examples_run(store, capsys):
         exec(code.replace("steps=2_000_000", "steps=1, arenas=4"), {})
     assert (len(runnable), store.load("mine").snapshot.model.updates) == (3, 1)
     assert "'won':" in capsys.readouterr().out
+
+
+def rewards_against_a_sitter(policy, **options):
+    env = envs.TankEnv("sitter", policy, reward_energy_lead=0.0, reward_outcome=0.0, **options)
+    observation, rewards, over = env.reset(seed=0)[0], [], False
+    while not over:
+        observation, reward, over, _, _ = env.step(policy.act(observation))
+        rewards.append(reward)
+    return np.array(rewards)
+
+
+def test_with_credit_shots_a_shot_is_paid_in_advance_and_a_round_pays_the_same():
+    policy = tankppo.load("default")
+    plain, credited = (rewards_against_a_sitter(policy, reward_damage_dealt=1.0, credit_shots=on) for on in (0, 1))
+    assert np.flatnonzero(credited)[0] < np.flatnonzero(plain)[0] - 3
+    assert credited.sum() == pytest.approx(plain.sum())
+
+
+def test_a_plugins_reward_terms_are_paid_at_the_snapshots_weight_or_the_options(store, tmp_path, caplog):
+    path = write_plugin(tmp_path, f"{HEAD}@reward(weight=0.5)\ndef breathing(view):\n    return 2\n")
+    policy = tankppo.load(store.save(extended(store.load("default").snapshot, PRESETS["fast"], path)[0], "mine"))
+    assert set(rewards_against_a_sitter(policy)) == {1.0}
+    assert set(rewards_against_a_sitter(policy, reward_breathing=-2)) == {-4.0}
+    registry._loaded.clear()
+    assert set(rewards_against_a_sitter(policy)) == {0.0}
+    assert "leaves out the plugin's reward terms" in caplog.text

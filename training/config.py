@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, make_dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 
@@ -14,6 +14,7 @@ MAX_ROLLOUT_TICKS = 2**22
 MAX_LEAGUE = 64
 MAX_MATCHES = 64
 
+C = TypeVar("C", bound=RewardConfig)
 _Width = Annotated[int, Meta(ge=1, le=MAX_WIDTH)]
 
 
@@ -37,6 +38,7 @@ class TrainConfig(RewardConfig, PpoConfig):
     rollout_steps: Annotated[int, Meta(description="ticks per arena per update", ge=1, le=2**16)] = 128
     self_play: Annotated[float, Meta(description="fraction of arenas where it plays itself", ge=0, le=1)] = 0.5
     past_play: Annotated[float, Meta(description="fraction where it plays its past snapshots", ge=0, le=1)] = 0.0
+    past_samples: Annotated[bool, Meta(description="past snapshots sample their actions, as the learner does")] = True
     league_play: Annotated[
         float, Meta(description="fraction of the other arenas that draw each opponent by rating", ge=0, le=1)
     ] = 0.0
@@ -76,13 +78,13 @@ class TrainConfig(RewardConfig, PpoConfig):
             raise UserError(f"arenas times rollout_steps must be at most {MAX_ROLLOUT_TICKS:,}")
 
 
-def with_terms(config: TrainConfig, weights: Mapping[str, float]) -> TrainConfig:
+def with_terms(config: C, weights: Mapping[str, float]) -> C:
     """`config` with a setting `reward_NAME` for each of a plugin's terms."""
     if not weights:
         return config
     hint = Annotated[float, Meta(description="the weight of a plugin's reward term")]
     fields = [(f"reward_{name}", hint, weight) for name, weight in weights.items()]
-    extended: TrainConfig = make_dataclass("TrainConfig", fields, bases=(TrainConfig,), frozen=True)(**asdict(config))
+    extended: C = make_dataclass("Config", fields, bases=(type(config),), frozen=True)(**asdict(config))
     return extended
 
 

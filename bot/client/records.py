@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from tankppo.bot.client.agent import Senses
+from tankppo.bot.policy.seat import Scratch
 from tankppo.compiled.records import Table, as_array
 from tankppo.game import tick as kinds
 from tankppo.game.messages import BotIntent, Bullet, TickEvent, TickEventForBot
@@ -17,11 +17,11 @@ _INTENT_FIELDS = Intent.dtype.names or ()
 _NO_BULLET = (0, 0, 0.0, 0.0, 0.0, 0.0)
 
 
-class Wire:
-    def __init__(self, senses: Table[Senses]) -> None:
-        tick = as_array(senses)["tick"]
+class Translator:
+    def __init__(self, scratches: Table[Scratch]) -> None:
+        tick = as_array(scratches)["tick"]
         self._turn, self._state, self._count = tick["turn"], tick["state"], tick["event_count"]
-        self._events, self._intent = tick["events"][0], as_array(senses)["intent"]
+        self._events, self._intent = tick["events"][0], as_array(scratches)["intent"]
 
     def write_tick(self, tick: TickEventForBot, teammates: Container[int]) -> None:
         """Events arrive in any order, and are put in the simulator's. A teammate is never a target."""

@@ -1,12 +1,12 @@
-"""A bot's side of the protocol, with no I/O: frames in, frames out. It hosts any agent."""
+"""A bot's side of the protocol, with no I/O: frames in, frames out. It hosts any seat."""
 
 import logging
 from collections.abc import Callable
 
 from msgspec import structs
 
-from tankppo.bot.client.agent import Agent, GameReport
-from tankppo.bot.client.records import Wire
+from tankppo.bot.client.live_seat import GameReport, LiveSeat
+from tankppo.bot.client.records import Translator
 from tankppo.bot.client.versions import check_server, ready_delay
 from tankppo.bot.perception.latency import note_unsent
 from tankppo.game import messages as m
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 class BotSession:
     def __init__(
         self,
-        agent: Agent,
+        seat: LiveSeat,
         handshake: m.BotHandshake,
         colours: m.Colours | None = None,
         on_game_end: Callable[[GameReport], None] = lambda _: None,
@@ -32,9 +32,9 @@ class BotSession:
         self.skipped_turns = self.ticks = 0
         self._delay_sum = self._delay_count = 0
         self._booted, self._console = booted, ""
-        self._agent, self._handshake, self._on_game_end = agent, handshake, on_game_end
+        self._seat, self._handshake, self._on_game_end = seat, handshake, on_game_end
         self._colours = structs.asdict(colours) if colours else {}
-        self._wire = Wire(agent.senses)
+        self._translator = Translator(seat.scratches)
         self._replies: list[m.Message] = []
         self._intent: m.BotIntent | None = None
         self._report: GameReport | None = None  # Set while a game is on.
@@ -76,19 +76,19 @@ class BotSession:
         if self._intent:
             if not self._painted:  # Colours last for the round.
                 self._intent, self._painted = structs.replace(self._intent, **self._colours), True
-            self._intent.std_out, self._console = self._console + self._agent.news() or None, ""
+            self._intent.std_out, self._console = self._console + self._seat.news() or None, ""
             replies.append(self._intent)
         self._intent = None
         return [encode(reply) for reply in replies]
 
     def rest(self) -> None:
         """Call once the replies are sent."""
-        self._agent.rest()
+        self._seat.rest()
 
     def pause(self) -> None:
         """Call when ticks have stopped coming."""
         if self._report is not None:
-            self._agent.pause()
+            self._seat.pause()
 
     def hang_up(self) -> None:
         """The connection is gone. The session can go on with another."""
@@ -99,11 +99,11 @@ class BotSession:
         """End any game in progress: the connection is gone, or another game has replaced it unannounced."""
         if self._report is not None:
             report, self._report, self._intent = self._report, None, None
-            latency = self._agent.senses[0].mind.latency
+            latency = self._seat.state.mind.latency
             self._delay_sum += int(latency.delay_sum)
             self._delay_count += int(latency.delay_count)
             report.latency_turns = float(latency.delay_sum / latency.delay_count) if latency.delay_count else None
-            self._agent.end_game(report)
+            self._seat.end_game(report)
             self._on_game_end(report)
 
     def _greet(self, hello: m.ServerHandshake) -> None:
@@ -119,7 +119,7 @@ class BotSession:
         self.games_begun += 1
         self._report, self._teammates = GameReport(), frozenset(start.teammate_ids or ())
         self._round, self._fighting = 0, False
-        self._agent.begin_game(setup_record(start.game_setup), start.my_id, self._report)
+        self._seat.begin_game(setup_record(start.game_setup), start.my_id, self._report)
         self._replies.append(m.BotReady())
 
     def _play(self, message: m.Message | None, report: GameReport) -> None:
@@ -130,7 +130,7 @@ class BotSession:
             self.skipped_turns += 1
         elif isinstance(message, m.RoundEndedEventForBot) and message.round_number == self._round:
             self._fighting = False
-            self._agent.end_round(message.turn_number)
+            self._seat.end_round(message.turn_number)
         elif isinstance(message, m.GameEndedEventForBot):
             report.score, report.rounds_won = message.results.total_score, message.results.first_places
             self.games_finished += 1
@@ -143,15 +143,15 @@ class BotSession:
         if not self._fighting:
             return
         if self._intent:
-            note_unsent(self._agent.senses[0].mind.latency, self._turn)
+            note_unsent(self._seat.state.mind.latency, self._turn)
         self._turn, self._intent = tick.turn_number, None
         self.ticks += 1
         report.turns += 1
-        self._wire.write_tick(tick, self._teammates)
-        self._agent.take_tick(tick.turn_number, new_round)
+        self._translator.write_tick(tick, self._teammates)
+        self._seat.take_tick(tick.turn_number, new_round)
         self._fighting = state.energy >= 0.0
         if self._fighting:
             # Even the tick that wins a round is answered: the server waits for that before it starts the next.
-            self._intent = self._wire.read_intent() if state.enemy_count else m.BotIntent()
+            self._intent = self._translator.read_intent() if state.enemy_count else m.BotIntent()
             if state.is_debugging_enabled:
-                self._intent.debug_graphics = self._agent.drawing()
+                self._intent.debug_graphics = self._seat.drawing()

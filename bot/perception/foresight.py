@@ -26,7 +26,7 @@ def look_ahead(mind: Mind) -> None:
         mind.turn += 1
         mind.turns_ahead += 1
         speed_before = mind.me.speed
-        _play_forward(mind.me, intent_due(mind.latency, mind.turn), mind.setup)
+        _play_forward(mind.me, intent_due(mind.latency, mind.turn, mind.latency.turns), mind.setup)
         note_own_state(mind, speed_before)
         _coast(enemy.pose, (mind.setup.width, mind.setup.height))
         enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate)

@@ -109,9 +109,9 @@ def _median(values: Table[int]) -> int:
 
 
 @kernel
-def intent_due(latency: Latency, turn: int) -> Intent:
-    """The one that will be in force in the coming `turn`, if those on their way take the expected time."""
-    newest = turn - 1 - latency.turns
+def intent_due(latency: Latency, turn: int, delay: int) -> Intent:
+    """The one that will be in force in the coming `turn`, if those on their way are `delay` turns late."""
+    newest = turn - 1 - delay
     for answered in range(newest, max(latency.applied.turn, newest - REMEMBERED_INTENTS), -1):
         sent = latency.sent[answered % REMEMBERED_INTENTS]
         if sent.turn == answered:

@@ -4,13 +4,12 @@ from typing import Annotated
 
 from tankppo.bot.perception.latency import Latency
 from tankppo.bot.perception.neighbours.cases import FINE_BINS, Cases, Search, Situation
-from tankppo.bot.plugins.view import PluginState
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.compiled.rng import Rng
 from tankppo.controller.orders import Orders
 from tankppo.game.tick import Setup, TankState
 
-# The two kinds of statistics, as flags. Each costs time, and an agent keeps only those that it looks at.
+# The two kinds of statistics, as flags. Each costs time, and an seat keeps only those that it looks at.
 HISTOGRAMS = 1
 NEIGHBOURS = 2
 
@@ -311,7 +310,6 @@ class Mind(Record):
     search: Search
     aiming: Aiming
     wary: Wary
-    plugin: PluginState
     latency: Latency
     truth: Truth
     searched: Annotated[Floats, SEARCH_GRID**2]  # 1 for a cell that has been within range.

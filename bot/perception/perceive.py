@@ -23,7 +23,6 @@ from tankppo.bot.perception.neighbours.forecast import cast_shadows, forget_fore
 from tankppo.bot.perception.neighbours.routes import plan_routes
 from tankppo.bot.perception.standing import forget_standing, keep_score
 from tankppo.bot.perception.tracking import choose_scan, energy_before_hits, follow, note_own_state, relate
-from tankppo.bot.plugins.view import forget_memories
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.rng import between, uniform
 from tankppo.game import rules
@@ -57,7 +56,6 @@ def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: int) -> N
     forget_aiming(mind.aiming)
     forget_forecasts(mind.wary)
     forget_standing(mind.standing)
-    forget_memories(mind.plugin)
     forget_latency(mind.latency)
 
 

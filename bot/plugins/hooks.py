@@ -12,7 +12,7 @@ from numba import types
 
 from tankppo.bot.perception.mind import Mind, Pose
 from tankppo.bot.perception.waves import intercept
-from tankppo.bot.plugins.view import MAX_FEATURES, MAX_REWARDS, MEMORY, PluginState, Slot, Tank
+from tankppo.bot.plugins.view import MAX_FEATURES, MAX_REWARDS, MEMORY, PluginState, Slot, Tank, View
 from tankppo.compiled.jit import intrinsic, kernel
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.compiled.rng import peek
@@ -45,11 +45,10 @@ def _call_at(_: Any, address: Any, call: Any) -> Any:
 
 
 @kernel
-def consult(mind: Mind, hooks: Hooks) -> None:
+def consult(mind: Mind, state: PluginState, hooks: Hooks) -> None:
     """Work out the features and reward terms. Call once after each `perceive`, since they may keep memories."""
-    state = mind.plugin
     if hooks.feature_count or hooks.reward_count or hooks.mapping:
-        look_round(mind)
+        look_round(mind, state.sight)
     for index in range(hooks.feature_count):
         _run(hooks.features[index], state, state.features[index])
     for index in range(hooks.reward_count):
@@ -57,17 +56,17 @@ def consult(mind: Mind, hooks: Hooks) -> None:
 
 
 @kernel
-def remap(mind: Mind, address: int, outputs: Floats) -> None:
+def remap(mind: Mind, state: PluginState, address: int, outputs: Floats) -> None:
     """Let a mapping change the orders that the built-in one has made of `outputs`."""
     for index in range(OUTPUTS):
-        mind.plugin.call.outputs[index] = math.tanh(outputs[index])
-    steer(mind, address)
+        state.call.outputs[index] = math.tanh(outputs[index])
+    steer(mind, state, address)
 
 
 @kernel
-def steer(mind: Mind, address: int) -> None:
+def steer(mind: Mind, state: PluginState, address: int) -> None:
     """If the function fails, the orders stay as they were."""
-    state, orders = mind.plugin, mind.plugin.call.orders
+    orders = state.call.orders
     state.call.orders = mind.orders
     if not _run(address, state, state.steering):
         return
@@ -94,9 +93,9 @@ def _run(address: int, state: PluginState, slot: Slot) -> bool:
 
 
 @kernel
-def look_round(mind: Mind) -> None:
+def look_round(mind: Mind, view: View) -> None:
     """Bring the view up to date."""
-    view, me, enemy, ledger, threat = mind.plugin.sight, mind.me, mind.enemy, mind.ledger, mind.threats[0]
+    me, enemy, ledger, threat = mind.me, mind.enemy, mind.ledger, mind.threats[0]
     view.turn, view.width, view.height = mind.turn, mind.setup.width, mind.setup.height
     _describe(view.me, mind.now.pose, me.energy, me.gun_heat)
     _describe(view.enemy, enemy.pose, enemy.energy, enemy.gun_heat)

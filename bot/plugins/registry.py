@@ -6,6 +6,7 @@ A snapshot only names functions, by their fingerprints. Code gets here through `
 import logging
 import os
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,28 @@ def load_plugin(path: str | os.PathLike[str]) -> Plugin:
 
 def _functions() -> Iterable[Function]:
     return (function for plugin in _loaded for function in plugin.functions)
+
+
+class PluginSources:
+    """The text of the loaded plugins that have some parts. Unpickling it loads them, so it must come first."""
+
+    def __init__(self, parts: Iterable[Part]) -> None:
+        owners = {each.part: (plugin.path, plugin.source) for plugin in reversed(_loaded) for each in plugin.functions}
+        self._sources = sorted({owners[part] for part in parts if part in owners})
+
+    def __getstate__(self) -> tuple[list[tuple[Path, str]]]:
+        return (self._sources,)
+
+    def __setstate__(self, state: tuple[list[tuple[Path, str]]]) -> None:
+        (self._sources,) = state
+        known = {(plugin.path, plugin.source) for plugin in _loaded}
+        # They go last, so as to hide nothing that this process has loaded for itself.
+        _loaded.extend([build_plugin(*source) for source in self._sources if source not in known])
+
+
+def function_of(part: Part) -> Function:
+    """Of a plugin that is known to be loaded."""
+    return next(each for each in _functions() if each.part == part)
 
 
 def guests() -> dict[str, Function]:
@@ -74,8 +97,8 @@ def _why_missing(note: PluginNote, part: Part, source: str) -> str:
     return f"{source} needs {part} of the plugin {note.file}; {advice}"
 
 
-def _fault_in(minds: Any) -> str | None:
-    faults = np.asarray(minds["plugin"]["fault"])
+def _fault_in(seats: Any) -> str | None:
+    faults = np.asarray(seats["plugin"]["fault"])
     if not faults.any():
         return None
     function = next(each for each in _functions() if each.address == faults.max())
@@ -83,15 +106,15 @@ def _fault_in(minds: Any) -> str | None:
     return f"{function.place}: {function.part} {outcome}"
 
 
-def check_faults(minds: Any) -> None:
-    """`minds` is an array of them."""
-    if fault := _fault_in(minds):
+def check_faults(seats: Any) -> None:
+    """`seats` is an array of them."""
+    if fault := _fault_in(seats):
         raise UserError(fault)
 
 
-def warn_of_faults(minds: Any) -> None:
+def warn_of_faults(seats: Any) -> None:
     """For a live bot, which must play on."""
-    if fault := _fault_in(minds):
+    if fault := _fault_in(seats):
         _warn_once(fault, f"{fault}. Such results are ignored")
 
 

@@ -64,7 +64,7 @@ class Slot(Record):
 
 
 class PluginState(Record):
-    """A mind's share of its plugin."""
+    """A seat's share of its plugin."""
 
     fault: int  # The address of a function that has failed, or 0. It is only ever a name, and is never called.
     sight: View

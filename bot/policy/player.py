@@ -1,33 +1,89 @@
-"""How a snapshot is connected to the game: its inputs, its action mapping, its reward and its plugin."""
+"""Who fills a seat, and how: its weights, inputs, mapping, sampling, latency and reward. Many seats may share one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated
 
-from tankppo.bot.config import TERMS, RewardConfig
+import numpy as np
+
+from tankppo.bot.config import GUEST, TERMS, RewardConfig, script_of
 from tankppo.bot.perception.features import FEATURES, FRAME, groups_of
 from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS
 from tankppo.bot.plugins.hooks import Hooks
-from tankppo.bot.plugins.registry import functions_for
+from tankppo.bot.plugins.registry import function_of, functions_for, guests
 from tankppo.bot.policy.reward import Terms
-from tankppo.compiled.records import Record, Table
+from tankppo.compiled.records import Floats, Record, Table, aligned_floats
 from tankppo.controller import mapping
 from tankppo.ppo.config import MAX_WIDTH
 from tankppo.ppo.network import Layout
-from tankppo.ppo.snapshot import Snapshot
+from tankppo.ppo.snapshot import Part, Snapshot
+
+# What decides.
+NETWORK = 0
+SCRIPT = 1
+CALLER = 2  # It has a snapshot's inputs and mapping, but its outputs are written from outside.
 
 _STATISTICS = {mapping.ARENA: 0, mapping.RELATIVE: HISTOGRAMS, mapping.ORBIT: NEIGHBOURS}
+_FLOATS_PER_CACHE_LINE = 16
 
 
-class Wiring(Record):
-    layout: Layout
-    inputs: int
-    positions: Annotated[Table[int], MAX_WIDTH]  # Of its inputs among the features; ~n for a plugin's nth.
+@dataclass
+class PlayerSettings:
+    who: Snapshot | str | Part  # A snapshot that is playable, or a sparring bot.
+    reward: RewardConfig | None = None  # Without one it is paid nothing, and needs no plugin's reward terms.
+    samples: bool = False  # Otherwise it takes the mean action.
+    latency: int = 0  # Turns by which a simulated game delays its intents.
+    is_caller: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.who, str) and script_of(self.who) == GUEST:
+            self.who = guests()[self.who].part  # A later plugin may have another bot of that name.
+
+    @property
+    def parts(self) -> Sequence[Part]:
+        """Of a plugin, that it may need."""
+        if isinstance(self.who, Snapshot):
+            return self.who.plugin.parts if self.who.plugin else ()
+        return [self.who] if isinstance(self.who, Part) else []
+
+
+class Player(Record):
+    """`PlayerSettings` as kernels read them. It holds a plugin's addresses, so it is never saved."""
+
+    kind: int
+    script: int
+    samples: bool
+    is_paid: bool
+    credits_shots: bool
+    latency: int
     groups: int  # Of features.
     keeps_statistics: int
     mapping: int
     reward: Terms
-    credits_shots: bool
     hooks: Hooks
+    positions: Annotated[Table[np.int16], MAX_WIDTH]  # Of its inputs among the features; ~n for a plugin's nth.
+    layout: Layout
+
+
+def compile_players(settings: Sequence[PlayerSettings]) -> tuple[Table[Player], Floats]:
+    """The records, and a row of weights for each."""
+    players = Player.zeros(len(settings))
+    weights = {n: each.who.model.policy() for n, each in enumerate(settings) if isinstance(each.who, Snapshot)}
+    width = max(map(len, weights.values()), default=1)
+    policies = aligned_floats(len(settings) * (width + -width % _FLOATS_PER_CACHE_LINE)).reshape(len(settings), -1)
+    for number, (player, each) in enumerate(zip(players, settings, strict=True)):
+        player.samples, player.latency = each.samples, each.latency
+        if isinstance(each.who, Snapshot):
+            player.kind = CALLER if each.is_caller else NETWORK
+            policies[number, : len(weights[number])] = weights[number]
+            _describe_network(player, each.who)
+            if each.reward:
+                _describe_reward(player, each.who, each.reward)
+        elif isinstance(each.who, Part):
+            player.kind, player.script, player.hooks.guest = SCRIPT, GUEST, function_of(each.who).address
+        else:
+            player.kind, player.script = SCRIPT, script_of(each.who)
+    return players, policies
 
 
 def statistics_for(features: Sequence[str], mapping_name: str) -> int:
@@ -37,29 +93,24 @@ def statistics_for(features: Sequence[str], mapping_name: str) -> int:
     return statistics or (HISTOGRAMS if groups & FRAME else 0)  # Either kind follows the enemy's waves.
 
 
-def wire(wiring: Wiring, snapshot: Snapshot, reward: RewardConfig, learning: bool) -> None:
-    """For a snapshot that `check_playable` has passed. Its plugin's reward terms are needed only for `learning`."""
-    wiring.layout, wiring.inputs = snapshot.model.architecture.layout, len(snapshot.features)
+def _describe_network(player: Player, snapshot: Snapshot) -> None:
+    player.layout = snapshot.model.architecture.layout
     added = snapshot.plugin.features if snapshot.plugin else ()
     for index, name in enumerate(snapshot.features):
-        wiring.positions[index] = FEATURES[name][0] if name in FEATURES else ~added.index(name)
-    wiring.mapping, wiring.groups = mapping.MAPPINGS[snapshot.mapping], groups_of(snapshot.features)
+        player.positions[index] = np.int16(FEATURES[name][0] if name in FEATURES else ~added.index(name))
+    player.mapping, player.groups = mapping.MAPPINGS[snapshot.mapping], groups_of(snapshot.features)
     # A plugin's view has the nearest wave.
-    wiring.keeps_statistics = statistics_for(snapshot.features, snapshot.mapping) or HISTOGRAMS * bool(snapshot.plugin)
-    for name in TERMS:
-        setattr(wiring.reward, name, getattr(reward, f"reward_{name}"))
-    wiring.credits_shots = reward.credit_shots
-    _hook_up(wiring, snapshot, learning)
-
-
-def _hook_up(wiring: Wiring, snapshot: Snapshot, learning: bool) -> None:
-    hooks, features = wiring.hooks, functions_for(snapshot, "feature")
-    rewards = functions_for(snapshot, "reward") if learning else []
-    hooks.feature_count, hooks.reward_count = len(features), len(rewards)
-    for index, function in enumerate(features):
-        hooks.features[index] = function.address
-    for index, function in enumerate(rewards):
-        hooks.rewards[index] = function.address
-        wiring.reward.added[index] = snapshot.config[f"reward_{function.part.name}"]
+    player.keeps_statistics = statistics_for(snapshot.features, snapshot.mapping) or HISTOGRAMS * bool(snapshot.plugin)
+    for index, function in enumerate(functions_for(snapshot, "feature")):
+        player.hooks.features[index], player.hooks.feature_count = function.address, index + 1
     for function in functions_for(snapshot, "mapping"):
-        hooks.mapping = function.address
+        player.hooks.mapping = function.address
+
+
+def _describe_reward(player: Player, snapshot: Snapshot, reward: RewardConfig) -> None:
+    player.is_paid, player.credits_shots = True, reward.credit_shots
+    for name in TERMS:
+        setattr(player.reward, name, getattr(reward, f"reward_{name}"))
+    for index, function in enumerate(functions_for(snapshot, "reward")):
+        player.hooks.rewards[index], player.hooks.reward_count = function.address, index + 1
+        player.reward.added[index] = snapshot.config[f"reward_{function.part.name}"]

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from tankppo.bot.perception.foresight import tick_turn
-from tankppo.bot.perception.mind import SHOTS, Mind
-from tankppo.bot.perception.standing import WIN_SCORE, hit_rates, prospects, share_so_far
-from tankppo.bot.plugins.view import MAX_REWARDS
+from tankppo.bot.perception.mind import SHOTS, Mind, Shot
+from tankppo.bot.perception.standing import hit_rates, prospects, share_so_far
+from tankppo.bot.plugins.view import MAX_REWARDS, PluginState
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.game import rules
@@ -33,7 +33,7 @@ def is_decided(mind: Mind) -> bool:
 
 
 @kernel
-def tick_reward(mind: Mind, weights: Terms, paid: Terms) -> float:
+def tick_reward(mind: Mind, plugin: PluginState, weights: Terms, paid: Terms) -> float:
     """For the tick just perceived, also added to `paid`. If the last two tanks die together, neither has won."""
     ledger = mind.ledger
     lead = weights.energy_lead * (ledger.energy_change - ledger.enemy_energy_change)
@@ -51,7 +51,7 @@ def tick_reward(mind: Mind, weights: Terms, paid: Terms) -> float:
     paid.outcome += outcome
     total = lead + dealt + taken + outcome + share + gained + regret
     for index in range(MAX_REWARDS):
-        added = weights.added[index] * mind.plugin.rewards[index].value
+        added = weights.added[index] * plugin.rewards[index].value
         paid.added[index] += added
         total += added
     return total
@@ -82,25 +82,25 @@ def credit_shots(mind: Mind, weights: Terms, rewards: Floats, row: int) -> None:
 
 
 @kernel
+def _expected_reward(mind: Mind, weights: Terms, shot: Shot) -> float:
+    """Of a shot in flight, at the game's hit rate."""
+    damage, refund = rules.bullet_damage(shot.power), rules.hit_refund(shot.power)
+    return hit_rates(mind.standing)[0] * _hit_reward(mind, weights, damage, refund, (mind.me.energy, mind.enemy.energy))
+
+
+@kernel
 def settle_shots(mind: Mind, weights: Terms, rewards: Floats) -> None:
-    """The record is cut short. Each shot in flight is paid its worth at the game's hit rate, and no more if it hits."""
-    for index in range(SHOTS):
-        shot = mind.shots[index]
+    """The record is cut short. Each credited shot in flight is paid what it is expected to earn, and never more."""
+    for shot in mind.shots:
         if shot.active and 0 <= shot.row < len(rewards) and not is_decided(mind):
-            worth = _hit_reward(
-                mind,
-                weights,
-                rules.bullet_damage(shot.power),
-                rules.hit_refund(shot.power),
-                (mind.me.energy, mind.enemy.energy),
-            )
-            rewards[shot.row] += hit_rates(mind.standing)[0] * worth
+            rewards[shot.row] += _expected_reward(mind, weights, shot)
             shot.row = _PAID
 
 
 @kernel
-def unseen_death_reward(weights: Terms, paid: Terms) -> float:
-    """For a bot that died with no last tick, as one killed by the inactivity zap can."""
-    paid.outcome -= weights.outcome
-    paid.share -= weights.share * WIN_SCORE
-    return -weights.outcome - weights.share * WIN_SCORE
+def worth_in_flight(mind: Mind, weights: Terms) -> float:
+    worth = 0.0
+    for shot in mind.shots:
+        if shot.active and not is_decided(mind):
+            worth += _expected_reward(mind, weights, shot)
+    return worth

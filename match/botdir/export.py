@@ -9,10 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from tankppo.bot.client.agent import Senses
 from tankppo.bot.client.identity import LANGUAGE, check_bot_name, parse_colours
-from tankppo.bot.config import RewardConfig
-from tankppo.bot.pilot import Pilot
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.plugins.loader import Plugin
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import require
@@ -94,7 +92,7 @@ def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
 
 def warm_cache(store: Store) -> None:
     """The GUI waits only 30 s for a bot, which a cold compile can exceed."""
-    Pilot(Senses.zeros(1), store.load(DEFAULT).snapshot, RewardConfig())
+    LiveSeat(store.load(DEFAULT).snapshot)
     warm_up()
 
 

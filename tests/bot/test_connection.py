@@ -21,9 +21,9 @@ from websockets.asyncio.server import serve
 from tankppo.bot.client import reconnect
 from tankppo.bot.client.connection import ConnectionLostError, run_bot, server_url
 from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.client.reconnect import keep_playing
 from tankppo.bot.client.session import BotSession
-from tankppo.bot.sparring.agent import SparringAgent
 from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.game.protocol import encode
@@ -40,7 +40,7 @@ END = m.GameEndedEventForBot(1, m.Results(*[0] * 11))
 
 @pytest.fixture
 def session():
-    return BotSession(SparringAgent("spinner", 0), handshake("bot", "wrong"))
+    return BotSession(LiveSeat("spinner", 0), handshake("bot", "wrong"))
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ async def test_a_bot_that_is_behind_takes_in_every_tick_and_answers_only_the_new
         assert isinstance(await connection.play(START), m.BotReady)
 
     shots = []
-    session._on_game_end = lambda report: shots.append((report.turns, session._agent.senses[0].mind.shots[0].bullet_id))
+    session._on_game_end = lambda report: shots.append((report.turns, session._seat.state.mind.shots[0].bullet_id))
     async with scripted_server(burst) as (url, done):
         with pytest.raises(ConnectionLostError):
             await run_bot(session, url)
@@ -155,7 +155,7 @@ async def test_a_wrong_secret_and_a_web_server_are_not_tried_again(session):
     async with serve(None, "127.0.0.1", 0, process_request=not_found) as site:
         url, fresh = (
             f"ws://127.0.0.1:{site.sockets[0].getsockname()[1]}",
-            BotSession(session._agent, handshake("b", None)),
+            BotSession(session._seat, handshake("b", None)),
         )
         with pytest.raises(UserError, match="HTTP 404"):
             await keep_playing(fresh, url, None, math.inf)
@@ -166,7 +166,7 @@ async def play_on(port, rounds):
     async with contextlib.AsyncExitStack() as stack, asyncio.timeout(400):
         server = await stack.enter_async_context(mock_server(ServerOptions(), port=port))
         referee = await stack.enter_async_context(referee_at(Venue(server.url)))
-        await HostedBot("spinner", SparringAgent("spinner", 0), False).join(Venue(server.url), referee, stack, False)
+        await HostedBot("spinner", LiveSeat("spinner", 0), False).join(Venue(server.url), referee, stack, False)
         while len(referee.bots) < 2:
             await referee.receive()
         guest = next(peer for peer in server.lobby.peers if peer.bot and peer.bot.name == "tankppo")

@@ -6,17 +6,16 @@ import numpy as np
 import pytest
 from rigs import Table, play_late
 
-from tankppo.bot.bare_agent import BareAgent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import RewardConfig
-from tankppo.bot.online.experience import Experience
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.game import messages as m
-from tankppo.ppo.rollout import CONTINUES, TERMINAL
+from tankppo.ppo.rollout import TERMINAL
 
 ONLY_DAMAGE = RewardConfig(reward_energy_lead=0.0, reward_outcome=0.0, reward_damage_dealt=1.0, credit_shots=True)
 
 
-class Watched(BareAgent):
+class Watched(LiveSeat):
     """It notes where each tick showed its tank, and where it foresaw the tank."""
 
     def __init__(self, *arguments):
@@ -25,15 +24,15 @@ class Watched(BareAgent):
 
     def take_tick(self, turn, new_round):
         super().take_tick(turn, new_round)
-        tick, mind = self.senses[0].tick, self.senses[0].mind
+        tick, mind = self.scratches[0].tick, self.state.mind
         self.shown[turn], self.foreseen[int(mind.turn)] = tick.state.item(), mind.me.item()
         self.scanned.append(mind.enemy.seen_turn == mind.turn)
 
 
-def play(agent, opponent, delay, rounds=1, seed=0, **setup):
+def play(seat, opponent, delay, rounds=1, seed=0, **setup):
     table = Table(seed=seed)
-    bot = table.host(agent)
-    table.host(SparringAgent(opponent, seed))
+    bot = table.host(seat)
+    table.host(LiveSeat(opponent, seed))
     return play_late(table, bot, delay, rounds, **setup), table.sessions[bot]
 
 
@@ -44,62 +43,73 @@ def default(store):
 
 @pytest.mark.parametrize("late", [0, 1, 2, 3, 6])
 def test_a_late_bot_knows_how_late_foresees_its_own_tank_and_still_hits(late, default):
-    agent = Watched(default, RewardConfig())
-    _, session = play(agent, "sitter", lambda: late)
-    standing = agent.senses[0].mind.standing
+    seat = Watched(default)
+    _, session = play(seat, "sitter", lambda: late)
+    standing = seat.state.mind.standing
     assert session.latency_turns == late
     assert standing.hits >= 0.85 * standing.shots > 0
-    turns = range(2 * late + 2, max(agent.shown))
+    turns = range(2 * late + 2, max(seat.shown))
     pose = slice(1, 12)  # Not the energy, which hits change.
-    np.testing.assert_allclose([agent.foreseen[t][pose] for t in turns], [agent.shown[t][pose] for t in turns])
+    np.testing.assert_allclose([seat.foreseen[t][pose] for t in turns], [seat.shown[t][pose] for t in turns])
 
 
 def test_three_turns_late_it_still_beats_the_surfer(default):
-    (ours, theirs), _ = play(BareAgent(default, RewardConfig()), "surfer", lambda: 3, rounds=8)
+    (ours, theirs), _ = play(LiveSeat(default), "surfer", lambda: 3, rounds=8)
     assert ours > 2 * theirs
 
 
 def test_it_follows_a_latency_that_changes(default):
-    agent, estimates = BareAgent(default, RewardConfig()), {}
+    seat, estimates = LiveSeat(default), {}
 
     def delay():
-        turn = int(agent.senses[0].tick.turn)
-        estimates[turn] = int(agent.senses[0].mind.latency.turns)
+        turn = int(seat.scratches[0].tick.turn)
+        estimates[turn] = int(seat.state.mind.latency.turns)
         return (1, 3, 0, 2)[turn // 40 % 4]
 
-    play(agent, "surfer", delay)
+    play(seat, "surfer", delay)
     assert [estimates[turn] for turn in (12, 52, 92, 132)] == [1, 3, 0, 2]
 
 
 def test_the_radar_holds_when_intents_are_often_lost_or_repeated(default):
-    agent, rng = Watched(default, RewardConfig()), random.Random(0)
-    _, session = play(agent, "surfer", lambda: rng.choice((1, 2)), rounds=2)
-    assert np.mean(agent.scanned) > 0.8
+    seat, rng = Watched(default), random.Random(0)
+    _, session = play(seat, "surfer", lambda: rng.choice((1, 2)), rounds=2)
+    assert np.mean(seat.scanned) > 0.8
     assert 1.0 < session.latency_turns < 2.0
 
 
 @pytest.mark.parametrize("late", [0, 1, 3])
 def test_late_rows_are_credited_and_a_hit_is_paid_to_the_decision_that_fired(late, default):
     rollouts = []
-    agent = BareAgent(default, ONLY_DAMAGE, 10_000, rollouts.append)
-    play(agent, "sitter", lambda: late, rounds=2)
-    agent.pilot.experience.hand_over()
+    seat = LiveSeat(PlayerSettings(default, ONLY_DAMAGE, samples=True), 0, 10_000, rollouts.append)
+    play(seat, "sitter", lambda: late, rounds=2)
+    seat.flush()
     (rollout,) = rollouts
     fired = (rollout.counted[0, :, 4] == 1) & (rollout.actions[0, :, 4] >= 0)
     paid = np.abs(rollout.rewards[0]) > 1e-4
-    assert rollout.counted[0].any(axis=1).all()
+    assert (~rollout.counted[0].any(axis=1)).sum() == 2 * late  # Those on their way as each round ended.
     assert paid.sum() >= 10
     assert fired[paid].all()
     assert (rollout.endings[0] == TERMINAL).sum() == 2
 
 
-def test_a_ticks_reward_goes_to_the_decision_that_has_just_landed_and_its_regret_to_the_newest():
-    experience = Experience(inputs=1, steps=10, deliver=print)
-    for turn, reward in enumerate([1.0, 2.0, 4.0, 8.0, 16.0], start=1):
-        experience.open_turn = turn
-        experience.complete(reward - 0.25, regret=-0.25, terminal=turn == 5, latency=2)
-    assert experience.rollout.rewards[0, : experience.count].tolist() == [6.75, 7.75, 15.75]
-    assert experience.rollout.endings[0, : experience.count].tolist() == [CONTINUES, CONTINUES, TERMINAL]
+def test_a_shots_energy_is_charged_to_the_decision_that_fired_and_regret_to_the_newest(default):
+    def rewards_of(reward):
+        rollouts = []
+        seat = LiveSeat(PlayerSettings(default, reward, samples=True), 0, 10_000, rollouts.append)
+        play(seat, "spinner", lambda: 2)
+        seat.flush()
+        return rollouts[0]
+
+    rollout = rewards_of(RewardConfig(reward_energy_lead=1.0))
+    first_shot = np.flatnonzero((rollout.counted[0, :, 4] == 1) & (rollout.actions[0, :, 4] >= 0))[0]
+    assert rollout.rewards[0, first_shot] <= -0.1
+    assert rollout.rewards[0, first_shot + 2] == 0
+
+    rollout = rewards_of(RewardConfig(reward_energy_lead=0.0, reward_outcome=0.0, reward_regret=-1.0))
+    moves = np.digitize(rollout.actions[0, :, 0], [-0.5, 0.5]) - 1
+    took_safest = moves == rollout.observations[0, :, default.features.index("safest_move.1")]
+    assert (rollout.rewards[0, took_safest] == 0).all()
+    assert rollout.rewards[0, ~took_safest].min() < 0
 
 
 @pytest.mark.parametrize("answers", ["both ticks", "the newest"])

@@ -15,10 +15,10 @@ from rigs import Table, eventually, random_snapshot, scripted_server, tick
 from tankppo.bot.client import connection as client
 from tankppo.bot.client.connection import run_bot
 from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.client.session import BotSession
-from tankppo.bot.online import ppo_agent
-from tankppo.bot.online.ppo_agent import PpoAgent
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.online import online_seat
+from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.ppo.rollout import TERMINAL, new_rollout
@@ -35,18 +35,22 @@ A, B = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name i
 class Match:
     def __init__(self, store, rollout_steps=50):
         self.store, self.reports = store, []
-        self.agent = PpoAgent("bot", Line(store, "bot", A, True), settings={"rollout_steps": rollout_steps})
-        self.agent.wait_until_ready()
-        self.learner, self.table = self.agent._learner, Table()
+        self.seat = OnlineSeat("bot", Line(store, "bot", A, True), settings={"rollout_steps": rollout_steps})
+        self.seat.wait_until_ready()
+        self.learner, self.table = self.seat._learner, Table()
         self.bots = (
-            self.table.host(self.agent, on_game_end=self.reports.append),
-            self.table.host(SparringAgent("spinner", 0)),
+            self.table.host(self.seat, on_game_end=self.reports.append),
+            self.table.host(LiveSeat("spinner", 0)),
         )
         self.controller = self.table.controller()
 
     @property
     def pid(self):
         return self.learner._life.process.pid
+
+    @property
+    def policy(self):
+        return self.seat._policies[0, : len(A.snapshot.model.policy())].copy()
 
     def saved(self):
         return load_playable(self.store.latest_path("bot")).model
@@ -61,12 +65,12 @@ def shared_match(tmp_path_factory):
     """One bot meets every trouble in turn, as it would in a week, and starting a learner takes seconds."""
     match = Match(Store(tmp_path_factory.mktemp("store")))
     yield match
-    match.agent.close()
+    match.seat.close()
 
 
 @pytest.fixture
 def match(shared_match, monkeypatch):
-    monkeypatch.setattr(ppo_agent, "_SAVE_SECONDS", 300.0)  # The machine may be busy.
+    monkeypatch.setattr(online_seat, "_SAVE_SECONDS", 300.0)  # The machine may be busy.
     return shared_match
 
 
@@ -77,9 +81,7 @@ def open_files():
 def test_it_samples_with_half_the_spread_that_it_saves(match):
     match.play()
     architecture = A.snapshot.model.architecture
-    played, saved = (
-        np.exp(architecture.parts(p).log_std) for p in (match.agent._pilot.policy, match.saved().parameters)
-    )
+    played, saved = (np.exp(architecture.parts(p).log_std) for p in (match.policy, match.saved().parameters))
     np.testing.assert_allclose(played, saved / 2, rtol=1e-5)
     np.testing.assert_allclose(saved, 0.6, rtol=0.1)
 
@@ -91,7 +93,7 @@ def test_a_learner_that_dies_is_replaced_and_goes_on_from_its_last_save(match, c
     os.kill(first, signal.SIGKILL)
     eventually(lambda: not match.learner._life.alive)
     match.table.play(passes=2)
-    np.testing.assert_array_equal(match.agent._pilot.policy, saved.with_spread(0.5).policy())
+    np.testing.assert_array_equal(match.policy, saved.with_spread(0.5).policy())
     assert f"rolls back to its last save, {saved.digest()}" in caplog.text
     match.table.play()
     assert (match.reports[-1].skipped_turns, match.pid != first) == (0, True)
@@ -102,7 +104,7 @@ def test_a_learner_that_dies_is_replaced_and_goes_on_from_its_last_save(match, c
 @pytest.mark.parametrize(("column", "value"), [("rewards", np.nan), ("observations", 1e30)])
 def test_an_update_that_diverges_is_neither_published_nor_saved(column, value, match, caplog):
     match.play()
-    before, policy = match.saved(), match.agent._pilot.policy
+    before, policy = match.saved(), match.policy
     rollout = new_rollout(1, 50, len(A.snapshot.features), 6)
     getattr(rollout, column)[:], rollout.endings[:] = value, TERMINAL
     for _ in range(2):
@@ -132,7 +134,7 @@ def test_a_hung_learner_stops_no_game_and_a_use_waits_for_it(match, caplog, monk
     os.kill(match.pid, signal.SIGSTOP)
     try:
         with monkeypatch.context() as patch:
-            patch.setattr(ppo_agent, "_SAVE_SECONDS", 0.05)
+            patch.setattr(online_seat, "_SAVE_SECONDS", 0.05)
             match.play()
         use(match.store, B, None)
         for _ in range(3):  # None of these waits for it again.
@@ -158,7 +160,7 @@ async def test_ticks_and_pings_are_answered_while_the_learner_is_busy(match):
     os.kill(match.pid, signal.SIGSTOP)
     try:
         async with scripted_server(script) as (url, done):
-            bot = asyncio.create_task(run_bot(BotSession(match.agent, handshake("bot", None)), url))
+            bot = asyncio.create_task(run_bot(BotSession(match.seat, handshake("bot", None)), url))
             await done
             bot.cancel()
             await asyncio.gather(bot, return_exceptions=True)
@@ -182,10 +184,10 @@ def test_play_training_threads_and_the_learner_run_side_by_side(match, store):
 @pytest.fixture
 def short_match(store, monkeypatch):
     """Its games are far shorter than a rollout."""
-    monkeypatch.setattr(ppo_agent, "_SAVE_SECONDS", 300.0)
+    monkeypatch.setattr(online_seat, "_SAVE_SECONDS", 300.0)
     match = Match(store, rollout_steps=100_000)
     yield match
-    match.agent._release()
+    match.seat._release()
 
 
 def test_a_short_game_is_learned_from_saved_and_shown_in_the_console_and_so_is_one_that_is_stopped(short_match):
@@ -209,15 +211,15 @@ def test_learning_that_is_lost_at_the_end_is_an_error(short_match):
     short_match.store.latest_path("bot").with_stem("previous").mkdir()  # Even root cannot write there.
     short_match.play()
     assert short_match.reports[-1].saved is None
-    assert "could not save" in short_match.agent.news()
+    assert "could not save" in short_match.seat.news()
     with pytest.raises(UserError, match="has learned is lost: cannot write"):
-        short_match.agent.close()
+        short_match.seat.close()
 
 
 async def test_a_bot_notices_once_that_ticks_have_stopped(monkeypatch):
     monkeypatch.setattr(client, "_SILENCE_SECONDS", 0.01)
-    agent, pauses = SparringAgent("sitter", 0), asyncio.Queue()
-    agent.pause = lambda: pauses.put_nowait(None)
+    seat, pauses = LiveSeat("sitter", 0), asyncio.Queue()
+    seat.pause = lambda: pauses.put_nowait(None)
 
     async def script(socket):
         await socket.play(m.GameStartedEventForBot(1, m.GameSetup()))
@@ -226,7 +228,7 @@ async def test_a_bot_notices_once_that_ticks_have_stopped(monkeypatch):
         await asyncio.sleep(0.1)
 
     async with scripted_server(script) as (url, done):
-        bot = asyncio.create_task(run_bot(BotSession(agent, handshake("bot", None)), url))
+        bot = asyncio.create_task(run_bot(BotSession(seat, handshake("bot", None)), url))
         await done
         bot.cancel()
         await asyncio.gather(bot, return_exceptions=True)

@@ -19,7 +19,7 @@ from tankppo.store.bot_weights import Line
 from tankppo.store.catalogue import Weights
 from tankppo.store.choices import use
 from tankppo.training.config import PRESETS
-from tankppo.training.rollout.gym import Gym
+from tankppo.training.league.arenas import Arenas
 from tankppo.training.runs.metrics import read_metrics
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
@@ -39,7 +39,7 @@ def feature_of(body):
 
 def play(snapshot, steps=600, **settings):
     config, policy = replace(PRESETS["fast"], arenas=8, rollout_steps=steps, **settings), snapshot.model.policy()
-    return Gym(config, snapshot, ThreadPool(1)).play(policy, policy[np.newaxis])
+    return Arenas(config, snapshot, ThreadPool(1)).play(policy)
 
 
 @pytest.mark.parametrize("start", ["default", "narrow"])
@@ -81,10 +81,10 @@ def test_a_reward_term_is_paid_at_its_weight_and_a_mapping_has_the_last_word(sto
     unpaid = {key: 0.0 for key in asdict(PRESETS["fast"]) if key.startswith("reward_")}
     config = replace(PRESETS["fast"], arenas=4, league_play=0.0, sparring=("sitter",), **unpaid)
     snapshot, config = extended(store.load("default").snapshot, config, write_plugin(tmp_path, source))
-    gym, policy = Gym(config, snapshot, ThreadPool(1)), snapshot.model.policy()
-    assert (gym.play(policy, policy[np.newaxis]).rewards == 1.0).all()
-    assert gym.rewards()["alive"] == 1.0
-    assert all(duel.seats[0].mind.standing.shots == 0 < duel.seats[1].mind.standing.shots for duel in gym.duels)
+    arenas, policy = Arenas(config, snapshot, ThreadPool(1)), snapshot.model.policy()
+    assert (arenas.play(policy).rewards == 1.0).all()
+    assert arenas.rewards()["alive"] == 1.0
+    assert all(ours.mind.standing.shots == 0 < theirs.mind.standing.shots for ours, theirs in arenas.games.seats)
 
 
 @pytest.mark.parametrize(

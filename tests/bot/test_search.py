@@ -3,9 +3,7 @@
 import pytest
 from rigs import Table
 
-from tankppo.bot.bare_agent import BareAgent
-from tankppo.bot.config import RewardConfig
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game import messages as m
 
 
@@ -20,7 +18,7 @@ from tankppo.game import messages as m
 )
 def test_it_finds_and_beats_a_sitter_in_the_far_corner(size, ours, theirs, store):
     table = Table(initial_positions=True)
-    bots = table.host(BareAgent(store.load("default").snapshot, RewardConfig())), table.host(SparringAgent("sitter", 0))
+    bots = table.host(LiveSeat(store.load("default").snapshot)), table.host(LiveSeat("sitter", 0))
     for bot, place in zip(bots, (ours, theirs), strict=True):
         bot.peer.bot.initial_position = m.InitialPosition(*place)
     controller = table.controller()

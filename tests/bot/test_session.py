@@ -8,19 +8,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from msgspec import structs
-from rigs import Table, random_snapshot
+from rigs import ScriptedTicks, Table, random_snapshot
 
-from tankppo.bot.client.agent import Agent
 from tankppo.bot.client.connection import server_url
 from tankppo.bot.client.identity import COLOURS, handshake, parse_colours
-from tankppo.bot.client.session import BotSession
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import RewardConfig
-from tankppo.bot.online.ppo_agent import PpoAgent
-from tankppo.bot.pilot import Pilot
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.online.online_seat import OnlineSeat
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.errors import UserError
 from tankppo.game import messages as m
-from tankppo.game.protocol import decode, encode
+from tankppo.game.protocol import encode
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED
 from tankppo.server_mock.rule_set import DEFAULT_RULES
 from tankppo.store.bot_weights import FixedWeights
@@ -29,53 +27,17 @@ RESULTS = m.Results(*[0] * 11)
 ONLY_OUTCOME = RewardConfig(reward_energy_lead=0.0)
 
 
-class Learning(Agent):
+class Learning(LiveSeat):
     def __init__(self, reward=ONLY_OUTCOME, steps=1000):
-        super().__init__()
         self.rollouts = []
-        self.pilot = Pilot(self.senses, random_snapshot(0), reward, steps, self.rollouts.append)
-        self.experience = self.pilot.experience
+        super().__init__(PlayerSettings(random_snapshot(0), reward, samples=True), 0, steps, self.rollouts.append)
 
-    def begin_game(self, setup, my_id, report):
-        self.pilot.begin_game(setup, my_id, 0)
-
-    def take_tick(self, turn, new_round):
-        self.pilot.take_tick(turn, new_round)
-
-    def end_round(self, turn):
-        self.pilot.end_round(turn)
-
-    def end_game(self, report):
-        self.pilot.cut_short()
+    @property
+    def rows(self):
+        return int(self.state.lane.row)
 
     def column(self, name):
-        return getattr(self.experience.rollout, name)[0, : self.experience.count].tolist()
-
-
-class Script:
-    """Feeds a session made-up ticks that echo its intents."""
-
-    def __init__(self, agent, teammates=(), **options):
-        self.reports, self.intent = [], m.BotIntent()
-        self.session = BotSession(agent, handshake("bot", None), COLOURS, self.reports.append, **options)
-        self.send(m.GameStartedEventForBot(1, m.GameSetup(), list(teammates)))
-
-    def send(self, message):
-        self.session.receive(message if isinstance(message, str) else encode(message))
-        return [decode(reply) for reply in self.session.take_replies()]
-
-    def tick(self, turn, energy=100.0, enemies=1, events=(), round_number=1):
-        rates = (
-            rate or 0.0 for rate in (self.intent.turn_rate, self.intent.gun_turn_rate, self.intent.radar_turn_rate)
-        )
-        state = m.BotState(energy, 400, 300, 0, 0, 0, 0, 0, *rates, 1.0, enemies)
-        replies = self.send(m.TickEventForBot(round_number, turn, state, [], list(events)))
-        self.intent = replies[0] if replies else self.intent
-        return replies
-
-    def ticks(self, *turns):
-        for turn in turns:
-            self.tick(turn)
+        return getattr(self.rollout, name)[0, : self.rows].tolist()
 
 
 @pytest.mark.parametrize(
@@ -90,79 +52,79 @@ class Script:
     ids=["win", "death", "double kill", "draw", "death with no tick"],
 )
 def test_an_episode_closes_once_with_the_right_reward(last_tick, end_turn, rewards):
-    agent = Learning()
-    script = Script(agent)
+    seat = Learning()
+    script = ScriptedTicks(seat)
     script.ticks(1, 2)
     script.tick(3, events=[m.TickEvent("WonRoundEvent"), m.TickEvent("BotDeathEvent", victim_id=2)] * 2, **last_tick)
     for _ in range(2):
         script.send(m.RoundEndedEventForBot(1, end_turn, RESULTS))
     script.tick(1, round_number=2)
-    assert agent.column("rewards") == rewards
-    assert agent.column("endings") == [CONTINUES] * (len(rewards) - 1) + [TERMINAL]
+    assert seat.column("rewards") == rewards
+    assert seat.column("endings") == [CONTINUES] * (len(rewards) - 1) + [TERMINAL]
 
 
 def test_nothing_is_answered_or_counted_after_death():
-    agent = Learning()
-    script = Script(agent)
+    seat = Learning()
+    script = ScriptedTicks(seat)
     script.tick(1)
     assert script.tick(2, energy=-3.0) == []
     script.send(m.SkippedTurnEvent(2))
     assert script.tick(3, energy=-3.0) == []
     script.send(m.GameEndedEventForBot(1, RESULTS))
-    assert (script.reports[0].turns, script.reports[0].skipped_turns, agent.experience.count) == (2, 0, 1)
+    assert (script.reports[0].turns, script.reports[0].skipped_turns, seat.rows) == (2, 0, 1)
 
 
 def test_on_the_server_only_intents_that_were_applied_get_credit():
     """The bot stalls for three turns, then takes in what it missed and answers the newest tick."""
-    table, agent = Table(), Learning()
-    bot, other = table.host(agent), table.host(SparringAgent("orbiter", 0))
+    table, seat = Table(), Learning()
+    bot, other = table.host(seat), table.host(LiveSeat("orbiter", 0))
     table.start(table.controller(), [bot, other])
     table.play(passes=20)
-    stalled_at = agent.experience.count + 1
+    stalled_at = seat.rows + 1
     for _ in range(3):
         table.pump(other)
         table.wait(0.031)
     table.play()
     table.wait(0.008)  # The server gives it a moment to answer the ticks that it has passed over.
     table.play(passes=10)
-    disowned = [row for row, counted in enumerate(agent.column("counted")) if not any(counted)]
+    disowned = [row for row, counted in enumerate(seat.column("counted")) if not any(counted)]
     assert disowned == [stalled_at, stalled_at + 1, stalled_at + 2]
     assert table.sessions[bot].skipped_turns == 3
 
 
 def test_an_intent_that_never_lands_keeps_its_reward_and_loses_its_action():
-    agent = Learning(RewardConfig(reward_energy_lead=1.0))
-    script = Script(agent)
+    seat = Learning(RewardConfig(reward_energy_lead=1.0))
+    script = ScriptedTicks(seat)
     script.ticks(1, 2)
     script.intent = m.BotIntent(gun_turn_rate=1.234)
     script.tick(3, energy=90.0, events=[m.TickEvent("ScannedBotEvent", 3, 1, 2, energy=100, x=700, y=310)])
     script.tick(4, energy=89.0)
-    assert agent.column("rewards") == [0, -10, -1]
-    assert [any(counted) for counted in agent.column("counted")] == [True, False, True]
-    assert agent.column("log_probs")[1] == 0
+    assert seat.column("rewards") == [0, -10, -1]
+    assert [any(counted) for counted in seat.column("counted")] == [True, False, True]
+    assert seat.column("log_probs")[1] == 0
 
 
 def test_an_abort_or_a_lost_tick_truncates_with_the_value_of_the_last_state_seen():
-    agent = Learning()
-    script = Script(agent)
+    seat = Learning()
+    script = ScriptedTicks(seat)
     script.ticks(1, 2, 5, 6, 7)
-    last_value = agent.pilot.value
+    last_value = seat.value
     script.send(m.GameStartedEventForBot(1, m.GameSetup()))
     script.ticks(1, 2)
-    assert agent.column("endings") == [TRUNCATED, CONTINUES, TRUNCATED, CONTINUES]
-    assert agent.column("bootstrap")[2] == last_value != 0
+    assert seat.column("endings") == [TRUNCATED, CONTINUES, TRUNCATED, CONTINUES]
+    assert seat.column("bootstrap")[2] == last_value != 0
     assert script.reports[0].score is None
 
 
 def test_a_full_buffer_is_a_truncation_and_each_row_keeps_the_weights_that_chose_it():
-    agent = Learning(steps=4)
-    script = Script(agent)
+    seat = Learning(steps=4)
+    script = ScriptedTicks(seat)
     script.ticks(1, 2)
-    agent.pilot.policy = random_snapshot(0, initial_std=0.01).model.policy()
+    seat.use_policy(random_snapshot(0, initial_std=0.01).model.policy())
     script.ticks(3, 4, 5)
-    (rollout,) = agent.rollouts
+    (rollout,) = seat.rollouts
     assert rollout.endings[0].tolist() == [CONTINUES] * 3 + [TRUNCATED]
-    assert rollout.bootstrap[0, 3] == agent.pilot.value
+    assert rollout.bootstrap[0, 3] == seat.value
     assert (rollout.log_probs[0] > 0).tolist() == [False, False, True, True]
 
 
@@ -176,14 +138,14 @@ def test_the_order_of_a_ticks_events_does_not_matter():
     ]
     outcomes = set()
     for order in itertools.permutations(events):
-        agent = Learning()
-        (intent,) = Script(agent).tick(1, events=order)
-        outcomes.add((encode(intent), float(agent.senses[0].mind.enemy.energy)))
+        seat = Learning()
+        (intent,) = ScriptedTicks(seat).tick(1, events=order)
+        outcomes.add((encode(intent), float(seat.state.mind.enemy.energy)))
     assert [energy for _, energy in outcomes] == [83]
 
 
 def test_a_games_result_is_its_last_totals_whatever_the_rank():
-    script = Script(Learning())
+    script = ScriptedTicks(Learning())
     for number in (1, 2):
         totals = structs.replace(RESULTS, rank=2, total_score=150 * number, first_places=number)
         script.tick(1, round_number=number)
@@ -197,13 +159,13 @@ def test_a_teammate_is_never_the_target():
     def scan(bot_id, x):
         return m.TickEvent("ScannedBotEvent", 1, 1, bot_id, energy=100, x=x, y=300, direction=0, speed=0)
 
-    agent = Learning()
-    Script(agent, teammates=[2]).tick(1, events=[scan(2, 450), scan(3, 700)])
-    assert agent.senses[0].mind.enemy.id == 3
+    seat = Learning()
+    ScriptedTicks(seat, teammates=[2]).tick(1, events=[scan(2, 450), scan(3, 700)])
+    assert seat.state.mind.enemy.id == 3
 
 
 def test_unknown_types_and_fields_are_fine_and_garbage_is_reported_once(caplog):
-    script = Script(Learning())
+    script = ScriptedTicks(Learning())
     assert script.send('{"type": "WeatherEvent", "rain": true}') == []
     state = dict.fromkeys(m.BotState.__struct_encode_fields__[:13], 1) | {"shield": 3}
     tick = {"type": "TickEventForBot", "roundNumber": 1, "turnNumber": 1, "botState": state, "bulletStates": []}
@@ -218,20 +180,20 @@ def test_unknown_types_and_fields_are_fine_and_garbage_is_reported_once(caplog):
 @pytest.mark.parametrize("version", ["2.0.0", "0.29.1", "0.9.12", "next"])
 def test_a_server_of_another_protocol_is_refused_by_name(version):
     with pytest.raises(UserError, match=version):
-        Script(Learning()).send(m.ServerHandshake("id", version))
+        ScriptedTicks(Learning()).send(m.ServerHandshake("id", version))
 
 
 @pytest.mark.parametrize(
     ("version", "rules"), [("0.30.0", None), ("0.42.0", None), ("1.1.0", 1), ("1.4.0", 2), ("1.10.0-SNAPSHOT", 2)]
 )
 def test_every_server_from_0_30_on_is_joined_without_a_word(version, rules, caplog):
-    (hello,) = Script(Learning()).send(m.ServerHandshake("id", version, behavior_version=rules))
+    (hello,) = ScriptedTicks(Learning()).send(m.ServerHandshake("id", version, behavior_version=rules))
     assert (hello.session_id, caplog.text) == ("id", "")
 
 
 @pytest.mark.parametrize("booted", [False, True])
 def test_unknown_rules_are_warned_of_and_under_the_booter_only_in_the_console(booted, caplog):
-    script = Script(Learning(), booted=booted)
+    script = ScriptedTicks(Learning(), booted=booted)
     with caplog.at_level(logging.WARNING):
         script.send(m.ServerHandshake("id", "1.9.0", behavior_version=3))
     assert ("behaviorVersion 3" in caplog.text) != booted
@@ -239,17 +201,17 @@ def test_unknown_rules_are_warned_of_and_under_the_booter_only_in_the_console(bo
 
 
 def test_a_frozen_bot_plays_the_same_after_an_aborted_game_as_when_new(store):
-    def intents(agent, seed, opponent, passes):
+    def intents(seat, seed, opponent, passes):
         table = Table(seed=seed)
-        bots = table.host(agent), table.host(SparringAgent(opponent, 0))
+        bots = table.host(seat), table.host(LiveSeat(opponent, 0))
         table.start(table.controller(), bots)
         played = []
         for _ in range(passes):
             table.play(passes=1)
-            played.append(agent.senses[0].intent.item())
+            played.append(seat.scratches[0].intent.item())
         return played[1:]
 
-    fresh, used = (PpoAgent("bot", FixedWeights(store.load("default"))) for _ in range(2))
+    fresh, used = (OnlineSeat("bot", FixedWeights(store.load("default"))) for _ in range(2))
     intents(used, 7, "crazy", 150)
     first = intents(fresh, 3, "surfer", 400)
     assert first == intents(used, 3, "surfer", 400)
@@ -277,7 +239,7 @@ def test_addresses_are_read_as_people_type_them(text):
 
 @pytest.mark.parametrize(("version", "waits"), [("0.30.0", True), ("0.35.3", False), ("1.4.0", False)])
 def test_only_a_server_that_would_miss_a_prompt_answer_is_kept_waiting_for_ready(version, waits):
-    script = Script(Learning())
+    script = ScriptedTicks(Learning())
     script.send(m.ServerHandshake("id", version))
     script.session.receive(encode(m.GameStartedEventForBot(1, m.GameSetup())))
     assert (script.session.reply_delay > 0) == waits
@@ -288,15 +250,15 @@ def test_only_a_server_that_would_miss_a_prompt_answer_is_kept_waiting_for_ready
 def test_it_reads_the_same_shots_whether_scans_come_before_or_after_the_turns_hits(opponent):
     def shots_read(scans_after_hits):
         table = Table(rules=replace(DEFAULT_RULES, scans_after_hits=scans_after_hits))
-        agent, read, fired = SparringAgent("orbiter", 0), set(), set()
-        bots, controller = (table.host(agent), table.host(SparringAgent(opponent, 0))), table.controller()
+        seat, read, fired = LiveSeat("orbiter", 0), set(), set()
+        bots, controller = (table.host(seat), table.host(LiveSeat(opponent, 0))), table.controller()
         table.start(controller, bots, number_of_rounds=3)
         while not table.sessions[bots[0]].games_finished:
             for tick in controller.take(m.TickEventForObserver):
                 shots = (event.bullet for event in tick.events if event.type == "BulletFiredEvent")
                 fired |= {(tick.turn_number, round(shot.power, 6)) for shot in shots if shot.owner_id == 2}
             table.pump(bots[0])
-            enemy = agent.senses[0].mind.enemy
+            enemy = seat.state.mind.enemy
             read |= {(int(enemy.shot_turn), round(float(enemy.last_power), 6))} - {(0, 0.0)}
             table.pump(bots[1])
         return read, fired

@@ -15,7 +15,7 @@ from rigs import FIXTURES, cli, cli_json, is_running, line_with, make_bot, rando
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game import messages as m
 from tankppo.game.protocol import encode
 from tankppo.match.entrants import HostedBot
@@ -161,7 +161,7 @@ async def against_spinner(venue, spectators=()):
     async with contextlib.AsyncExitStack() as stack, asyncio.timeout(400):
         referee = await stack.enter_async_context(referee_at(venue, spectators))
         referee.wants_drawings = lambda _: True
-        await HostedBot("spinner", SparringAgent("spinner", 0), ours=False).join(venue, referee, stack, private=False)
+        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(venue, referee, stack, private=False)
 
         async def play_game():
             while len(referee.bots) < 2:
@@ -268,7 +268,7 @@ async def test_an_observer_that_stops_reading_is_dropped_and_the_game_goes_on(mo
         (idle_peer,) = server.lobby.peers
         play_game = await stack.enter_async_context(against_spinner(Venue(server.url)))
         referee = await stack.enter_async_context(referee_at(Venue(server.url)))
-        await HostedBot("surfer", SparringAgent("surfer", 0), ours=False).join(Venue(server.url), referee, stack, False)
+        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(Venue(server.url), referee, stack, False)
         for _ in range(100):
             await play_game()
             if idle_peer not in server.lobby.peers:

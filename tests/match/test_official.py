@@ -11,7 +11,7 @@ import pytest
 from rigs import FIXTURES, ROOT, cli, cli_json, needs
 
 from tankppo.bot.client.connection import connection
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup
 from tankppo.game.protocol import decode
@@ -61,7 +61,7 @@ async def test_the_official_booter_starts_our_bot_directory(root, official, stor
     async with contextlib.AsyncExitStack() as stack:
         venue = await stack.enter_async_context(official_server())
         referee = await stack.enter_async_context(referee_at(venue))
-        await HostedBot("walls", SparringAgent("walls", 0), ours=False).join(venue, referee, stack, private=True)
+        await HostedBot("walls", LiveSeat("walls", 0), ours=False).join(venue, referee, stack, private=True)
         commands, keep_open = os.pipe()  # The booter leaves when its input ends.
         stack.callback(os.close, keep_open)
         stack.callback(os.close, commands)

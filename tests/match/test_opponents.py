@@ -14,8 +14,8 @@ import pytest
 from bot_rigs import RAISES, SITTER
 from rigs import make_bot
 
-from tankppo.bot.online.ppo_agent import PpoAgent
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
+from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.cli.main import build_parser
 from tankppo.errors import UserError
 from tankppo.game import messages as m
@@ -38,7 +38,7 @@ JAVA_TRACE = "java.lang.NullPointerException\n\tat R.run(R.java:9)\n\tat B.lambd
 
 async def fight(folder, rounds=1, turn_seconds=5.0, lines=None):
     setup = m.GameSetup(number_of_rounds=rounds, turn_timeout=round(turn_seconds * 1e6))
-    entrants = [HostedBot("ours", SparringAgent("surfer", 0), ours=True), BootedBot(read_bot_directory(folder))]
+    entrants = [HostedBot("ours", LiveSeat("surfer", 0), ours=True), BootedBot(read_bot_directory(folder))]
     report = await run_battle(Plan(setup, seed=1), entrants, commentator=([] if lines is None else lines).append)
     return sorted(report.results, key=lambda row: not row.ours)
 
@@ -230,7 +230,7 @@ def test_the_scores_are_printed_before_what_could_not_be_saved(tmp_path, capsys,
 
         return fail
 
-    monkeypatch.setattr(PpoAgent, "close", failing(PpoAgent.close, "no room for weights"))
+    monkeypatch.setattr(OnlineSeat, "close", failing(OnlineSeat.close, "no room for weights"))
     monkeypatch.setattr(ReplayWriter, "__exit__", failing(ReplayWriter.__exit__, "no room for the replay"))
     with pytest.raises(UserError, match="no room for weights\nno room for the replay"):
         command("sitter", "--rounds", 1, "--record", tmp_path / "a.battle.gz")

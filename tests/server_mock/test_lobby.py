@@ -6,7 +6,7 @@ import json
 import pytest
 from rigs import FIXTURES, Client, Table
 
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game import messages as m
 from tankppo.server_mock.rule_set import rules_of
 
@@ -260,7 +260,7 @@ def test_messages_have_the_fields_and_types_of_the_official_servers():
         for line in map(json.loads, gzip.decompress(path.read_bytes()).splitlines()[1:]):
             official |= shapes(line["msg"]) if line["dir"] == "out" else set()
     frames, controller = [], table.controller()
-    bots = [table.host(SparringAgent(name, 0), name) for name in ("rammer", "crazy", "surfer")]
+    bots = [table.host(LiveSeat(name, 0), name) for name in ("rammer", "crazy", "surfer")]
     table.start(controller, bots, number_of_rounds=3)
     while any(bot.frames for bot in bots):
         for bot in bots:

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from rigs import FIXTURES, Table, cli, cli_json, random_snapshot
 
-from tankppo.bot.online.ppo_agent import PpoAgent
-from tankppo.bot.sparring.agent import SparringAgent
+from tankppo.bot.client.live_seat import LiveSeat
+from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.errors import UserError
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
@@ -185,12 +185,12 @@ class Match:
     """A learning bot against `spinner`, in memory."""
 
     def __init__(self, store):
-        self.agent = PpoAgent("bot", Line(store, "bot", A, True), settings={"rollout_steps": 200})
-        self.agent.wait_until_ready()
+        self.seat = OnlineSeat("bot", Line(store, "bot", A, True), settings={"rollout_steps": 200})
+        self.seat.wait_until_ready()
         self.table, self.reports = Table(), []
         self.bots = (
-            self.table.host(self.agent, on_game_end=self.reports.append),
-            self.table.host(SparringAgent("spinner", 0)),
+            self.table.host(self.seat, on_game_end=self.reports.append),
+            self.table.host(LiveSeat("spinner", 0)),
         )
         self.controller = self.table.controller()
 
@@ -202,7 +202,7 @@ class Match:
 def match(store):
     match = Match(store)
     yield match
-    match.agent.close()
+    match.seat.close()
 
 
 def test_use_takes_effect_at_the_next_game_and_rollback_returns_to_what_was_learned(match, store):
@@ -228,8 +228,8 @@ def test_use_takes_effect_at_the_next_game_and_rollback_returns_to_what_was_lear
 def test_use_never_changes_a_frozen_game_in_the_middle(store):
     def scores(interfere):
         table, reports = Table(), []
-        agent = PpoAgent("bot", Line(store, "bot", store.load("default"), False))
-        bots = table.host(agent, on_game_end=reports.append), table.host(SparringAgent("orbiter", 0))
+        seat = OnlineSeat("bot", Line(store, "bot", store.load("default"), False))
+        bots = table.host(seat, on_game_end=reports.append), table.host(LiveSeat("orbiter", 0))
         table.start(table.controller(), bots, number_of_rounds=3)
         table.play(passes=30)
         interfere()

@@ -9,39 +9,30 @@ import pytest
 from plugin_rigs import EVERYTHING, extended, write_plugin
 from rigs import Table, random_snapshot
 
-from tankppo.bot.client.agent import Agent
-from tankppo.bot.pilot import Pilot
-from tankppo.bot.sparring.agent import SparringAgent
-from tankppo.compiled.records import as_array
-from tankppo.compiled.rng import below, seed_state
+from tankppo.bot.client.live_seat import LiveSeat
+from tankppo.bot.policy.player import PlayerSettings
+from tankppo.compiled.rng import seed_state
 from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.rollout import TERMINAL
 from tankppo.training.config import PRESETS
-from tankppo.training.rollout.gym import Gym
+from tankppo.training.league.arenas import Arenas
 
 STEPS = 2500
 SEED = 5
 ALONE = {"arenas": 1, "self_play": 0, "league_play": 0, "varied_arenas": 0, "max_game_rounds": 1000}
 
 
-class Recorder(Agent):
-    """A sampling pilot that keeps its rollouts and intents."""
+class Recorder(LiveSeat):
+    """A sampling seat that keeps its rollouts and intents."""
 
     def __init__(self, snapshot, config):
-        super().__init__()
         self.rollouts, self.intents = [], []
-        self.pilot = Pilot(self.senses, snapshot, config, STEPS, self.rollouts.append)
-
-    def begin_game(self, setup, my_id, report):
-        self.pilot.begin_game(setup, my_id, SEED)
+        super().__init__(PlayerSettings(snapshot, config, samples=True), SEED, STEPS, self.rollouts.append)
 
     def take_tick(self, turn, new_round):
-        self.pilot.take_tick(turn, new_round)
-        if self.pilot.experience.open_turn == turn:
-            self.intents.append(as_array(self.senses)["intent"][0].item())
-
-    def end_round(self, turn):
-        self.pilot.end_round(turn)
+        super().take_tick(turn, new_round)
+        if self._open_turn == turn:
+            self.intents.append(self.scratches[0].intent.item())
 
 
 def shuffle_events(client, rng):
@@ -52,36 +43,31 @@ def shuffle_events(client, rng):
 
 
 def play_live(snapshot, config, opponent):
-    table, agent, rng = Table(seed=SEED), Recorder(snapshot, config), random.Random(0)
-    bots = table.host(agent), table.host(SparringAgent(opponent, SEED))
+    table, seat, rng = Table(seed=SEED), Recorder(snapshot, config), random.Random(0)
+    bots = table.host(seat), table.host(LiveSeat(opponent, SEED))
     size = {"arena_width": config.arena_width, "arena_height": config.arena_height}
     table.start(table.controller(), bots, number_of_rounds=1000, gun_cooling_rate=config.gun_cooling_rate, **size)
-    while not agent.rollouts:
+    while not seat.rollouts:
         shuffle_events(bots[0], rng)
         table.play(passes=1)
-    return agent.rollouts[0], agent.intents[:STEPS]
+    return seat.rollouts[0], seat.intents[:STEPS]
 
 
 def play_in_training(snapshot, config):
     """With the live game's random streams."""
 
-    def gym_with(steps):
-        gym = Gym(replace(config, rollout_steps=steps), snapshot, ThreadPool(1))
-        learner, opponent = gym.duels[0].seats
-        learner.mind.rng.state, learner.rng.state = seed_state(SEED, 1), seed_state(SEED, 2)
-        opponent.mind.rng.state = seed_state(SEED)
-        # Training draws the game's length first, which the server does not: start one draw earlier.
-        rng = gym.worlds.arenas[0].rng
-        rng.state = 0
-        below(rng, 1)
-        rng.state = (int(seed_state(SEED)) - int(rng.state)) % 2**64
-        return gym
+    def arenas_with(steps):
+        arenas = Arenas(replace(config, rollout_steps=steps), snapshot, ThreadPool(1))
+        (learner, opponent), game = arenas.games.seats[0], arenas.games.games[0]
+        learner.mind.rng.state = opponent.mind.rng.state = seed_state(SEED, 1)
+        learner.rng.state, game.starts.state, game.rounds_left = seed_state(SEED, 2), seed_state(SEED), 1000
+        return arenas
 
-    policy, stepper, intents = snapshot.model.policy(), gym_with(1), []
+    policy, stepper, intents = snapshot.model.policy(), arenas_with(1), []
     for _ in range(STEPS):
-        stepper.play(policy, policy[np.newaxis])
-        intents.append(stepper.worlds.tanks["intent"][0, 0].item())
-    return gym_with(STEPS).play(policy, policy[np.newaxis]), intents
+        stepper.play(policy)
+        intents.append(stepper.games.worlds.tanks["intent"][0, 0].item())
+    return arenas_with(STEPS).play(policy), intents
 
 
 @pytest.mark.parametrize(

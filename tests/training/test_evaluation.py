@@ -35,13 +35,14 @@ def starts(snapshot, opponent, games, which=protocol.FIXED_STARTS):
     """Every round's first tick, as (x, y, direction, radar direction) of both tanks."""
     seen = []
     for game in games:
-        ring = set_up(Batch(encode_snapshot(snapshot), opponent, range(game, game + 1), protocol.ROUNDS, which))
+        played = set_up(Batch(encode_snapshot(snapshot), opponent, range(game, game + 1), protocol.ROUNDS, which))
+        played._schedules["start_is_a_step"] = True
         for _ in range(protocol.ROUNDS_PER_GAME):
-            ring.play(1)
-            seen.append(tuple(ring.worlds.tanks[0]["state"][["x", "y", "direction", "radar_direction"]].tolist()))
-            ring.play(60)
-            ring.worlds.arenas[0].rng.state += np.uint64(len(opponent.name))  # As some collisions do.
-            ring.bouts[0].in_round = False
+            played.play(1)
+            seen.append(tuple(played.worlds.tanks[0]["state"][["x", "y", "direction", "radar_direction"]].tolist()))
+            played.play(60)
+            played.worlds.arenas[0].rng.state += np.uint64(len(opponent.name))  # As some collisions do.
+            played.games[0].in_round = False
     return seen
 
 

@@ -8,14 +8,15 @@ from rigs import random_snapshot
 
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.perception.features import feature_set
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.graft import with_features
 from tankppo.training.config import PRESETS
-from tankppo.training.league.ratings import League
-from tankppo.training.rollout.arena import FIRST_PAST, RETIRED, Tally
-from tankppo.training.rollout.gym import Gym
+from tankppo.training.league.arenas import Arenas
+from tankppo.training.league.ratings import BY_RATING, League
+from tankppo.training.rollout.loop import TallyRecord
 
-WALLS, SURFER, CHAMPION = map(SPARRING_BOTS.index, ("walls", "surfer", "champion"))
+WALLS, SURFER, CHAMPION = (1 + SPARRING_BOTS.index(name) for name in ("walls", "surfer", "champion"))
 ONLY_SCRIPTS = {"self_play": 0.0, "league_play": 0.0, "varied_arenas": 0.0}
 
 
@@ -25,44 +26,79 @@ def config_of(**settings):
 
 def rollout_of(snapshot, **settings):
     policy = snapshot.model.policy()
-    return Gym(config_of(**ONLY_SCRIPTS | settings), snapshot, ThreadPool(1)).play(policy, policy[None])
+    return Arenas(config_of(**ONLY_SCRIPTS | settings), snapshot, ThreadPool(1)).play(policy)
 
 
 def test_the_league_draws_an_even_match_before_a_lost_or_a_won_one():
-    league = League(config_of(sparring=("walls", "surfer", "champion")), np.zeros((1, 4)))
-    tallies = Tally.zeros(FIRST_PAST + 1)
-    for entry, theirs in ((WALLS, 1), (SURFER, 50), (CHAMPION, 95)):
-        tallies[entry] = 2000, 0, 100 - theirs, theirs
+    league = League(np.array([1, 1, 1, 0]), np.zeros((5, 4)), size=1)
+    league.admit(np.zeros(4))
+    tallies = TallyRecord.zeros(1, 5)
+    for player, theirs in enumerate((1, 50, 95)):
+        tallies[0, player] = 2000, 0, 100 - theirs, theirs
     league.rate(tallies)
-    odds = league.odds()
-    np.testing.assert_allclose(league.ratings[[WALLS, SURFER, CHAMPION, FIRST_PAST]], [0.01, 0.5, 0.95, 0.5], atol=1e-3)
-    assert odds[SURFER] > odds[CHAMPION] > odds[WALLS] > 0
-    assert odds[[WALLS, SURFER, CHAMPION, FIRST_PAST]].sum() == pytest.approx(1)
+    won, even, lost, unlisted, past = league.odds()[BY_RATING]
+    np.testing.assert_allclose(league.ratings, [0.01, 0.5, 0.95, 0.5, 0.5], atol=1e-3)
+    assert even > lost > won > unlisted == 0
+    assert won + even + lost + past == pytest.approx(1)
 
 
 def test_ratings_stay_with_their_snapshots_as_the_league_turns_over_and_is_saved():
-    config = config_of(league_size=2)
-    league = League(config, np.zeros((1, 4)))
-    assert league.admit(np.ones(4)) == 0
-    league.ratings[[WALLS, FIRST_PAST, FIRST_PAST + 1]] = 0.1, 0.2, 0.3
-    assert league.admit(np.full(4, 2.0)) == 1
-    assert (league.policies[:, 0].tolist(), league.ratings[FIRST_PAST:].tolist()) == ([1, 2], [0.3, 0.5])
-    np.testing.assert_array_equal(League(config, league.policies, league.saved_ratings()).ratings, league.ratings)
+    policies = np.zeros((4, 4))
+    league = League(np.ones(1), policies, size=2)
+    for weights in (1.0, 2.0):
+        league.admit(np.full(4, weights))
+    league.ratings[[0, *league.past]] = 0.1, 0.2, 0.3
+    league.admit(np.full(4, 3.0))
+    assert (policies[league.past, 0].tolist(), league.saved_ratings([0])) == ([2, 3], [0.3, 0.5, 0.1])
+
+    resumed = League(np.ones(1), np.zeros((4, 4)), size=2)
+    for slot in league.past:
+        resumed.admit(policies[slot])
+    resumed.restore_ratings([0], league.saved_ratings([0]))
+    assert resumed.saved_ratings([0]) == [0.3, 0.5, 0.1]
 
 
-def test_rated_arenas_follow_the_odds_and_keep_an_opponent_who_has_left_the_league():
-    snapshot, odds = random_snapshot(0), np.zeros(FIRST_PAST + 2)
-    gym = Gym(config_of(arenas=200, rollout_steps=1, self_play=0.0, league_play=1.0), snapshot, ThreadPool(1))
-    odds[[WALLS, FIRST_PAST, FIRST_PAST + 1]] = 0.5, 0.4, 0.1
-    gym.play(snapshot.model.policy(), np.array([snapshot.model.policy()] * 2), odds)
-    drawn = np.bincount(gym.duels["entry"])
+def test_rated_arenas_follow_the_odds():
+    snapshot = random_snapshot(0)
+    config = config_of(arenas=200, rollout_steps=1, self_play=0.0, league_play=1.0, sparring=("walls", "surfer"))
+    arenas = Arenas(config, snapshot, ThreadPool(1))
+    arenas.league.ratings[SURFER] = 1.0
+    odds = arenas.league.odds()[BY_RATING]
+    arenas.play(snapshot.model.policy())
+    drawn = np.bincount(arenas.games.seats["player"][:, 1], minlength=len(odds))
     np.testing.assert_allclose(drawn / 200, odds, atol=0.1)
-    gym.retire(1)
-    assert np.bincount(gym.duels["entry"])[[WALLS, RETIRED, FIRST_PAST]].tolist() == drawn[odds > 0].tolist()
+    assert (drawn[WALLS] > 40, drawn[SURFER] < 20, drawn[CHAMPION]) == (True, True, 0)
+
+
+def test_snapshots_with_other_inputs_widths_and_mappings_meet_in_training(store):
+    learner = random_snapshot(0, "baseline", hidden=(16,))
+    others = {
+        "default": PlayerSettings(store.load("default").snapshot),
+        "deep": PlayerSettings(random_snapshot(1, features="relative", mapping="relative", hidden=(96, 24, 8))),
+    }
+    config = config_of(arenas=8, rollout_steps=1500, sparring=tuple(others), **ONLY_SCRIPTS)
+    arenas = Arenas(config, learner, ThreadPool(1), others=others)
+    rollout, results = arenas.play(learner.model.policy()), arenas.results()
+    assert [arenas.games.players[n].layout.inputs for n in (0, *arenas.games.seats["player"][:2, 1])] == [44, 80, 64]
+    assert rollout.observations.shape == (8, 1500, 44)
+    assert results["default"].rounds > 4 and results["deep"].rounds > 0
+    assert results["default"].share < 0.05
+
+
+@pytest.mark.parametrize("samples", [True, False])
+def test_whether_past_snapshots_sample_is_a_setting(samples):
+    snapshot = random_snapshot(0)
+    config = config_of(arenas=2, rollout_steps=3, past_play=1.0, past_samples=samples)
+    arenas = Arenas(config, snapshot, ThreadPool(1))
+    arenas.play(snapshot.model.policy())
+    outputs = arenas.games.seats["outputs"]
+    assert (outputs["action"] != outputs["means"]).all(axis=(0, 2)).tolist() == [True, samples]
 
 
 def test_the_stated_fraction_of_arenas_vary_in_size():
-    setups = Gym(config_of(arenas=64, varied_arenas=0.25), random_snapshot(0), ThreadPool(1)).worlds.arenas["setup"]
+    setups = Arenas(config_of(arenas=64, varied_arenas=0.25), random_snapshot(0), ThreadPool(1)).games.worlds.arenas[
+        "setup"
+    ]
     sizes = list(zip(setups["width"], setups["height"], strict=True))
     assert (sizes.count((800, 600)), len(set(sizes))) == (48, 17)
     assert 400 <= np.min(sizes) < np.max(sizes) <= 2000

@@ -13,8 +13,7 @@ from tankppo.errors import UserError
 from tankppo.io.settings import override, read_toml, settings_of
 from tankppo.ppo.rollout import CONTINUES, TRUNCATED
 from tankppo.training.config import PRESETS, TrainConfig
-from tankppo.training.rollout.arena import PAST, SELF
-from tankppo.training.rollout.gym import Gym
+from tankppo.training.league.arenas import Arenas
 from tankppo.training.runs.checkpoint import read_checkpoint, write_checkpoint
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
@@ -119,42 +118,45 @@ def test_a_run_of_format_1_resumes(home, store):
     assert len(metrics(store, "old").splitlines()) == after.updates
 
 
-def gym_of(threads=1, **settings):
+def arenas_of(threads=1, **settings):
     config, snapshot = replace(PRESETS["fast"], **{"arenas": 8} | settings), random_snapshot(0)
-    return Gym(config, snapshot, ThreadPool(threads)), snapshot.model.policy()
+    return Arenas(config, snapshot, ThreadPool(threads)), snapshot.model.policy()
 
 
 def test_a_rollout_does_not_depend_on_the_number_of_threads():
-    (one, policy), (three, _) = gym_of(1), gym_of(3)
-    for alone, shared in zip(one.play(policy, policy[None]), three.play(policy, policy[None]), strict=True):
+    (one, policy), (three, _) = arenas_of(1), arenas_of(3)
+    for alone, shared in zip(one.play(policy), three.play(policy), strict=True):
         np.testing.assert_array_equal(alone, shared)
 
 
 def test_the_turn_cap_and_the_end_of_the_buffer_are_truncations():
-    gym, policy = gym_of(max_round_turns=21, rollout_steps=30)
-    rollout = gym.play(policy, policy[None])
+    arenas, policy = arenas_of(max_round_turns=21, rollout_steps=30)
+    rollout = arenas.play(policy)
     assert rollout.endings[0].tolist() == [CONTINUES] * 19 + [TRUNCATED] + [CONTINUES] * 9 + [TRUNCATED]
     last_bootstrap = rollout.bootstrap[:, -1].copy()
     assert (rollout.bootstrap[:, 19] != rollout.values[:, 20]).all()
-    np.testing.assert_array_equal(gym.play(policy, policy[None]).values[:, 0], last_bootstrap)
+    np.testing.assert_array_equal(arenas.play(policy).values[:, 0], last_bootstrap)
 
 
 def test_a_past_opponent_changes_only_between_games():
-    gym, policy = gym_of(past_play=1.0, self_play=0.0, max_round_turns=41, max_game_rounds=1, rollout_steps=20)
+    arenas, policy = arenas_of(
+        past_play=1.0, self_play=0.0, max_round_turns=41, max_game_rounds=1, rollout_steps=20, league_size=1
+    )
     newer = random_snapshot(9).model.policy()
     played = []
-    for league in (policy, newer, newer):
-        gym.play(policy, league[None])
-        played.append((gym.state()[-1] == newer).all())
+    for _ in range(3):
+        arenas.play(policy)
+        played.append((arenas.games.policies[arenas.games.seats["player"][:, 1], : len(newer)] == newer).all())
+        arenas.admit(newer)
     assert played == [False, False, True]
 
 
 def test_the_baseline_preset_is_the_fixed_reference():
     config, snapshot = PRESETS["baseline"], random_snapshot(0, "baseline")
-    gym = Gym(config, snapshot, ThreadPool(1))
-    opponents = [duel.opponent for duel in gym.duels]
-    assert (opponents.count(SELF), opponents.count(PAST)) == (128, 0)
-    assert {opponents.count(script) for script in range(7)} == {18, 19}
+    arenas = Arenas(config, snapshot, ThreadPool(1))
+    opponents = arenas.games.seats["player"][:, 1].tolist()
+    assert (opponents.count(0), max(opponents)) == (128, 7)
+    assert {opponents.count(script) for script in range(1, 8)} == {18, 19}
     assert (config.gamma, config.gae_lambda, config.clip_coef, config.minibatch_size, config.epochs) == (
         0.99,
         0.95,
@@ -162,7 +164,7 @@ def test_the_baseline_preset_is_the_fixed_reference():
         2048,
         2,
     )
-    rollout = gym.play(snapshot.model.policy(), snapshot.model.policy()[None])
+    rollout = arenas.play(snapshot.model.policy())
     assert (rollout.observations.shape, rollout.counted.min(), snapshot.model.architecture.hidden) == (
         (384, 128, 44),
         1,

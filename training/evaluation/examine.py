@@ -13,9 +13,10 @@ from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Weights
 from tankppo.store.snapshot_file import encode_snapshot
 from tankppo.training.evaluation import protocol
-from tankppo.training.evaluation.games import Batch, Exam, play_batch
+from tankppo.training.evaluation.games import Exam
 from tankppo.training.evaluation.live import play_live
 from tankppo.training.evaluation.scores import Sheet, lead_of, score_of
+from tankppo.training.evaluation.simulated import Batch, play_batch
 from tankppo.training.workers.local import Workers
 
 _BATCHES_PER_OPPONENT = 5

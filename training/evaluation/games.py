@@ -1,4 +1,4 @@
-"""Playing the protocol's games. Each depends on its number and its two players, and on no other game."""
+"""An exam: its opponents, its rounds and its starts."""
 
 import difflib
 import math
@@ -20,7 +20,6 @@ from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store
 from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
 from tankppo.training.evaluation import protocol
-from tankppo.training.rollout.ring import TO_THE_END, Ring
 
 Tallies = NDArray[np.float64]
 """A row for each game: rounds, rounds won, our score, the opponent's score."""
@@ -54,17 +53,6 @@ class Exam:
         return {"protocol": protocol.VERSION, "against": sorted(against), "rounds": self.rounds}
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Some games, with all that another machine needs to play them."""
-
-    snapshot: bytes
-    opponent: Opponent
-    games: range
-    rounds: int  # Of the whole exam.
-    starts: int
-
-
 def find_opponents(store: Store, names: Iterable[str], directories: bool = False) -> tuple[Opponent, ...]:
     """In one order, however they were given: sparring bots, then snapshots and, if allowed, bot directories."""
     wanted, scripts = set(names), (*SPARRING_BOTS, *sorted(guests()))
@@ -96,20 +84,3 @@ def _stored_opponent(store: Store, name: str, scripts: Sequence[str], directorie
 def rounds_in(game: int, exam_rounds: int) -> int:
     """An exam's last game may be short."""
     return min(protocol.ROUNDS_PER_GAME, exam_rounds - game * protocol.ROUNDS_PER_GAME)
-
-
-def set_up(batch: Batch) -> Ring:
-    ring = Ring(len(batch.games), decode_snapshot(batch.snapshot, "the evaluated snapshot"), batch.opponent.player())
-    for index, game in enumerate(batch.games):
-        rounds = rounds_in(game, batch.rounds)
-        # The server moves tanks in order, so the players take turns to be first.
-        bout = ring.new_game(index, (protocol.STREAM, batch.starts, game), rounds, our_tank=game % 2)
-        bout.radar_offset = protocol.RADAR_OFFSET
-    return ring
-
-
-def play_batch(batch: Batch) -> Tallies:
-    ring = set_up(batch)
-    ring.play(TO_THE_END)
-    rows = [(b.rounds_begun, b.players[0].wins, b.players[0].score, b.players[1].score) for b in ring.bouts]
-    return np.array(rows, np.float64)

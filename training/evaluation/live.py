@@ -9,8 +9,7 @@ from concurrent.futures import wait
 
 import numpy as np
 
-from tankppo.bot.bare_agent import BareAgent
-from tankppo.bot.config import RewardConfig
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.compiled.rng import seed_state
 from tankppo.errors import printable
 from tankppo.match.background import POLL_SECONDS, in_background
@@ -29,7 +28,7 @@ def play_live(snapshot: Snapshot, directory: BotDirectory, exam: Exam) -> Tallie
     """A round that is cut short by a restart is not counted, and another is played in its place."""
     tallies, waiting = np.zeros((exam.games, 4)), deque(range(exam.games))
     count = min(exam.matches or automatic_matches(), exam.games)
-    tables = [_Table(directory, BareAgent(snapshot, RewardConfig()), tallies) for _ in range(count)]
+    tables = [_Table(directory, LiveSeat(snapshot), tallies) for _ in range(count)]
     matches = [table.match for table in tables]
     warm_up()
     with in_background([functools.partial(table.play, exam, waiting, matches) for table in tables]) as playing:
@@ -46,9 +45,9 @@ def play_live(snapshot: Snapshot, directory: BotDirectory, exam: Exam) -> Tallie
 
 
 class _Table:
-    def __init__(self, directory: BotDirectory, agent: BareAgent, tallies: Tallies) -> None:
-        self.match = Match(directory, agent, self._count, needs_rounds=True)
-        self._agent, self._tallies, self._game = agent, tallies, 0
+    def __init__(self, directory: BotDirectory, seat: LiveSeat, tallies: Tallies) -> None:
+        self.match = Match(directory, seat, self._count, needs_rounds=True)
+        self._seat, self._tallies, self._game = seat, tallies, 0
 
     async def play(self, exam: Exam, waiting: deque[int], matches: list[Match]) -> None:
         try:
@@ -57,8 +56,8 @@ class _Table:
                 self._game = game = waiting.popleft()
                 left = rounds_in(game, exam.rounds)
                 for attempt in itertools.count():  # Each has its own starts, as the last may be what broke the bot.
-                    self._agent.seed = int(seed_state(protocol.STREAM, exam.starts, game, attempt))
-                    left -= await self.match.play(left, self._agent.seed)
+                    self._seat.seed = int(seed_state(protocol.STREAM, exam.starts, game, attempt))
+                    left -= await self.match.play(left, self._seat.seed)
                     if not left:
                         break
                 await self.match.close()  # Games must be independent, and many bots remember while they run.

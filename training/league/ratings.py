@@ -1,14 +1,14 @@
 """The learner's past selves, and a rating of every opponent by which the next one is drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from tankppo.bot.config import GUEST, script_of
 from tankppo.compiled.records import Floats
-from tankppo.training.config import TrainConfig
-from tankppo.training.rollout.arena import FIRST_PAST
+
+BY_RATING, AMONG_PAST = range(2)
+"""The rows of `League.odds`."""
 
 _MEMORY_ROUNDS = 200.0
 _LEAST_INTEREST = 0.02  # No opponent is ever forgotten.
@@ -16,40 +16,51 @@ _PAST_WEIGHT = 2.0  # All the past snapshots together count as this many sparrin
 
 
 class League:
-    """A rating is the opponent's recent share of the score. Entries are numbered as in `Duel.tallies`."""
+    """Everything is by player. A rating is that opponent's recent share of the score.
 
-    def __init__(self, config: TrainConfig, policies: Floats, saved_ratings: Sequence[float] = ()) -> None:
-        self.policies = policies  # Oldest first.
-        self._size = config.league_size
-        self._listed = np.bincount(np.array([script_of(name) for name in config.sparring], int), minlength=GUEST + 1)
-        self.ratings = np.full(FIRST_PAST + len(policies), 0.5)
-        for entry, rating in zip(self._saved_entries(), saved_ratings, strict=False):
-            self.ratings[entry] = min(max(rating, 0.0), 1.0)
+    The players after those that have a weight in `listed` are slots for past snapshots, with their weights in
+    `policies`. There are more than `size`, so that one who leaves the league can finish its games.
+    """
 
-    def _saved_entries(self) -> list[int]:
-        """The sparring bots come last, because a later release may have more."""
-        return [*range(FIRST_PAST, len(self.ratings)), *range(GUEST + 1)]
+    def __init__(self, listed: Floats, policies: Floats, size: int) -> None:
+        self.ratings = np.full(len(policies), 0.5)
+        self._listed, self._policies = listed, policies
+        policies[len(listed) :] = 0.0  # So that unused slots pack down to nothing.
+        self._members = np.full(size, -1)  # Slots, the oldest first, after a -1 for each vacancy.
 
-    def saved_ratings(self) -> list[float]:
-        return [float(self.ratings[entry]) for entry in self._saved_entries()]
+    @property
+    def past(self) -> list[int]:
+        return [slot for slot in self._members.tolist() if slot >= 0]
+
+    def memory(self) -> list[Any]:
+        """The arrays that games under way refer to."""
+        return [self._members, self._policies[len(self._listed) :]]
 
     def odds(self) -> Floats:
-        """Of being drawn. An even match is likeliest, so the hardest opponents come in as the learner improves."""
-        weights = np.zeros(len(self.ratings))
-        weights[: GUEST + 1], weights[FIRST_PAST:] = self._listed, _PAST_WEIGHT / len(self.policies)
-        weights *= _LEAST_INTEREST + self.ratings * (1.0 - self.ratings)
-        odds: Floats = weights / weights.sum()
-        return odds
+        """Of being drawn. By rating an even match is likeliest, so the hardest come in as the learner improves."""
+        odds = np.zeros((2, len(self.ratings)))
+        odds[BY_RATING, : len(self._listed)], odds[:, self.past] = self._listed, _PAST_WEIGHT / len(self.past)
+        odds[BY_RATING] *= _LEAST_INTEREST + self.ratings * (1.0 - self.ratings)
+        shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+        return shares
 
     def rate(self, tallies: Any) -> None:
-        """Take in a rollout's `Tally` for each entry."""
-        rounds, ours, theirs = (tallies[name][: len(self.ratings)] for name in ("rounds", "score", "opponent_score"))
+        """Take in a rollout's tallies, [game, player]."""
+        rounds, ours, theirs = (tallies[name].sum(axis=0) for name in ("rounds", "score", "opponent_score"))
         shares = np.divide(theirs, ours + theirs, out=self.ratings.copy(), where=ours + theirs > 0.0)
         self.ratings += -np.expm1(-rounds / _MEMORY_ROUNDS) * (shares - self.ratings)
 
-    def admit(self, policy: Floats) -> int:
-        """Returns how many of the oldest had to leave."""
-        leaving = max(0, len(self.policies) + 1 - self._size)
-        self.policies = np.vstack([self.policies[leaving:], policy])
-        self.ratings = np.concatenate([self.ratings[:FIRST_PAST], self.ratings[FIRST_PAST + leaving :], [0.5]])
-        return leaving
+    def admit(self, policy: Floats, in_play: Collection[int] = ()) -> None:
+        """If the league is full its oldest leaves, unless every spare slot is still `in_play`."""
+        taken = {*self._members[1:].tolist(), *in_play}
+        if free := [slot for slot in range(len(self._listed), len(self.ratings)) if slot not in taken]:
+            self._members[:] = *self._members[1:], free[0]
+            self._policies[free[0], : len(policy)], self.ratings[free[0]] = policy, 0.5
+
+    def saved_ratings(self, scripts: Sequence[int]) -> list[float]:
+        """The sparring bots come last, because a later release may have more."""
+        return [float(self.ratings[player]) for player in (*self.past, *scripts)]
+
+    def restore_ratings(self, scripts: Sequence[int], saved: Sequence[float]) -> None:
+        for player, rating in zip((*self.past, *scripts), saved, strict=False):
+            self.ratings[player] = min(max(rating, 0.0), 1.0)

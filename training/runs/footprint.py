@@ -6,14 +6,14 @@ from tankppo.bot.config import SIMPLE_BOTS
 from tankppo.bot.perception.features import feature_set
 from tankppo.bot.perception.mind import NEIGHBOURS, Aiming, Wary
 from tankppo.bot.policy.player import statistics_for
+from tankppo.bot.policy.seat import Seat
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
 from tankppo.ppo.network import Architecture
 from tankppo.server_mock.sim.world import new_worlds
 from tankppo.training.config import TrainConfig
-from tankppo.training.rollout.arena import Duel
-from tankppo.training.rollout.gym import LONGEST_SIDE
+from tankppo.training.league.arenas import LONGEST_SIDE, league_slots
 from tankppo.training.runs.checkpoint import MAX_CHECKPOINT_BYTES
 
 MAX_RUN_BYTES = 2**34
@@ -33,8 +33,10 @@ def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
     size = {"arena_width": max(config.arena_width, least), "arena_height": max(config.arena_height, least)}
     world = new_worlds(1, 2, setup_record(replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)))
     network = _FLOAT * architecture.size
-    drawing = min(config.past_play + config.league_play, 1.0)
-    games = config.arenas * (sum(array.nbytes for array in world) + Duel.dtype.itemsize + drawing * network)
+    games = (
+        config.arenas * (sum(array.nbytes for array in world) + 2 * Seat.dtype.itemsize)
+        + league_slots(config) * network
+    )
     saved = games + (config.league_size + 3) * network
     if not _keeps_cases(config):  # Then these stay zero, and pack down to nothing.
         saved -= config.arenas * 2 * (Aiming.dtype.itemsize + Wary.dtype.itemsize)

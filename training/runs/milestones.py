@@ -110,7 +110,7 @@ class Milestones:
 
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
-    if not is_cached("tankppo.training.rollout.bouts"):
+    if not is_cached("tankppo.training.rollout.loop"):
         log.info("Compiling the evaluation. This takes up to a minute, the first time only.")
     return Evaluation(steps, milestone, snapshot.model.digest(), score_of(examine(snapshot, Exam(), workers)))
 

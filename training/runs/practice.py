@@ -15,18 +15,19 @@ from concurrent.futures import Future, wait
 
 import numpy as np
 
-from tankppo.bot.bare_agent import BareAgent
+from tankppo.bot.client.live_seat import LiveSeat
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.records import Floats
 from tankppo.errors import UserError
 from tankppo.match.background import POLL_SECONDS, in_background
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.names import visible
 from tankppo.match.practice import Match, Round
+from tankppo.match.scores import Tally
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.server_mock.server import warm_up
 from tankppo.training.config import TrainConfig
-from tankppo.training.rollout.gym import Results
 from tankppo.training.runs.trainer import Practice
 from tankppo.training.workers.local import usable_cores
 
@@ -46,16 +47,16 @@ class Rivals:
         self._config, self._wanted = config, math.ceil(config.against_steps / config.rollout_steps)
         self._labels = _labels(directories, {*config.sparring, "self", "past"})
         self._results, self._lock = self._no_results(), threading.Lock()
-        self._agents: list[BareAgent] = []
+        self._seats: list[LiveSeat] = []
         self._matches: list[Match] = []
         count = max(config.matches or automatic_matches(), len(directories))
         self._lanes: deque[Rollout] = deque(maxlen=self._wanted + count)  # If the learner lags, the oldest go.
         for index in range(count):
-            agent = BareAgent(snapshot, config, config.rollout_steps, self._lanes.append)
+            seat = LiveSeat(PlayerSettings(snapshot, config, samples=True), 0, config.rollout_steps, self._lanes.append)
             which = index % len(directories)
             on_round = functools.partial(self._count, self._labels[which])
-            self._agents.append(agent)
-            self._matches.append(Match(directories[which], agent, on_round, needs_rounds=False))
+            self._seats.append(seat)
+            self._matches.append(Match(directories[which], seat, on_round, needs_rounds=False))
         self._first_step, self._began = snapshot.model.steps, 0.0
         self._started: set[int] = set()
         self._playing = Future[None]()
@@ -71,8 +72,8 @@ class Rivals:
 
     def practise(self, policy: Floats, should_stop: Callable[[], bool]) -> Practice | None:
         """Play `policy` until there is enough for an update. None if it is stopped first."""
-        for agent in self._agents:
-            agent.pilot.policy = policy
+        for seat in self._seats:
+            seat.use_policy(policy)
         if not self._wait(lambda: len(self._lanes) >= self._wanted, should_stop):
             return None
         with self._lock:
@@ -106,13 +107,13 @@ class Rivals:
             await match.start(among=self._matches)
             self._started.add(index)
             while True:
-                self._agents[index].seed = seed = int(rng.integers(2**62))
+                self._seats[index].seed = seed = int(rng.integers(2**62))
                 await match.play(int(rng.integers(self._config.max_game_rounds)) + 1, seed)
         finally:
             await match.close()
 
-    def _no_results(self) -> dict[str, Results]:
-        return {label: Results() for label in self._labels}
+    def _no_results(self) -> dict[str, Tally]:
+        return {label: Tally() for label in self._labels}
 
     def _count(self, label: str, played: Round) -> None:
         with self._lock:

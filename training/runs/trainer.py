@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +15,10 @@ from tankppo.bot.plugins.marks import TRAINING
 from tankppo.bot.plugins.registry import require
 from tankppo.bot.policy.refit import with_config
 from tankppo.compiled.jit import is_cached
-from tankppo.compiled.records import Ints
+from tankppo.compiled.records import Floats, Ints
 from tankppo.compiled.threads import ThreadPool
 from tankppo.controller.mapping import OUTPUTS
+from tankppo.match.scores import Tally
 from tankppo.ppo.graft import with_features
 from tankppo.ppo.learner import Learner, Progress, UpdateReport, warm_up
 from tankppo.ppo.model import Model
@@ -26,8 +28,7 @@ from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import check_playable
 from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
 from tankppo.training.config import TrainConfig
-from tankppo.training.league.ratings import League
-from tankppo.training.rollout.gym import Gym, Results
+from tankppo.training.league.arenas import Arenas
 from tankppo.training.runs.checkpoint import Checkpoint, layout_of, pack_games, unpack_games
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ log = logging.getLogger(__name__)
 class Iteration:
     steps: int  # The run's total so far.
     report: UpdateReport
-    results: dict[str, Results]
+    results: dict[str, Tally]
     rewards: dict[str, float]  # The mean per step of each term.
 
 
@@ -46,7 +47,7 @@ class Practice:
     """Live play since the last update."""
 
     lanes: list[Rollout]  # Each of one lane, as long as the simulator's.
-    results: dict[str, Results]
+    results: dict[str, Tally]
 
 
 def _mixed(simulated: Rollout, live: list[Rollout], weight: float) -> tuple[Rollout, Ints]:
@@ -64,26 +65,24 @@ def fresh_snapshot(config: TrainConfig) -> Snapshot:
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, start: Snapshot, pool: ThreadPool) -> None:
+    def __init__(self, config: TrainConfig, start: Snapshot, pool: ThreadPool, past: Sequence[Floats] = ()) -> None:
         self.config, self._pool = config, pool
         if start.config.get("features", config.features) != config.features:
             start = with_features(start, feature_set(config.features))
         self._template = start = with_config(start, dataclasses.asdict(config))
         self._learner = Learner(start.model, config, Progress(config.seed), pool)
-        self._gym = Gym(config, start, pool)
-        self._league = League(config, start.model.policy()[np.newaxis])
+        self._arenas = Arenas(config, start, pool, past)
 
     @classmethod
     def resume(cls, config: TrainConfig, checkpoint: Checkpoint, source: str, pool: ThreadPool) -> "Trainer":
         snapshot = decode_snapshot(checkpoint.snapshot, source)
         check_playable(snapshot, source)
         require(snapshot, TRAINING, source)
-        trainer = cls(config, snapshot, pool)
+        trainer = cls(config, snapshot, pool, [np.frombuffer(policy, "<f4") for policy in checkpoint.league])
         trainer._learner.progress = checkpoint.progress
-        policies = np.array([np.frombuffer(policy, "<f4") for policy in checkpoint.league], np.float32)
-        trainer._league = League(config, policies, checkpoint.league_ratings)
-        if not unpack_games(checkpoint, trainer._gym.state()):
+        if not unpack_games(checkpoint, trainer._arenas.memory()):
             log.info("%s is from another release or machine: its learning is kept, and its games start afresh", source)
+        trainer._arenas.league.restore_ratings(trainer._arenas.sparring_players, checkpoint.league_ratings)
         return trainer
 
     @property
@@ -101,32 +100,31 @@ class Trainer:
             helper = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         with helper or contextlib.nullcontext():
             tiny = dataclasses.replace(self.config, arenas=1, rollout_steps=1)
-            Gym(tiny, self.snapshot(), self._pool).play(self._learner.model.policy(), self._league.policies)
+            Arenas(tiny, self.snapshot(), self._pool).play(self._learner.model.policy())
         warm_up()
 
     def iterate(self, practice: Practice | None = None) -> Iteration:
         """One update, on a rollout in the simulator and on any `practice` against bot directories."""
-        before, every, league = self.steps, self.config.league_every, self._league
-        rollout = self._gym.play(self._learner.model.policy(), league.policies, league.odds())
+        before, every, arenas = self.steps, self.config.league_every, self._arenas
+        rollout = arenas.play(self._learner.model.policy())
         if practice:
             report = self._learner.update(*_mixed(rollout, practice.lanes, self.config.against_weight))
         else:
             report = self._learner.update(rollout)
-        league.rate(self._gym.tallies())
         if self.steps // every > before // every:
-            self._gym.retire(league.admit(self._learner.model.policy()))
-        results = self._gym.results() | (practice.results if practice else {})
-        return Iteration(self.steps, report, results, self._gym.rewards())
+            arenas.admit(self._learner.model.policy())
+        results = arenas.results() | (practice.results if practice else {})
+        return Iteration(self.steps, report, results, arenas.rewards())
 
     def checkpoint(self, preset: str) -> Checkpoint:
-        games = self._gym.state()
+        games = self._arenas.memory()
         return Checkpoint(
             preset=preset,
             config=self._template.config,
             snapshot=encode_snapshot(self.snapshot()),
             progress=self._learner.progress,
-            league=[policy.astype("<f4").tobytes() for policy in self._league.policies],
-            league_ratings=self._league.saved_ratings(),
+            league=[policy.astype("<f4").tobytes() for policy in self._arenas.past_policies()],
+            league_ratings=self._arenas.league.saved_ratings(self._arenas.sparring_players),
             games_layout=layout_of(games),
             games=pack_games(games),
         )

@@ -7,7 +7,7 @@ from tankppo.bot.config import SPARRING_BOTS
 from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.training.config import TrainConfig
-from tankppo.training.rollout.gym import Gym
+from tankppo.training.league.arenas import Arenas
 from tankppo.training.runs.request import names_of
 
 _ARENAS = 20
@@ -24,8 +24,8 @@ def try_plugin(config: TrainConfig, snapshot: Snapshot, known_inputs: int, pool:
     mix = {"self_play": 0.0, "past_play": 0.0, "league_play": 0.0, "sparring": opponents}
     small = dataclasses.replace(config, arenas=_ARENAS, rollout_steps=_TICKS, **mix)  # type: ignore[arg-type]
     model, policy = copy.deepcopy(snapshot.model), snapshot.model.policy()
-    gym = Gym(small, dataclasses.replace(snapshot, config=dataclasses.asdict(config)), pool)
-    seen = gym.play(policy, policy[None]).observations[..., known_inputs:].astype("f8")
+    arenas = Arenas(small, dataclasses.replace(snapshot, config=dataclasses.asdict(config)), pool)
+    seen = arenas.play(policy).observations[..., known_inputs:].astype("f8")
     if config.normalise_observations:
         model.observation_moments.mean[known_inputs:] = seen.mean(axis=(0, 1))
         model.observation_moments.variance[known_inputs:] = seen.var(axis=(0, 1))

@@ -7,12 +7,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.io.settings import override, read_toml, settings_of
 from tankppo.store.catalogue import Store
 from tankppo.training.evaluation.games import Exam
-from tankppo.training.rollout.gym import Gym
+from tankppo.training.league.arenas import SELF, divide_arenas
 from tankppo.training.studies import study_file
 from tankppo.training.studies.legs import Course
 from tankppo.training.studies.study_file import Origin, Study, Table
@@ -79,8 +78,7 @@ def _read_variant(store: Store, path: Path, head: _Head, shared: Table, variants
 
 def _planned_steps(course: Course) -> int:
     config = course.config
-    with ThreadPool(1) as pool:
-        lanes = len(Gym(replace(config, rollout_steps=1), course.first_snapshot(), pool).rollout.rewards)
+    lanes = config.arenas + divide_arenas(config)[2].count(SELF)
     update = lanes * config.rollout_steps
     return -(-config.steps // update) * update
 

@@ -1,14 +1,14 @@
-"""The learned bot as a live agent: a pilot, its weights, and the learner that improves them."""
+"""A live seat whose weights come from the store, with the learner that improves them."""
 
 import logging
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 
-from tankppo.bot.client.agent import Agent, GameReport
-from tankppo.bot.client.drawing import draw
+from tankppo.bot.client.live_seat import GameReport, LiveSeat
 from tankppo.bot.online.learner import OnlineLearner
 from tankppo.bot.online.learner_process import Begin
-from tankppo.bot.pilot import Pilot
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.errors import UserError
 from tankppo.game.tick import Setup
 from tankppo.io.settings import override
@@ -24,19 +24,19 @@ _EXIT_SECONDS = 30.0
 _FEWEST_TURNS_TO_JUDGE = 100
 
 
-class PpoAgent(Agent):
+class OnlineSeat(LiveSeat):
     """It learns if `source` is a line that it may save. `settings` are the user's changes to online learning."""
 
     def __init__(self, name: str, source: WeightSource, seed: int = 0, settings: Mapping[str, object] = {}) -> None:
-        super().__init__()
-        self._name, self._source, self._seed, self._settings = name, source, seed, settings
+        self._name, self._source, self._settings = name, source, settings
         self._line = source if isinstance(source, Line) else None
         self._learner = OnlineLearner() if self._line and self._line.saves else None
         self._version = self._version_at_start = 0
         self._news = ""
         self._unsent: list[Rollout] = []
         try:
-            self._load()
+            player, steps = self._load()
+            super().__init__(player, seed, steps, self._unsent.append if self._learner else lambda _: None)
         except BaseException:
             self._release()
             raise
@@ -48,22 +48,23 @@ class PpoAgent(Agent):
     def begin_game(self, setup: Setup, my_id: int, report: GameReport) -> None:
         try:
             if self._source.change_is_due():
-                self._hand_over_everything()
+                self.flush()
                 if not self._save(_SAVE_SECONDS):
                     raise UserError("its learner is still busy, so it will change them at a later game")
                 self._source.change()
-                self._load()
+                self.change_player(*self._load())
         except UserError as error:
             log.warning("%s keeps its weights: %s", self._name, error)
         report.digest = self._source.weights.snapshot.model.digest()
-        self._version_at_start, self._pilot.experience.credited_turns = self._version, 0
+        self._version_at_start = self._version
         self._news += f"{self._describe()}\n"
-        # A frozen bot starts every game from its seed, so that earlier games cannot change how it plays.
-        self._pilot.begin_game(setup, my_id, secrets.randbits(62) if self._learner else self._seed)
+        if self._learner:  # A frozen bot starts every game from its seed, so that earlier ones cannot change its play.
+            self.seed = secrets.randbits(62)
+        super().begin_game(setup, my_id, report)
 
     def take_tick(self, turn: int, new_round: bool) -> None:
         self._take_up_published()
-        self._pilot.take_tick(turn, new_round)
+        super().take_tick(turn, new_round)
 
     def rest(self) -> None:
         if self._learner:
@@ -72,17 +73,14 @@ class PpoAgent(Agent):
             self._take_up_saved()
 
     def pause(self) -> None:
-        self._hand_over_everything()
+        self.flush()
         self._save(0.0)
 
-    def end_round(self, turn: int) -> None:
-        self._pilot.end_round(turn)
-
     def end_game(self, report: GameReport) -> None:
-        self._hand_over_everything()
+        super().end_game(report)
+        self.flush()
         self._save(0.0 if report.score is None else _SAVE_SECONDS)  # Another game may be starting already.
         report.updates = max(0, self._version - self._version_at_start)
-        report.credited_turns = self._pilot.experience.credited_turns
         if self._learner and report.updates and not self._learner.save_problem:
             report.saved = self._source.weights.snapshot.model.digest()
         if self._learner and report.turns >= _FEWEST_TURNS_TO_JUDGE and 2 * report.credited_turns < report.turns:
@@ -92,7 +90,8 @@ class PpoAgent(Agent):
     def close(self) -> None:
         """Raises UserError if what it has learned is lost."""
         try:
-            self._hand_over_everything()
+            self.flush()
+            self._submit()
             if self._learner and self._learner.has_had_work:
                 self._learner.save(_EXIT_SECONDS)
                 if self._learner.save_problem:
@@ -104,25 +103,24 @@ class PpoAgent(Agent):
         news, self._news = self._news, ""
         return news
 
-    def drawing(self) -> str:
-        return draw(self.senses[0].mind, self._pilot.value)
-
     def _release(self) -> None:
         if self._learner:
             self._learner.close(_EXIT_SECONDS)
         if self._line:
             self._line.close()
 
-    def _load(self) -> None:
+    def _load(self) -> tuple[PlayerSettings, int]:
+        """Returns the player, and the steps of a rollout."""
         weights, learner = self._source.weights, self._learner
         config = override(online_config(weights.snapshot, weights.label), self._settings, "settings")
         if learner and self._line:
             learner.begin(Begin(weights.snapshot, config, self._line.path))
         log.info("%s", self._describe())
-        deliver = self._unsent.append if learner else None
-        self._pilot = Pilot(self.senses, weights.snapshot, config, config.rollout_steps, deliver)
-        self._pilot.policy = weights.snapshot.model.with_spread(config.exploration).policy()
         self._version = weights.snapshot.model.updates
+        if not learner:
+            return PlayerSettings(weights.snapshot), config.rollout_steps
+        narrowed = replace(weights.snapshot, model=weights.snapshot.model.with_spread(config.exploration))
+        return PlayerSettings(narrowed, config, samples=True), config.rollout_steps
 
     def _describe(self) -> str:
         weights, line = self._source.weights, self._line
@@ -134,7 +132,8 @@ class PpoAgent(Agent):
     def _take_up_published(self) -> None:
         published = self._learner.published if self._learner else None
         if published and published.version != self._version:
-            self._pilot.policy, self._version = published.policy, published.version
+            self.use_policy(published.policy)
+            self._version = published.version
 
     def _submit(self) -> None:
         while self._learner and self._unsent:
@@ -159,8 +158,3 @@ class PpoAgent(Agent):
             problem = self._learner.save_problem
             saving = f"could not save: {problem}" if problem else f"saved digest {model.digest()}"
             self._news += f"{self._name} learned from {model.steps - known.steps:,} ticks, and {saving}\n"
-
-    def _hand_over_everything(self) -> None:
-        self._pilot.cut_short()
-        self._pilot.experience.hand_over()
-        self._submit()

@@ -1,0 +1,92 @@
+"""From a network's six outputs to orders, and which of the outputs could make a difference."""
+
+from typing import Annotated
+
+from tankppo.bot.perception.histograms.gunnery import circular_angle, escape_angle, statistical_angle
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.neighbours.aiming import predicted_angle, turns_to_cool
+from tankppo.bot.perception.neighbours.routes import note_move
+from tankppo.bot.perception.tracking import has_lock
+from tankppo.bot.plugins.hooks import remap
+from tankppo.bot.plugins.view import PluginState
+from tankppo.bot.policy.player import Player
+from tankppo.bot.policy.search import steer_search
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Record
+from tankppo.controller import mapping
+from tankppo.controller.mapping import OUTPUTS, References
+from tankppo.controller.orders import carry_out
+from tankppo.game.tick import Intent
+
+_AIM_MATTERS_TURNS = 1.5
+
+
+class Outputs(Record):
+    """The latest decision."""
+
+    means: Annotated[Floats, OUTPUTS]
+    action: Annotated[Floats, OUTPUTS]  # The means, or a sample.
+    counted: Annotated[Floats, OUTPUTS]
+    references: References
+
+
+@kernel
+def follow_outputs(outputs: Outputs, player: Player, mind: Mind, plugin: PluginState, intent: Intent) -> None:
+    """Fill in all of `intent` but the radar's turn."""
+    orders, action = mind.orders, outputs.action[:]
+    power = mapping.chosen_power(action)
+    orders.fire = mapping.wants_to_fire(action) and has_lock(mind)
+    size = mind.setup.width, mind.setup.height
+    if player.mapping == mapping.ARENA:
+        orders.power = power
+        mapping.map_to_arena(action, size, orders)
+    else:
+        # A bullet leaves along the direction that the previous tick chose, so it must have that tick's power too.
+        orders.power = mind.loaded_power
+        _find_references(mind, player, action, power, outputs.references)
+        if player.mapping == mapping.RELATIVE:
+            mapping.map_relative(action, outputs.references, orders)
+        else:
+            mapping.map_orbit(action, outputs.references, size, orders)
+            note_move(mind, mapping.one_of_three(action[0]), mapping.chosen_lean(action))
+    mind.loaded_power = power
+    searching = steer_search(mind)
+    if searching:
+        mind.regret = 0.0
+    if player.hooks.mapping:
+        remap(mind, plugin, player.hooks.mapping, action)
+    carry_out(orders, mind.me, mind.setup, intent)
+    _mark_counted(mind, player, intent, searching, outputs.counted[:])
+
+
+@kernel
+def _find_references(mind: Mind, player: Player, action: Floats, power: float, references: References) -> None:
+    enemy = mind.enemy
+    references.x, references.y, references.orbit = mind.me.x, mind.me.y, mind.now.course.orbit
+    references.towards_x, references.towards_y, references.distance = enemy.towards_x, enemy.towards_y, enemy.distance
+    if player.mapping == mapping.ORBIT:
+        references.predicted_angle = predicted_angle(mind, mapping.one_of_three(action[mapping.PREDICTOR]), power)
+    elif action[mapping.PREDICTOR] > 0.0:
+        references.predicted_angle = statistical_angle(mind, power)
+    else:
+        references.predicted_angle = circular_angle(mind, power, enemy.pose.turn_rate)
+    references.escape_angle = escape_angle(mind, power)
+
+
+@kernel
+def _mark_counted(mind: Mind, player: Player, intent: Intent, searching: bool, counted: Floats) -> None:
+    """Except in arena coordinates, aim and power count only if a shot can follow, and fire only with a cool gun.
+
+    The goto outputs do not count during a search. A plugin's mapping may make any use of any output, so
+    then all count.
+    """
+    counted[:] = 1.0
+    if searching and not player.hooks.mapping:
+        counted[0] = counted[1] = 0.0
+    if player.mapping != mapping.ARENA and not player.hooks.mapping:
+        heat = mind.me.gun_heat
+        nearly_cool = heat <= _AIM_MATTERS_TURNS * mind.setup.gun_cooling_rate
+        if player.mapping == mapping.ORBIT:
+            nearly_cool = turns_to_cool(mind) <= 1
+        counted[2] = counted[mapping.PREDICTOR] = counted[mapping.POWER] = nearly_cool and intent.firepower == 0.0
+        counted[mapping.FIRE] = heat == 0.0

@@ -1,0 +1,155 @@
+"""One tank's side of a game. Live play, training, evaluation and the environments all run these kernels.
+
+tick -> `take_in` (perceive, reward, observe) -> `decide` (the actor, on many seats at once) -> `act` -> intent
+"""
+
+from typing import Annotated
+
+from tankppo.bot.perception.features import FEATURES, Features
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.observe import observe
+from tankppo.bot.perception.perceive import begin_game, note_intent, perceive
+from tankppo.bot.plugins.hooks import consult
+from tankppo.bot.plugins.view import PluginState, forget_memories
+from tankppo.bot.policy.outputs import Outputs, follow_outputs
+from tankppo.bot.policy.player import CALLER, NETWORK, SCRIPT, Player
+from tankppo.bot.policy.reward import Terms, is_decided, tick_reward, worth_in_flight
+from tankppo.bot.radar import sweep_radar
+from tankppo.bot.sparring.guest import spar
+from tankppo.bot.sparring.movers import Habits
+from tankppo.bot.sparring.scripts import draw_habits, needs_statistics
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Record, SameBytesAs, Table
+from tankppo.compiled.rng import Rng
+from tankppo.controller.mapping import OUTPUTS
+from tankppo.game.tick import Intent, Setup, Tick
+from tankppo.ppo.config import MAX_WIDTH
+from tankppo.ppo.gaussian import sample
+from tankppo.ppo.inference import Workspace, run_actor, run_critic
+
+NOT_RECORDED = -1
+_BATCH_ROWS = 48
+_PITCH = MAX_WIDTH + 16  # Not a power of two, or every row would fall in the same sets of the cache.
+
+
+class Lane(Record):
+    """Where a seat's transitions go; see `recording.py`."""
+
+    index: int  # In the rollout, or NOT_RECORDED.
+    row: int  # The rows before it are complete.
+    first_row: int  # From here on, the rows are successive turns of one round.
+    applied_turn: int  # Of the latest decision that is known to have landed.
+    credited_turns: int  # How many have.
+
+
+class Seat(Record):
+    player: int  # An index into the players.
+    awaits_actor: bool
+    reward: float  # For the latest tick.
+    advance: float  # What a caller has been paid for shots that are still in flight.
+    rng: Rng  # For sampling.
+    lane: Lane
+    outputs: Outputs
+    paid: Terms
+    habits: Habits
+    observation: Annotated[Floats, 1, MAX_WIDTH]
+    plugin: PluginState
+    mind: Mind
+
+
+class Scratch(Record):
+    """One thread's working memory."""
+
+    tick: Tick
+    intent: Intent
+    features: Features
+    feature_vector: Annotated[Floats, len(FEATURES), SameBytesAs("features")]
+    value: Annotated[Floats, 1]
+    batch_seats: Annotated[Table[int], _BATCH_ROWS]
+    batch_means: Annotated[Floats, _BATCH_ROWS, OUTPUTS]
+    batch: Annotated[Floats, _BATCH_ROWS, _PITCH]
+    work: Workspace
+
+
+@kernel
+def take_seat(seat: Seat, player: Player, setup: Setup, tank_id: int) -> None:
+    """A game begins. Seed `seat.rng` and `seat.mind.rng` first if it is to repeat."""
+    scripted = player.kind == SCRIPT
+    begin_game(seat.mind, setup, tank_id, needs_statistics(player.script) if scripted else player.keeps_statistics)
+    forget_memories(seat.plugin)
+    if scripted:
+        draw_habits(player.script, seat.mind, seat.habits)
+
+
+@kernel
+def take_in(seat: Seat, player: Player, scratch: Scratch, new_round: bool) -> None:
+    """Perceive `scratch.tick`, and set the seat's reward and observation."""
+    mind = seat.mind
+    perceive(mind, scratch.tick, new_round)
+    seat.awaits_actor = player.kind == NETWORK and not is_decided(mind)
+    if player.kind == SCRIPT:
+        return
+    consult(mind, seat.plugin, player.hooks)
+    if new_round:
+        seat.reward = seat.advance = 0.0
+    elif player.is_paid:
+        _pay(seat, player)
+    observe(mind, player.groups, scratch.features)
+    for index in range(player.layout.inputs):
+        at = int(player.positions[index])
+        seat.observation[0, index] = scratch.feature_vector[at] if at >= 0 else seat.plugin.features[~at].value
+
+
+@kernel
+def _pay(seat: Seat, player: Player) -> None:
+    """A caller's earlier rewards cannot be changed, so to credit a shot it is paid in advance and settled later."""
+    seat.reward = tick_reward(seat.mind, seat.plugin, player.reward, seat.paid)
+    if player.kind == CALLER and player.credits_shots:
+        advance = worth_in_flight(seat.mind, player.reward)
+        seat.reward, seat.advance = seat.reward + advance - seat.advance, advance
+
+
+@kernel
+def decide(seats: Table[Seat], players: Table[Player], policies: Floats, scratch: Scratch) -> None:
+    """Choose the outputs of every seat that awaits the actor, in one batch for each player."""
+    for first in range(len(seats)):
+        if not seats[first].awaits_actor:
+            continue
+        number = seats[first].player
+        player, policy, rows = players[number], policies[number], 0
+        for index in range(first, len(seats)):
+            seat = seats[index]
+            if seat.awaits_actor and seat.player == number and rows < _BATCH_ROWS:
+                for column in range(player.layout.inputs):
+                    scratch.batch[rows, column] = seat.observation[0, column]
+                seat.awaits_actor, scratch.batch_seats[rows] = False, index
+                rows += 1
+        run_actor(player.layout, policy, scratch.batch[:rows], scratch.work, scratch.batch_means[:])
+        for row in range(rows):
+            _choose(seats[scratch.batch_seats[row]], player, policy, scratch.batch_means[row])
+
+
+@kernel
+def _choose(seat: Seat, player: Player, policy: Floats, means: Floats) -> None:
+    outputs = seat.outputs
+    for output in range(OUTPUTS):
+        outputs.means[output] = outputs.action[output] = means[output]
+    if player.samples:
+        sample(outputs.means[:], policy[player.layout.log_std_start :], seat.rng, outputs.action[:])
+
+
+@kernel
+def act(seat: Seat, player: Player, intent: Intent) -> None:
+    if player.kind == SCRIPT:
+        spar(player.script, player.hooks.guest, seat.mind, seat.plugin, seat.habits, intent)
+    else:
+        follow_outputs(seat.outputs, player, seat.mind, seat.plugin, intent)
+    sweep_radar(seat.mind, intent)
+    note_intent(seat.mind, intent)
+
+
+@kernel
+def value_of(seat: Seat, player: Player, policy: Floats, scratch: Scratch) -> float:
+    """The critic's estimate for the seat's latest observation, in units of the normalised return."""
+    run_critic(player.layout, policy, seat.observation[:], scratch.work, scratch.value[:])
+    return float(scratch.value[0])

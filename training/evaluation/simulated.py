@@ -1,0 +1,38 @@
+"""An exam's games in the simulator. Each depends on its number and its two players, and on no other game."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tankppo.bot.policy.player import PlayerSettings
+from tankppo.store.snapshot_file import decode_snapshot
+from tankppo.training.evaluation import protocol
+from tankppo.training.evaluation.games import Opponent, Tallies, rounds_in
+from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some games, with all that another machine needs to play them."""
+
+    snapshot: bytes
+    opponent: Opponent
+    games: range
+    rounds: int  # Of the whole exam.
+    starts: int
+
+
+def set_up(batch: Batch) -> Games:
+    players = decode_snapshot(batch.snapshot, "the evaluated snapshot"), batch.opponent.player()
+    games = Games([PlayerSettings(each) for each in players], [(0, 1)] * len(batch.games), GamesConfig())
+    for index, number in enumerate(batch.games):
+        game = games.new_game(index, (protocol.STREAM, batch.starts, number), rounds_in(number, batch.rounds))
+        # The server moves tanks in order, so the players take turns to be first.
+        game.first_tank, game.radar_offset = number % 2, protocol.RADAR_OFFSET
+    return games
+
+
+def play_batch(batch: Batch) -> Tallies:
+    games = set_up(batch)
+    games.play(UNLIMITED)
+    return np.array(games.tallies[:, 1].tolist(), np.float64)

@@ -1,0 +1,125 @@
+"""All the arenas of a run, and whom the learner meets in each."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tankppo.bot.config import SPARRING_BOTS, TERMS
+from tankppo.bot.policy.player import PlayerSettings
+from tankppo.compiled.records import Floats
+from tankppo.compiled.threads import ThreadPool
+from tankppo.game.messages import GameSetup
+from tankppo.match.scores import Tally
+from tankppo.ppo.rollout import Rollout
+from tankppo.ppo.snapshot import Snapshot
+from tankppo.training.config import MAX_LEAGUE, TrainConfig
+from tankppo.training.league.ratings import AMONG_PAST, BY_RATING, League
+from tankppo.training.rollout.games import Games, GamesConfig
+
+SHORTEST_SIDE, LONGEST_SIDE = 400, 2000  # Of the arenas that vary.
+SELF, PAST = "self", "past"
+
+
+class Arenas:
+    """The players are the learner, the sparring bots, any `others`, and then the league's slots.
+
+    `config.sparring` may name `others`, which can be snapshots of any shape. The league begins as `past`, or else as
+    the learner itself.
+    """
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        snapshot: Snapshot,
+        pool: ThreadPool,
+        past: Sequence[Floats] = (),
+        others: Mapping[str, PlayerSettings] = {},
+    ) -> None:
+        named = {SELF: PlayerSettings(snapshot, config, samples=True)} | {n: PlayerSettings(n) for n in SPARRING_BOTS}
+        named |= {part.name: PlayerSettings(part) for part in snapshot.parts("sparring_bot")} | dict(others)
+        self._names, self._pool, self._config = list(named), pool, config
+        self._added_terms = [part.name for part in snapshot.parts("reward")]
+        self._policy_size = len(snapshot.model.policy())
+
+        rated, among_past, fixed = divide_arenas(config)
+        slots = [PlayerSettings(snapshot, samples=config.past_samples)] * league_slots(config)
+        opponents = [len(named)] * (rated + among_past) + [self._names.index(name) for name in fixed]
+        self._met = {*fixed, *([PAST] if rated + among_past else ()), *(config.sparring if rated else ())}
+        self.games = _new_games(config, [*named.values(), *slots], opponents)
+        self.games.games["draws_by"][: rated + among_past] = [BY_RATING] * rated + [AMONG_PAST] * among_past
+        for index in range(config.arenas):
+            self.games.new_game(index, (config.seed, snapshot.model.steps, index), rounds=0)
+
+        listed = np.array([config.sparring.count(name) for name in named])
+        self.league = League(listed, self.games.policies, config.league_size)
+        self.sparring_players = range(1, len(named))
+        for policy in past or [snapshot.model.policy()]:
+            self.league.admit(policy)
+
+    def play(self, policy: Floats) -> Rollout:
+        """Play one rollout in every arena. The buffer is reused by the next call."""
+        games = self.games
+        games.policies[0, : len(policy)] = policy
+        games.seats["paid"] = games.tallies[:] = 0
+        games.play(self._config.rollout_steps, self.league.odds(), self._pool)
+        self.league.rate(games.tallies)
+        return games.rollout
+
+    def admit(self, policy: Floats) -> None:
+        self.league.admit(policy, self.games.seats["player"].ravel().tolist())
+
+    def past_policies(self) -> list[Floats]:
+        """The oldest first."""
+        return [self.games.policies[slot, : self._policy_size] for slot in self.league.past]
+
+    def results(self) -> dict[str, Tally]:
+        """By opponent, for the latest rollout."""
+        tallies, named = self.games.tallies, len(self._names)
+        columns = {SELF: tallies[:, 0], PAST: tallies[:, named:]}
+        columns |= {self._names[player]: tallies[:, player] for player in self.sparring_players}
+        return {
+            name: Tally(*(column[field].sum().item() for field in column.dtype.names))
+            for name, column in columns.items()
+            if name in self._met
+        }
+
+    def rewards(self) -> dict[str, float]:
+        """What each term paid per step, in the latest rollout."""
+        paid = self.games.seats["paid"]
+        terms = {term: paid[term] for term in TERMS} | dict(zip(self._added_terms, paid["added"].T, strict=False))
+        return {term: float(amounts.sum()) / self.games.rollout.rewards.size for term, amounts in terms.items()}
+
+    def memory(self) -> list[Any]:
+        return [*self.games.memory(), *self.league.memory()]
+
+
+def divide_arenas(config: TrainConfig) -> tuple[int, int, list[str]]:
+    """How many draw each opponent by rating, how many from the past snapshots, and the opponent in each of the rest."""
+    past = round(config.arenas * config.past_play)
+    own = config.arenas - past
+    if config.sparring:
+        own = min(own, round(config.arenas * config.self_play))
+    rated = round((config.arenas - past - own) * config.league_play)
+    scripts = itertools.islice(itertools.cycle(config.sparring), config.arenas - past - own - rated)
+    return rated, past, [*[SELF] * own, *scripts]
+
+
+def league_slots(config: TrainConfig) -> int:
+    rated, past, _ = divide_arenas(config)
+    return config.league_size + min(rated + past, MAX_LEAGUE)
+
+
+def _new_games(config: TrainConfig, players: Sequence[PlayerSettings], opponents: Sequence[int]) -> Games:
+    """Which arenas vary, and their sizes, depend on the seed alone."""
+    rng = np.random.default_rng([config.seed, config.arenas])
+    sizes = np.exp(rng.uniform(np.log(SHORTEST_SIDE), np.log(LONGEST_SIDE), (config.arenas, 2))).round()
+    usual = rng.permutation(config.arenas) >= config.arenas * config.varied_arenas
+    sizes[usual] = config.arena_width, config.arena_height
+    width, height = sizes.max(axis=0).astype(int).tolist()
+    largest = GameSetup(gun_cooling_rate=config.gun_cooling_rate, arena_width=width, arena_height=height)
+    schedule = GamesConfig(largest, config.rollout_steps, config.max_game_rounds, config.max_round_turns)
+    games = Games(players, [(0, opponent) for opponent in opponents], schedule)
+    games.worlds.arenas["setup"]["width"], games.worlds.arenas["setup"]["height"] = sizes.T
+    return games
