@@ -107,7 +107,7 @@ def test_the_stated_fraction_of_arenas_vary_in_size():
 def damage_rewards(credit, steps):
     only_damage = {"reward_energy_lead": 0.0, "reward_outcome": 0.0, "reward_share": 0.0, "reward_damage_dealt": 1.0}
     duel = {"arenas": 1, "sparring": ("sitter",), "rollout_steps": steps, "reward_regret": 0.0, "reward_prospects": 0.0}
-    return rollout_of(random_snapshot(0), credit_shots=credit, **duel, **only_damage)
+    return rollout_of(random_snapshot(0), credit_shots=credit, seed=1, **duel, **only_damage)
 
 
 def test_a_hit_is_paid_to_the_decision_that_fired():
