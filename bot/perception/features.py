@@ -4,48 +4,40 @@ A released feature keeps its name and meaning for good. To change one, add it ag
 """
 
 import functools
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_type_hints
 
-from tankppo.bot.perception.mind import (
-    EXPERTS,
-    HISTOGRAMS,
-    NEIGHBOURS,
-    NOISE_INPUTS,
-    OPTIONS,
-    PREDICTORS,
-    REACH_POINTS,
-    THREATS,
-)
+from tankppo.bot.perception.histograms.dodging import REACH_POINTS
+from tankppo.bot.perception.mind import NOISE_INPUTS
+from tankppo.bot.perception.neighbours.aiming import PREDICTORS
+from tankppo.bot.perception.neighbours.forecast import EXPERTS
+from tankppo.bot.perception.neighbours.routes import OPTIONS
+from tankppo.bot.perception.scene import THREATS, Needs
 from tankppo.compiled.records import Float32, Floats, Record
+from tankppo.controller.mapping import MAPPINGS, ORBIT, RELATIVE
 
-# Features are worked out in groups, as flags. The two kinds of statistics are groups too.
-PLAIN = 4
-FRAME = 8
-COMMON = 16
-
+# Features are worked out in groups. All but the common one are fields of `Needs`.
 FEATURE_SETS = {
-    "plain": COMMON | PLAIN,
-    "relative": COMMON | FRAME | HISTOGRAMS,
-    "surfing": COMMON | FRAME | NEIGHBOURS,
+    "plain": ("common", "plain"),
+    "relative": ("common", "frame", "histograms"),
+    "surfing": ("common", "frame", "neighbours"),
 }
 
 
 @dataclass(frozen=True)
 class About:
-    group: int
+    group: str
     text: str
     version: int = 1
 
     @property
     def sets(self) -> tuple[str, ...]:
-        return tuple(name for name, groups in FEATURE_SETS.items() if groups & self.group)
+        return tuple(name for name, groups in FEATURE_SETS.items() if self.group in groups)
 
 
 _common, _plain, _frame, _histograms, _neighbours = (
-    functools.partial(About, group) for group in (COMMON, PLAIN, FRAME, HISTOGRAMS, NEIGHBOURS)
+    functools.partial(About, group) for group in ("common", "plain", "frame", "histograms", "neighbours")
 )
 
 
@@ -153,6 +145,13 @@ def feature_set(name: str) -> tuple[str, ...]:
     return tuple(feature for feature, (_, about) in FEATURES.items() if name in about.sets)
 
 
-def groups_of(features: Sequence[str]) -> int:
-    """A plugin's are in none."""
-    return functools.reduce(operator.or_, (FEATURES[name][1].group for name in features if name in FEATURES), 0)
+def needs_of(features: Sequence[str], mapping: str, has_plugin: bool = False) -> Needs:
+    """What a mind must work out for a policy with these inputs and this action mapping."""
+    groups = {FEATURES[name][1].group for name in features if name in FEATURES}
+    needs = Needs.new()
+    needs.plain, needs.frame = "plain" in groups, "frame" in groups
+    needs.neighbours = "neighbours" in groups or MAPPINGS[mapping] == ORBIT
+    # The frame's features and a plugin's view have the nearest waves, which either family follows.
+    lacks_waves = (needs.frame or has_plugin) and not needs.neighbours
+    needs.histograms = "histograms" in groups or MAPPINGS[mapping] == RELATIVE or lacks_waves
+    return needs

@@ -6,7 +6,8 @@ change. Whatever is learned comes from true ticks: the true picture is put back 
 """
 
 from tankppo.bot.perception.latency import intent_due
-from tankppo.bot.perception.mind import Mind, Pose
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.scene import Pose
 from tankppo.bot.perception.tracking import note_own_state, relate
 from tankppo.compiled.jit import kernel
 from tankppo.game import rules

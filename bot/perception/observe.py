@@ -2,24 +2,14 @@
 
 import math
 
-from tankppo.bot.perception.features import FRAME, PLAIN, Features
-from tankppo.bot.perception.histograms.gunnery import shot_prospects
-from tankppo.bot.perception.mind import (
-    BACK,
-    EXPERTS,
-    HABIT,
-    HISTOGRAMS,
-    NEIGHBOURS,
-    NOISE_INPUTS,
-    ONWARDS,
-    OPTIONS,
-    PREDICTORS,
-    REACH_POINTS,
-    RECENT,
-    STOP,
-    THREATS,
-    Mind,
-)
+from tankppo.bot.perception.features import Features
+from tankppo.bot.perception.histograms.dodging import REACH_POINTS
+from tankppo.bot.perception.mind import NOISE_INPUTS, Mind
+from tankppo.bot.perception.neighbours.aiming import HABIT, PREDICTORS, RECENT
+from tankppo.bot.perception.neighbours.forecast import EXPERTS
+from tankppo.bot.perception.neighbours.routes import BACK, ONWARDS, OPTIONS, STOP
+from tankppo.bot.perception.scene import THREATS
+from tankppo.bot.perception.shots import shot_prospects
 from tankppo.bot.perception.standing import hit_rates, share_so_far
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.compiled.jit import kernel
@@ -55,15 +45,15 @@ def _aim_left(mind: Mind) -> float:
 
 
 @kernel
-def observe(mind: Mind, groups: int, f: Features) -> None:
+def observe(mind: Mind, f: Features) -> None:
     _observe_common(mind, f)
-    if groups & PLAIN:
+    if mind.needs.plain:
         _observe_plain(mind, f)
-    if groups & FRAME:
+    if mind.needs.frame:
         _observe_frame(mind, f)
-    if groups & HISTOGRAMS:
+    if mind.needs.histograms:
         _observe_histograms(mind, f)
-    if groups & NEIGHBOURS:
+    if mind.needs.neighbours:
         _observe_routes(mind, f)
         _observe_game(mind, f)
 
@@ -107,7 +97,7 @@ def _observe_plain(mind: Mind, f: Features) -> None:
 @kernel
 def _observe_frame(mind: Mind, f: Features) -> None:
     """These are the same however the fight is turned or mirrored, so one lesson serves every orientation."""
-    me, enemy, gunnery = mind.me, mind.enemy, mind.gunnery
+    me, enemy = mind.me, mind.enemy
     f.low_energy, f.enemy_low_energy = min(me.energy / 16.0, 1.0), min(enemy.energy / 16.0, 1.0)
     f.closeness = 100.0 / max(enemy.distance, 2.0 * rules.TANK_RADIUS)
     f.inactivity = min(mind.inactive_turns / max(mind.setup.max_inactivity_turns, 1), 1.0)
@@ -122,7 +112,7 @@ def _observe_frame(mind: Mind, f: Features) -> None:
     f.enemy_reversal_age = _age(mind.turn - course.reversal_turn)
     f.enemy_room[0] = min(course.room_onwards / enemy.distance, 1.0)
     f.enemy_room[1] = min(course.room_back / enemy.distance, 1.0)
-    f.hit_rate, f.enemy_hit_rate = gunnery.hit_rate, mind.dodging.hit_rate
+    f.hit_rate, f.enemy_hit_rate = mind.standing.recent_hit_rate, mind.standing.enemy_recent_hit_rate
     in_flight, on_target = shot_prospects(mind)
     f.shots_in_flight, f.shots_on_target = min(in_flight / 32.0, 2.0), min(on_target / 16.0, 2.0)
     for rank in range(THREATS):
@@ -152,10 +142,10 @@ def _observe_histograms(mind: Mind, f: Features) -> None:
     f.predicted_factor[1], f.confidence = gunnery.statistical_factor, gunnery.confidence
     f.predictor_hit_rate[0], f.predictor_hit_rate[1] = gunnery.circular_hit_rate, gunnery.statistical_hit_rate
     for rank in range(THREATS):
-        threat, safest = mind.threats[rank], REACH_POINTS - 1
+        threat, danger, safest = mind.threats[rank], mind.dodging.danger[rank], REACH_POINTS - 1
         for point in range(REACH_POINTS):
-            f.wave_danger[rank * REACH_POINTS + point] = threat.danger[point] if threat.present else 0.0
-            if threat.danger[point] < threat.danger[safest]:
+            f.wave_danger[rank * REACH_POINTS + point] = danger[point] if threat.present else 0.0
+            if danger[point] < danger[safest]:
                 safest = point
         f.wave_safest[rank] = 2.0 * safest / (REACH_POINTS - 1) - 1.0 if threat.present else 0.0
 
@@ -164,7 +154,7 @@ def _observe_histograms(mind: Mind, f: Features) -> None:
 def _observe_routes(mind: Mind, f: Features) -> None:
     options, course = mind.routes.options, mind.now.course
     least = options[mind.routes.safest].cost
-    f.safest_move, f.least_cost, f.lean = mind.routes.safest - STOP, min(4.0 * least, 3.0), mind.lean / 45.0
+    f.safest_move, f.least_cost, f.lean = mind.routes.safest - STOP, min(4.0 * least, 3.0), mind.routes.lean / 45.0
     for move in range(OPTIONS):
         regret = options[move].cost - least
         f.move_regret[move], f.move_risk[move] = regret / (regret + 0.02), min(5.0 * options[move].risk, 2.0)
@@ -185,7 +175,7 @@ def _observe_game(mind: Mind, f: Features) -> None:
         f.aim_hit_rate[predictor] = rules.clamp(20.0 * (aiming.hit_rates[predictor] - mean_rate), -2.0, 2.0)
     f.aim_chance[0], f.aim_chance[1] = 2.0 * aiming.chances[HABIT], 2.0 * aiming.chances[RECENT]
     for expert in range(EXPERTS):
-        f.gun_trust[expert] = mind.wary.trust[expert]
+        f.gun_trust[expert] = mind.forecasts.trust[expert]
     ours, theirs = hit_rates(standing)
     f.game_hit_rate[0], f.game_hit_rate[1] = 3.0 * math.sqrt(ours), 3.0 * math.sqrt(theirs)
     f.experience, f.share = standing.enemy_shots / (standing.enemy_shots + 150.0), 2.0 * share_so_far(standing) - 1.0

@@ -1,28 +1,16 @@
 """Taking in a tick. The order of its events does not matter."""
 
+from tankppo.bot.perception.enemy_waves import add_enemy_wave, end_enemy_wave, find_threats, gap_to, wave_of
 from tankppo.bot.perception.foresight import look_ahead, look_back, tick_turn
-from tankppo.bot.perception.histograms.dodging import assess_threats, forget_enemy_gun, learn_from_bullet, retire_waves
-from tankppo.bot.perception.histograms.gunnery import (
-    add_shot,
-    end_shot,
-    forget_enemy_movement,
-    learn_from_gun_waves,
-    study_enemy,
-)
+from tankppo.bot.perception.histograms import dodging, gunnery
 from tankppo.bot.perception.latency import forget_intents, forget_latency, note_echo, note_sent
-from tankppo.bot.perception.mind import ENEMY_WAVES, HISTOGRAMS, HITS, NEIGHBOURS, SHOTS, SIGHTINGS, Course, Mind
-from tankppo.bot.perception.neighbours.aiming import (
-    drop_aim_waves,
-    forget_aiming,
-    learn_from_aim_waves,
-    note_firing,
-    note_seen_bullet,
-    take_aim,
-)
-from tankppo.bot.perception.neighbours.forecast import cast_shadows, forget_forecasts
-from tankppo.bot.perception.neighbours.routes import plan_routes
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.neighbours import aiming, forecast, routes
+from tankppo.bot.perception.scene import ENEMY_WAVES, HITS, SHOTS, SIGHTINGS, THREATS, Course, Needs
+from tankppo.bot.perception.shots import add_shot, end_shot
 from tankppo.bot.perception.standing import forget_standing, keep_score
-from tankppo.bot.perception.tracking import choose_scan, energy_before_hits, follow, note_own_state, relate
+from tankppo.bot.perception.tracking import choose_scan, energy_before_hits, follow, is_target, note_own_state, relate
+from tankppo.bot.perception.waves import guess_factor
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.rng import between, uniform
 from tankppo.game import rules
@@ -46,15 +34,14 @@ _FAST_NOISE_TURNS = 10.0
 
 
 @kernel
-def begin_game(mind: Mind, setup: Setup, my_id: int, keeps_statistics: int) -> None:
+def begin_game(mind: Mind, setup: Setup, my_id: int, needs: Needs) -> None:
     """Forget the previous opponent. Seed `mind.rng` first if the game is to repeat."""
-    mind.setup, mind.my_id, mind.keeps_statistics = setup, my_id, keeps_statistics
+    mind.setup, mind.my_id, mind.needs = setup, my_id, needs
     mind.turn, mind.turns_ahead, mind.scans_follow_hits = 0, 0, False
-    mind.search.taste[:] = 1.0
-    forget_enemy_gun(mind.dodging)
-    forget_enemy_movement(mind.gunnery)
-    forget_aiming(mind.aiming)
-    forget_forecasts(mind.wary)
+    dodging.forget(mind.dodging)
+    gunnery.forget(mind.gunnery)
+    aiming.forget(mind.aiming)
+    forecast.forget(mind.forecasts)
     forget_standing(mind.standing)
     forget_latency(mind.latency)
 
@@ -73,7 +60,7 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
             mind.ledger.hit_wall = True
     scan = choose_scan(mind, tick)
     if scan >= 0:
-        follow(mind, tick.events[scan], energy_before_hits(mind, tick, tick.events[scan]))
+        _note_scan(mind, tick, tick.events[scan])
     for index in range(tick.event_count):  # ...but before its bullet hits and its zap.
         _note_bullet(mind, tick.events[index])
     if mind.inactive_turns > mind.setup.max_inactivity_turns:
@@ -91,24 +78,74 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
 @kernel
 def _learn(mind: Mind, scanned: bool) -> None:
     """From the waves that have reached either tank."""
-    if mind.keeps_statistics:
-        retire_waves(mind)
-    if scanned and mind.keeps_statistics & HISTOGRAMS:
-        learn_from_gun_waves(mind)
-    if scanned and mind.keeps_statistics & NEIGHBOURS:
-        learn_from_aim_waves(mind)
+    for index in range(ENEMY_WAVES if _follows_waves(mind) else 0):
+        if mind.enemy_waves[index].wave.active:
+            _watch_wave(mind, index)
+    if scanned and mind.needs.histograms:
+        gunnery.learn(mind.gunnery, mind)
+    if scanned and mind.needs.neighbours:
+        aiming.learn(mind.aiming, mind)
 
 
 @kernel
 def _plan(mind: Mind, scanned: bool) -> None:
-    if mind.keeps_statistics:
-        assess_threats(mind)
-    if scanned and mind.keeps_statistics & HISTOGRAMS:
-        study_enemy(mind)
-    if scanned and mind.keeps_statistics & NEIGHBOURS:
-        take_aim(mind)
-    if mind.keeps_statistics & NEIGHBOURS:
-        plan_routes(mind)
+    if _follows_waves(mind):
+        find_threats(mind)
+    if mind.needs.histograms:
+        dodging.plan(mind.dodging, mind)
+        if scanned:
+            gunnery.plan(mind.gunnery, mind)
+    if mind.needs.neighbours:
+        routes.plan(mind.routes, mind.forecasts, mind)
+        if scanned:
+            aiming.plan(mind.aiming, mind)
+
+
+@kernel
+def _follows_waves(mind: Mind) -> bool:
+    return mind.needs.histograms or mind.needs.neighbours
+
+
+@kernel
+def _note_scan(mind: Mind, tick: Tick, scan: Event) -> None:
+    origin = mind.enemy.pose.x, mind.enemy.pose.y
+    if not is_target(mind, scan):
+        gunnery.drop_waves(mind.gunnery)
+        aiming.drop_waves(mind.aiming)
+    if follow(mind, scan, energy_before_hits(mind, tick, scan)) and _follows_waves(mind):
+        index = add_enemy_wave(mind, origin, mind.enemy.last_power)
+        if mind.needs.histograms:
+            dodging.note_wave(mind.dodging, mind, index)
+        if mind.needs.neighbours:
+            forecast.note_wave(mind.forecasts, mind, index)
+
+
+@kernel
+def _watch_wave(mind: Mind, index: int) -> None:
+    """One that has passed the bot has missed it."""
+    gap = gap_to(mind, mind.enemy_waves[index].wave)
+    if gap <= 0.0 and mind.needs.neighbours:
+        forecast.note_passing(mind.forecasts, mind, index)
+    if gap < -rules.TANK_RADIUS - rules.MAX_SPEED:
+        end_enemy_wave(mind, index, False)
+        if mind.needs.neighbours:
+            forecast.note_miss(mind.forecasts, index)
+
+
+@kernel
+def _note_enemy_bullet(mind: Mind, bullet: BulletState, hit_me: bool) -> None:
+    """It has shown itself by hitting the bot or one of its bullets, so its wave is spent."""
+    index = wave_of(mind, bullet)
+    if index < 0:
+        return
+    wave = mind.enemy_waves[index].wave
+    wave.active, factor = False, guess_factor(wave, bullet.direction)
+    if hit_me:
+        end_enemy_wave(mind, index, True)
+    if mind.needs.neighbours:
+        forecast.note_bullet(mind.forecasts, mind, index, factor, hit_me)
+    if mind.needs.histograms:
+        dodging.note_bullet(mind.dodging, mind, index, factor)
 
 
 @kernel
@@ -119,7 +156,7 @@ def note_intent(mind: Mind, intent: Intent) -> None:
 
 @kernel
 def _begin_round(mind: Mind, tick: Tick) -> None:
-    enemy, pose, gunnery = mind.enemy, mind.enemy.pose, mind.gunnery
+    enemy, pose, standing = mind.enemy, mind.enemy.pose, mind.standing
     mind.turn, mind.inactive_turns, mind.me, mind.loaded_power = 0, 0, tick.state, _FIRST_POWER
     mind.orders.goto_x = mind.orders.aim_x = tick.state.x
     mind.orders.goto_y = mind.orders.aim_y = tick.state.y
@@ -128,9 +165,9 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     pose.direction, pose.heading_x, pose.heading_y, pose.speed, pose.turn_rate = 0.0, 1.0, 0.0, 0.0, 0.0
     enemy.id = enemy.seen_turn = enemy.shot_turn = mind.enemy_wave_count = mind.search_began_turn = 0
     enemy.energy, enemy.gun_heat, enemy.last_power = rules.START_ENERGY, rules.START_GUN_HEAT, 0.0
-    gunnery.circular_factor = gunnery.statistical_factor = gunnery.confidence = 0.0
-    mind.lean = mind.regret = mind.standing.prospects = mind.standing.round_dealt = mind.standing.round_taken = 0.0
-    drop_aim_waves(mind.aiming)
+    mind.gunnery.circular_factor = mind.gunnery.statistical_factor = mind.gunnery.confidence = 0.0
+    mind.routes.lean = mind.regret = standing.prospects = standing.round_dealt = standing.round_taken = 0.0
+    aiming.drop_waves(mind.aiming)
     _reset_course(enemy.course)
     _reset_course(mind.now.course)
     note_own_state(mind, mind.me.speed)
@@ -138,6 +175,8 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     forget_intents(mind.latency)
     for index in range(ENEMY_WAVES):
         mind.enemy_waves[index].wave.active = False
+    for index in range(THREATS):
+        mind.threats[index].present = False
     for index in range(SHOTS):
         mind.shots[index].active = False
     for index in range(SIGHTINGS):
@@ -148,6 +187,7 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
 def _reset_course(course: Course) -> None:
     course.orbit, course.lateral, course.acceleration, course.reversal_turn = 1.0, 0.0, 0.0, 0
     course.braking_turn, course.recent_drift, course.lasting_drift = 0, 0.0, 0.0
+    course.advancing = course.room_onwards = course.room_back = 0.0
 
 
 @kernel
@@ -185,15 +225,15 @@ def _note_bullet(mind: Mind, event: Event) -> None:
     bullet = event.bullet
     if event.kind == BULLET_FIRED:
         slot, mind.ledger.fired = add_shot(mind, bullet), bullet.power
-        if mind.keeps_statistics & NEIGHBOURS:
-            note_firing(mind)
-            cast_shadows(mind, mind.shots[slot])
+        if mind.needs.neighbours:
+            aiming.note_firing(mind.aiming, mind)
+            forecast.cast_shadows(mind.forecasts, mind, mind.shots[slot])
     elif event.kind == BULLET_HIT_WALL:
         end_shot(mind, bullet, False)
     elif event.kind == BULLET_HIT_BULLET:
         _end_seen_shot(mind, bullet, False)
         if event.other_bullet.owner_id != mind.my_id:
-            learn_from_bullet(mind, event.other_bullet, False)
+            _note_enemy_bullet(mind, event.other_bullet, False)
     elif event.kind == BULLET_HIT_BOT:
         mind.inactive_turns = 0
         credited = rules.clamp(event.energy + event.damage, 0.0, event.damage)
@@ -201,7 +241,7 @@ def _note_bullet(mind: Mind, event: Event) -> None:
             mind.ledger.damage_taken += credited
             mind.standing.enemy_hits += 1
             _change_enemy_energy(mind, bullet.owner_id, rules.hit_refund(bullet.power))
-            learn_from_bullet(mind, bullet, True)
+            _note_enemy_bullet(mind, bullet, True)
         else:
             mind.ledger.damage_dealt += credited
             _change_enemy_energy(mind, event.bot_id, -credited)
@@ -215,8 +255,8 @@ def _note_bullet(mind: Mind, event: Event) -> None:
 @kernel
 def _end_seen_shot(mind: Mind, bullet: BulletState, hit: bool) -> int:
     slot = end_shot(mind, bullet, hit)
-    if slot >= 0 and mind.keeps_statistics & NEIGHBOURS:
-        note_seen_bullet(mind, bullet, mind.shots[slot].fired_turn)
+    if slot >= 0 and mind.needs.neighbours:
+        aiming.note_seen_bullet(mind.aiming, mind, bullet, mind.shots[slot].fired_turn)
     return slot
 
 

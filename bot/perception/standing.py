@@ -2,7 +2,7 @@
 
 import math
 
-from tankppo.bot.perception.mind import Mind, Standing
+from tankppo.bot.perception.scene import Scene, Standing
 from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 
@@ -17,27 +17,28 @@ _FIRST_SHOTS, _FIRST_HITS = 12.0, 1.5
 def forget_standing(standing: Standing) -> None:
     standing.score = standing.enemy_score = 0.0
     standing.shots = standing.hits = standing.enemy_shots = standing.enemy_hits = 0
+    standing.recent_hit_rate, standing.enemy_recent_hit_rate = 0.2, 0.1
 
 
 @kernel
-def keep_score(mind: Mind) -> None:
+def keep_score(scene: Scene) -> None:
     """Put the tick's damage and bonuses in the ledger and the standing.
 
     Every kill is taken to be by a bullet, and the equal bonuses of a double kill are left out.
     """
-    ledger, standing, alive = mind.ledger, mind.standing, mind.me.energy >= 0.0
+    ledger, standing, alive = scene.ledger, scene.standing, scene.me.energy >= 0.0
     standing.round_dealt += ledger.damage_dealt
     standing.round_taken += ledger.damage_taken
     ledger.score, ledger.enemy_score = ledger.damage_dealt, ledger.damage_taken
-    if alive and mind.me.enemy_count == 0:
+    if alive and scene.me.enemy_count == 0:
         ledger.score += WIN_SCORE + rules.BULLET_KILL_BONUS * standing.round_dealt
-    elif not alive and mind.me.enemy_count > 0:
+    elif not alive and scene.me.enemy_count > 0:
         ledger.enemy_score += WIN_SCORE + rules.BULLET_KILL_BONUS * standing.round_taken
     standing.score += ledger.score
     standing.enemy_score += ledger.enemy_score
-    now = prospects(mind.me.energy, mind.enemy.energy)
-    if not alive or mind.me.enemy_count == 0:
-        now = (mind.me.enemy_count == 0) - (0.0 if alive else 1.0)
+    now = prospects(scene.me.energy, scene.enemy.energy)
+    if not alive or scene.me.enemy_count == 0:
+        now = (scene.me.enemy_count == 0) - (0.0 if alive else 1.0)
     ledger.prospects_change, standing.prospects = now - standing.prospects, now
 
 

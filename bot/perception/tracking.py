@@ -1,43 +1,39 @@
 """Following one enemy from scan to scan, and reading its shots from its loss of energy."""
 
-from tankppo.bot.perception.histograms.dodging import add_enemy_wave
-from tankppo.bot.perception.mind import GUN_WAVES, SIGHTINGS, Course, Mind, Pose
-from tankppo.bot.perception.neighbours.aiming import drop_aim_waves
+from tankppo.bot.perception.scene import SIGHTINGS, Course, Pose, Scene
 from tankppo.compiled.jit import kernel
+from tankppo.controller.radar import SWEEP_TURNS, is_locked
 from tankppo.game import rules
 from tankppo.game.geometry import Point, length, relative_angle, room_along
 from tankppo.game.quick_trig import angle_of, unit
 from tankppo.game.tick import BULLET_HIT_BOT, SCANNED_BOT, Event, Tick
 
-LOST_AFTER_TURNS = 2
-SWEEP_TURNS = 8  # A full circle of the radar.
-SWEEP_EVERY_TURNS = 40
 _WORTH_SWITCHING = 0.7  # Another enemy becomes the target at this fraction of the present one's distance.
 _ROUNDING = 1e-6
 _BRAKING = 0.3
 
 
 @kernel
-def has_lock(mind: Mind) -> bool:
-    return mind.enemy.seen_turn > 0 and mind.turn - mind.enemy.seen_turn <= LOST_AFTER_TURNS
+def has_lock(scene: Scene) -> bool:
+    return is_locked(scene.turn, scene.enemy.seen_turn)
 
 
 @kernel
-def choose_scan(mind: Mind, tick: Tick) -> int:
+def choose_scan(scene: Scene, tick: Tick) -> int:
     """Note every scan, and return the index of the one to follow, or -1.
 
     That is the present target's, unless it is lost or another is much nearer.
     """
-    enemy = mind.enemy
-    swept_past = mind.me.enemy_count > 1 and enemy.seen_turn > 0 and mind.turn - enemy.seen_turn <= SWEEP_TURNS + 1
-    best, nearest = -1, _WORTH_SWITCHING * enemy.distance if has_lock(mind) or swept_past else 1e18
+    enemy = scene.enemy
+    swept_past = scene.me.enemy_count > 1 and enemy.seen_turn > 0 and scene.turn - enemy.seen_turn <= SWEEP_TURNS + 1
+    best, nearest = -1, _WORTH_SWITCHING * enemy.distance if has_lock(scene) or swept_past else 1e18
     own = -1
     for index in range(tick.event_count):
         event = tick.events[index]
         if event.kind == SCANNED_BOT:
-            sighting = mind.sightings[event.other_id % SIGHTINGS]
-            sighting.id, sighting.turn, sighting.x, sighting.y = event.other_id, mind.turn, event.x, event.y
-            distance = length(event.x - mind.me.x, event.y - mind.me.y)
+            sighting = scene.sightings[event.other_id % SIGHTINGS]
+            sighting.id, sighting.turn, sighting.x, sighting.y = event.other_id, scene.turn, event.x, event.y
+            distance = length(event.x - scene.me.x, event.y - scene.me.y)
             if event.other_id == enemy.id:
                 own = index
             elif distance < nearest:
@@ -46,7 +42,7 @@ def choose_scan(mind: Mind, tick: Tick) -> int:
 
 
 @kernel
-def energy_before_hits(mind: Mind, tick: Tick, scan: Event) -> float:
+def energy_before_hits(scene: Scene, tick: Tick, scan: Event) -> float:
     """Servers differ in whether they scan before or after a turn's bullet hits, and do not say. A lone hit shows it."""
     change, hits, hit = 0.0, 0, scan
     for index in range(tick.event_count):
@@ -55,48 +51,51 @@ def energy_before_hits(mind: Mind, tick: Tick, scan: Event) -> float:
             change += -event.damage if event.bot_id == scan.other_id else rules.hit_refund(event.bullet.power)
             hits, hit = hits + 1, event
     if hits == 1 and change < 0.0:
-        mind.scans_follow_hits = abs(scan.energy - hit.energy) < _ROUNDING
-    elif hits == 1 and mind.enemy.id == scan.other_id and abs(scan.energy - change - mind.enemy.energy) < _ROUNDING:
-        mind.scans_follow_hits = True
-    return scan.energy - change if mind.scans_follow_hits else scan.energy
+        scene.scans_follow_hits = abs(scan.energy - hit.energy) < _ROUNDING
+    elif hits == 1 and scene.enemy.id == scan.other_id and abs(scan.energy - change - scene.enemy.energy) < _ROUNDING:
+        scene.scans_follow_hits = True
+    return scan.energy - change if scene.scans_follow_hits else scan.energy
 
 
 @kernel
-def follow(mind: Mind, scan: Event, energy: float) -> None:
-    """`energy` is the scanned tank's before this turn's bullet hits."""
-    enemy, pose = mind.enemy, mind.enemy.pose
-    if enemy.seen_turn > 0 and enemy.id == scan.other_id:
-        turns = max(1, mind.turn - enemy.seen_turn)
-        _explain_energy(mind, scan, enemy.energy - energy, turns)
+def is_target(scene: Scene, scan: Event) -> bool:
+    return scene.enemy.seen_turn > 0 and scene.enemy.id == scan.other_id
+
+
+@kernel
+def follow(scene: Scene, scan: Event, energy: float) -> bool:
+    """Returns whether the scanned tank has just fired. `energy` is what it had before this turn's bullet hits."""
+    enemy, pose, fired = scene.enemy, scene.enemy.pose, False
+    if is_target(scene, scan):
+        turns = max(1, scene.turn - enemy.seen_turn)
+        fired = _explain_energy(scene, scan, enemy.energy - energy, turns)
         pose.turn_rate = rules.clamp(relative_angle(scan.direction - pose.direction) / turns, -10.0, 10.0)
         enemy.course.acceleration = (abs(scan.speed) - abs(pose.speed)) / turns
     else:
         pose.turn_rate = enemy.course.acceleration = 0.0
-        for index in range(GUN_WAVES):
-            mind.gun_waves[index].wave.active = False
-        drop_aim_waves(mind.aiming)
-    enemy.id, enemy.seen_turn, enemy.energy = scan.other_id, mind.turn, energy
+    enemy.id, enemy.seen_turn, enemy.energy = scan.other_id, scene.turn, energy
     pose.x, pose.y, pose.direction, pose.speed = scan.x, scan.y, scan.direction, scan.speed
     pose.heading_x, pose.heading_y = unit(scan.direction)
+    return fired
 
 
 @kernel
-def _explain_energy(mind: Mind, scan: Event, drop: float, turns: int) -> None:
+def _explain_energy(scene: Scene, scan: Event, drop: float, turns: int) -> bool:
     """Hits, rams and the inactivity zap are already in `enemy.energy`; what is left is a wall or a shot."""
-    enemy, pose = mind.enemy, mind.enemy.pose
-    mind.ledger.enemy_energy_change -= drop
-    if scan.speed == 0.0 and _touches_wall((scan.x, scan.y), (mind.setup.width, mind.setup.height)):
+    enemy, pose = scene.enemy, scene.enemy.pose
+    scene.ledger.enemy_energy_change -= drop
+    if scan.speed == 0.0 and _touches_wall((scan.x, scan.y), (scene.setup.width, scene.setup.height)):
         stopped_short = length(scan.x - pose.x, scan.y - pose.y) > 0.0
         impact = min(abs(pose.speed) + max(enemy.course.acceleration, 0.0), rules.MAX_SPEED)
         drop -= rules.wall_damage(impact) if stopped_short or drop > rules.MAX_POWER + _ROUNDING else 0.0
-    could_fire = enemy.gun_heat <= mind.setup.gun_cooling_rate * turns
+    could_fire = enemy.gun_heat <= scene.setup.gun_cooling_rate * turns
     if could_fire and rules.MIN_POWER - _ROUNDING <= drop <= rules.MAX_POWER + _ROUNDING:
         power = rules.clamp(drop, rules.MIN_POWER, rules.MAX_POWER)
-        enemy.last_power, enemy.shot_turn = power, mind.turn
-        enemy.gun_heat = rules.gun_heat(power) - mind.setup.gun_cooling_rate * (turns - 1)
-        mind.standing.enemy_shots += 1
-        if mind.keeps_statistics:
-            add_enemy_wave(mind, (pose.x, pose.y), power)
+        enemy.last_power, enemy.shot_turn = power, scene.turn
+        enemy.gun_heat = rules.gun_heat(power) - scene.setup.gun_cooling_rate * (turns - 1)
+        scene.standing.enemy_shots += 1
+        return True
+    return False
 
 
 @kernel
@@ -105,23 +104,23 @@ def _touches_wall(point: Point, size: Point) -> bool:
 
 
 @kernel
-def note_own_state(mind: Mind, speed_before: float) -> None:
-    """Bring `mind.now` up to date with `mind.me`."""
-    me, pose = mind.me, mind.now.pose
+def note_own_state(scene: Scene, speed_before: float) -> None:
+    """Bring `scene.now` up to date with `scene.me`."""
+    me, pose = scene.me, scene.now.pose
     pose.x, pose.y, pose.direction, pose.speed, pose.turn_rate = me.x, me.y, me.direction, me.speed, me.turn_rate
     pose.heading_x, pose.heading_y = unit(me.direction)
-    mind.now.course.acceleration = abs(me.speed) - abs(speed_before)
+    scene.now.course.acceleration = abs(me.speed) - abs(speed_before)
 
 
 @kernel
-def relate(mind: Mind) -> None:
+def relate(scene: Scene) -> None:
     """Work out how the two tanks lie and move relative to each other."""
-    enemy, size = mind.enemy, (mind.setup.width, mind.setup.height)
-    dx, dy = enemy.pose.x - mind.me.x, enemy.pose.y - mind.me.y
+    enemy, size = scene.enemy, (scene.setup.width, scene.setup.height)
+    dx, dy = enemy.pose.x - scene.me.x, enemy.pose.y - scene.me.y
     enemy.distance, enemy.bearing = max(length(dx, dy), 1.0), angle_of(dx, dy)
     enemy.towards_x, enemy.towards_y = dx / enemy.distance, dy / enemy.distance
-    _update_course(mind.now.course, mind.now.pose, (enemy.towards_x, enemy.towards_y), size, mind.turn)
-    _update_course(enemy.course, enemy.pose, (-enemy.towards_x, -enemy.towards_y), size, mind.turn)
+    _update_course(scene.now.course, scene.now.pose, (enemy.towards_x, enemy.towards_y), size, scene.turn)
+    _update_course(enemy.course, enemy.pose, (-enemy.towards_x, -enemy.towards_y), size, scene.turn)
 
 
 @kernel

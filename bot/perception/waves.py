@@ -2,15 +2,13 @@
 
 import math
 
-from tankppo.bot.perception.mind import BINS, SPEED_SEGMENTS, Pose, Wave
-from tankppo.compiled.jit import kernel, vector_kernel
-from tankppo.compiled.records import Floats
+from tankppo.bot.perception.scene import BINS, Pose, Wave
+from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 from tankppo.game.geometry import Point, keep_inside, relative_angle
 from tankppo.game.quick_trig import angle_of, unit
 
-_MIDDLE_BIN = (BINS - 1) / 2.0
-_BUMP_BINS = 1.6  # About half a tank at a usual distance.
+MIDDLE_BIN = (BINS - 1) / 2.0
 
 
 @kernel
@@ -64,29 +62,8 @@ def distance_covered(speed: float, turns: float) -> float:
 
 
 @kernel
-def speed_segment(lateral: float) -> int:
-    return min(SPEED_SEGMENTS - 1, int((lateral + 1.5) / 2.75))
-
-
-@kernel
 def bin_factor(index: int) -> float:
-    return index / _MIDDLE_BIN - 1.0
-
-
-@kernel
-def density_at(bins: Floats, factor: float) -> float:
-    position = rules.clamp((factor + 1.0) * _MIDDLE_BIN, 0.0, BINS - 1.001)
-    index = int(position)
-    return float(bins[index] + (position - index) * (bins[index + 1] - bins[index]))
-
-
-@vector_kernel
-def add_bump(bins: Floats, factor: float, keep: float, height: float) -> None:
-    """bins = keep * bins + a smooth bump of `height` at `factor`."""
-    centre = (rules.clamp(factor, -1.0, 1.0) + 1.0) * _MIDDLE_BIN
-    for index in range(BINS):
-        away = (index - centre) * (1.0 / _BUMP_BINS)
-        bins[index] = keep * bins[index] + height / (1.0 + away * away)
+    return index / MIDDLE_BIN - 1.0
 
 
 @kernel

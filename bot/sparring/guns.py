@@ -1,9 +1,10 @@
 """How the sparring bots aim and choose their power."""
 
-from tankppo.bot.perception.histograms.gunnery import circular_angle, escape_angle, statistical_angle
-from tankppo.bot.perception.mind import CIRCULAR, HABIT, RECENT, Mind
-from tankppo.bot.perception.neighbours.aiming import predicted_angle
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.neighbours.aiming import CIRCULAR, HABIT, RECENT
+from tankppo.bot.perception.shots import circular_angle, factor_angle
 from tankppo.bot.perception.standing import hit_rates
+from tankppo.bot.perception.steering import predicted_angle
 from tankppo.bot.sparring.movers import Habits
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.rng import between
@@ -24,11 +25,11 @@ def firing_angle(mind: Mind, habits: Habits, power: float) -> float:
     if gun == RANDOM or (gun == BEST_NEIGHBOURS and _is_foreseen(mind)):
         if mind.me.gun_heat > 1.0:
             habits.guess = between(mind.rng, -0.75, 0.9)
-        return mind.enemy.bearing + habits.guess * escape_angle(mind, power)
+        return factor_angle(mind, habits.guess, power)
     if gun >= BY_HABIT:
         return predicted_angle(mind, _predictor(mind, gun), power)
     if gun == HISTOGRAM or (gun == BEST_HISTOGRAM and gunnery.statistical_hit_rate >= gunnery.circular_hit_rate):
-        return statistical_angle(mind, power)
+        return factor_angle(mind, gunnery.statistical_factor, power)
     return circular_angle(mind, power, 0.0 if gun == LINEAR else mind.enemy.pose.turn_rate)
 
 

@@ -2,8 +2,10 @@
 
 import math
 
-from tankppo.bot.perception.mind import REACH_POINTS, STOP, Mind
-from tankppo.bot.perception.neighbours.routes import note_move
+from tankppo.bot.perception.histograms.dodging import REACH_POINTS
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.neighbours.routes import STOP
+from tankppo.bot.perception.steering import note_move
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Record
 from tankppo.compiled.rng import between, uniform
@@ -112,15 +114,15 @@ def orbit(mind: Mind, habits: Habits, intent: Intent) -> None:
 @kernel
 def surf(mind: Mind, habits: Habits, intent: Intent) -> None:
     """To the safest reachable point on the next wave, with an eye on the one after; orbit when there is none."""
-    first, second = mind.threats[0], mind.threats[1]
+    first, second, dodging = mind.threats[0], mind.threats[1], mind.dodging
     if not first.present:
         orbit(mind, habits, intent)
         return
     travel, least = 0.0, math.inf
     for point in range(REACH_POINTS):
-        danger = first.danger[point] + (0.25 * second.danger[point] if second.present else 0.0)
+        danger = dodging.danger[0, point] + (0.25 * dodging.danger[1, point] if second.present else 0.0)
         if danger < least:
-            travel, least = first.travel[point], danger
+            travel, least = dodging.travel[0, point], danger
     habits.way = mind.now.course.orbit * math.copysign(1.0, travel)
     x, y = _orbit_point(mind, habits, habits.way, _STRIDE)
     part = min(abs(travel) / length(x - mind.me.x, y - mind.me.y), 1.0)

@@ -2,7 +2,7 @@
 
 from tankppo.bot.config import GUEST, SPARRING_BOTS
 from tankppo.bot.perception.foresight import tick_turn
-from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, Mind
+from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.sparring import guns, movers
 from tankppo.bot.sparring.movers import Habits
@@ -31,15 +31,10 @@ _ON_TARGET_DEGREES = 8.0
 
 
 @kernel
-def needs_statistics(script: int) -> int:
-    """To begin a game with. `draw_habits` adds those that the wildcard turns out to need."""
-    return HISTOGRAMS if script in (SURFER, GUEST) else NEIGHBOURS if script == CHAMPION else 0
-
-
-@kernel
 def draw_habits(script: int, mind: Mind, habits: Habits) -> None:
-    """At the start of a game."""
+    """After `begin_game`. It also sets which predictors the mind keeps."""
     if script == GUEST:
+        mind.needs.histograms, mind.needs.neighbours = True, False
         return
     low, high = _POWER_RANGES[script]
     habits.power = between(mind.rng, low, high)
@@ -51,9 +46,11 @@ def draw_habits(script: int, mind: Mind, habits: Habits) -> None:
         habits.preferred_distance, habits.thrift = between(mind.rng, 500.0, 700.0), between(mind.rng, 35.0, 70.0)
     elif script == WILDCARD:
         _draw_wildcard(mind, habits)
+    mind.needs.histograms = habits.mover == SURFER or habits.gun in (guns.HISTOGRAM, guns.BEST_HISTOGRAM)
+    mind.needs.neighbours = habits.mover == CHAMPION or habits.gun >= guns.BY_HABIT
     # With the learner's own metrics, each side would foresee the other's aim exactly, as no real opponent does.
-    for index in range(len(mind.search.taste) if script >= CHAMPION else 0):
-        mind.search.taste[index] = 3.0 * uniform(mind.rng) ** 2
+    for index in range(len(mind.aiming.poll.bias) if script >= CHAMPION else 0):
+        mind.aiming.poll.bias[index] = mind.forecasts.poll.bias[index] = 3.0 * uniform(mind.rng) ** 2
 
 
 @kernel
@@ -61,8 +58,6 @@ def _draw_wildcard(mind: Mind, habits: Habits) -> None:
     habits.mover, habits.gun = _WILD_MOVERS[below(mind.rng, len(_WILD_MOVERS))], below(mind.rng, guns.GUNS)
     habits.preferred_distance = between(mind.rng, 150.0, 700.0)
     habits.thrift = between(mind.rng, 10.0, 70.0) if uniform(mind.rng) < 0.5 else 0.0
-    learning = NEIGHBOURS if habits.gun >= guns.BY_HABIT else HISTOGRAMS if habits.gun >= guns.HISTOGRAM else 0
-    mind.keeps_statistics |= learning | needs_statistics(habits.mover)
 
 
 @kernel

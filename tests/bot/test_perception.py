@@ -3,20 +3,23 @@ import pytest
 from rigs import new_world
 
 from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.perception.features import FEATURES, feature_set
-from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS, ROUTE_STEPS, Mind
+from tankppo.bot.perception.features import FEATURES, Features, feature_set, needs_of
+from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours.cases import (
     BINS_PER_FACTOR,
     CASES,
     TRAITS,
     ZERO_BIN,
     Cases,
-    Search,
+    Poll,
     Situation,
-    poll,
     remember,
+    take_poll,
 )
+from tankppo.bot.perception.neighbours.routes import ROUTE_STEPS
+from tankppo.bot.perception.observe import observe
 from tankppo.bot.perception.perceive import begin_game, perceive
+from tankppo.bot.perception.scene import Needs
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
@@ -35,14 +38,16 @@ def _think(world, side, script, minds, habits, ticks):
         spar(script, 0, minds[side], habits[side], world.tanks[side].intent)
 
 
-def fight(names, seed, rounds=1, **setup):
+def fight(names, seed, rounds=1, minds=None, **setup):
     """Yields (world, minds) on every tick of a game between sparring bots."""
     world, scripts = new_world(len(names), seed, **setup), [SPARRING_BOTS.index(name) for name in names]
-    minds, habits, ticks = Mind.zeros(len(names)), Habits.zeros(len(names)), Tick.zeros(1)
+    minds = Mind.zeros(len(names)) if minds is None else minds
+    habits, ticks = Habits.zeros(len(names)), Tick.zeros(1)
     for side, script in enumerate(scripts):
         minds[side].rng.state = seed * 10 + side
-        begin_game(minds[side], world.arena.setup, side + 1, HISTOGRAMS | NEIGHBOURS)
+        begin_game(minds[side], world.arena.setup, side + 1, Needs.new())
         draw_habits(script, minds[side], habits[side])
+        minds[side].needs = (True,) * len(Needs.dtype)
     while True:
         for side, script in enumerate(scripts):
             _think(world, side, script, minds, habits, ticks)
@@ -156,6 +161,23 @@ def game(names, seed, rounds):
     return scores, minds
 
 
+@kernel
+def _observe(minds, features):
+    observe(minds[0], features[0])
+
+
+def test_a_used_mind_plays_a_game_exactly_as_a_fresh_one_does():
+    def inputs(minds):
+        features, seen = Features.zeros(1), []
+        for _ in fight(["champion", "wildcard"], seed=5, rounds=2, minds=minds):
+            _observe(minds, features)
+            seen.append(features.tobytes())
+        return seen
+
+    _, used = game(["surfer", "champion"], seed=1, rounds=1)
+    assert inputs(used) == inputs(None)
+
+
 def test_the_standing_follows_the_official_score():
     scores, minds = game(["surfer", "surfer"], seed=1, rounds=4)
     assert min(scores) > 50
@@ -165,7 +187,7 @@ def test_the_standing_follows_the_official_score():
 @pytest.mark.parametrize(("enemy", "expert"), [("walls", 0), ("crazy", 1), ("orbiter", 2)])
 def test_the_champion_works_out_a_simple_gun_and_is_seldom_hit(enemy, expert):
     scores, minds = game(["champion", enemy], seed=1, rounds=12)
-    assert minds[0].wary.trust.argmax() == expert
+    assert minds[0].forecasts.trust.argmax() == expert
     assert scores[0] > 0.95 * scores.sum()
 
 
@@ -192,7 +214,7 @@ def test_bullets_that_are_shot_down_lie_in_shadows_and_those_that_hit_do_not():
                 shot_down.append(openness(minds[0], before, theirs))
             if event.kind == kinds.BULLET_HIT_BOT and event.bot_id == 1:
                 hit.append(openness(minds[0], before, event.bullet))
-        before = minds["wary"]["forecasts"]["unshadowed"][0].copy()
+        before = minds["forecasts"]["waves"]["unshadowed"][0].copy()
     assert min(len(shot_down), len(hit)) >= 10
     assert np.mean(np.array(shot_down) < 1) > 0.9
     assert np.nanmin(hit) > 0
@@ -221,20 +243,20 @@ def test_the_wildcard_draws_many_movers_and_every_gun():
 
 
 def test_a_poll_agrees_with_a_plain_search():
-    rng, cases, search, situation = np.random.default_rng(0), Cases.new(), Search.new(), Situation.new()
-    count, emphasis, search.taste = CASES + 100, rng.uniform(0, 3, TRAITS), 1.0
+    rng, cases, poll, situation = np.random.default_rng(0), Cases.new(), Poll.new(), Situation.new()
+    count, emphasis, poll.bias = CASES + 100, rng.uniform(0, 3, TRAITS), 1.0
     traits, factors = rng.integers(0, 256, (count, TRAITS)), rng.uniform(-1, 1, count)
     for situation.traits, factor in zip(traits, factors, strict=True):
         remember(cases, situation, factor, 1.0)
     situation.traits = query = rng.integers(0, 256, TRAITS)
-    total = poll(cases, situation, (tuple(emphasis), 0.05, 0.7), (1.0, 1.0), search)
+    total = take_poll(cases, situation, (tuple(emphasis), 0.05, 0.7), (1.0, 1.0), poll)
 
     distances = abs(traits - query) @ emphasis / 255 + 0.05 * np.sqrt(np.arange(count)[::-1])
     distances[: count - CASES] = np.inf
     nearest = [group + 32 * distances[group::32].argmin() for group in range(32)]
     votes = np.exp((distances.min() - distances[nearest]) / 0.7)
     assert total == pytest.approx(votes.sum(), rel=0.01)
-    mean_factor = (np.arange(len(search.votes)) - ZERO_BIN) @ search.votes / total / BINS_PER_FACTOR
+    mean_factor = (np.arange(len(poll.votes)) - ZERO_BIN) @ poll.votes / total / BINS_PER_FACTOR
     assert mean_factor == pytest.approx(votes @ factors[nearest] / votes.sum(), abs=0.005)
 
 
@@ -243,3 +265,19 @@ def test_feature_sets_have_their_stated_sizes_and_no_two_features_share_a_place(
     assert len(feature_set("relative")) == 64
     assert len(feature_set("surfing")) == 80
     assert sorted(position for position, _ in FEATURES.values()) == list(range(len(FEATURES)))
+
+
+@pytest.mark.parametrize(
+    ("features", "mapping", "has_plugin", "expected"),
+    [
+        (feature_set("plain"), "arena.1", False, {"plain"}),
+        (feature_set("plain"), "arena.1", True, {"plain", "histograms"}),
+        (feature_set("relative"), "orbit.1", False, {"frame", "histograms", "neighbours"}),
+        (feature_set("surfing"), "orbit.1", True, {"frame", "neighbours"}),
+        (["wave_power[0].1"], "arena.1", False, {"frame", "histograms"}),
+        (["energy.1"], "relative.1", False, {"histograms"}),
+    ],
+)
+def test_a_mind_works_out_only_what_its_inputs_and_mapping_need(features, mapping, has_plugin, expected):
+    needs = needs_of(features, mapping, has_plugin)
+    assert {name for name in Needs.dtype.names if needs[name]} == expected

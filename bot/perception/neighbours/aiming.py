@@ -6,26 +6,33 @@ at which the enemy found a bullet.
 """
 
 import math
+from typing import Annotated
 
-from tankppo.bot.perception.histograms.gunnery import circular_angle, escape_angle
-from tankppo.bot.perception.mind import AIM_WAVES, CIRCULAR, HABIT, PREDICTORS, RECENT, Aiming, AimWave, Mind
 from tankppo.bot.perception.neighbours.cases import (
     BINS_PER_FACTOR,
     FINE_BINS,
     ZERO_BIN,
     Cases,
     Metric,
+    Poll,
+    Situation,
     blur,
-    poll,
     remember,
+    take_poll,
 )
 from tankppo.bot.perception.neighbours.situations import describe
+from tankppo.bot.perception.scene import Scene, Wave
+from tankppo.bot.perception.shots import circular_angle, turns_to_cool
 from tankppo.bot.perception.waves import factor_at, guess_factor, half_width, has_reached, start_wave
 from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats, Record, Table
 from tankppo.game import rules
-from tankppo.game.geometry import Point, length, relative_angle
+from tankppo.game.geometry import Point, length
 from tankppo.game.tick import BulletState
 
+CIRCULAR, HABIT, RECENT = range(PREDICTORS := 3)
+
+_WAVES = 40
 _TURNS_PER_WAVE = 4
 _SWING_TURNS = 3  # The predictors are first asked this long before the gun is cool, so that it can turn in time.
 _HABIT: Metric = ((3.0, 4.0, 2.0, 1.5, 2.0, 2.0, 4.0, 2.0, 2.0, 2.0), 0.01, 1.0)
@@ -34,71 +41,94 @@ _SEEN_BULLET_WEIGHT = -1.0
 _SLOWEST_RATING = 0.005
 
 
+class AimWave(Record):
+    wave: Wave
+    situation: Situation
+    fired: bool  # A bullet went with it.
+    seen: bool  # The enemy has found that bullet.
+    guesses: Annotated[Floats, PREDICTORS]
+
+
+class Aiming(Record):
+    """The enemy's movement in this game, case by case."""
+
+    factors: Annotated[Floats, PREDICTORS]  # The latest predictions.
+    chances: Annotated[Floats, PREDICTORS]  # The part of the neighbours' votes that backed each.
+    hit_rates: Annotated[Floats, PREDICTORS]  # How often each would have hit, over `rated` real shots.
+    rated: int
+    cool_turns: int
+    wave_count: int
+    waves: Annotated[Table[AimWave], _WAVES]
+    poll: Poll
+    visits: Cases
+    shots: Cases
+
+
 @kernel
-def forget_aiming(aiming: Aiming) -> None:
-    aiming.visits.count = aiming.shots.count = aiming.rated = 0
+def forget(aiming: Aiming) -> None:
+    aiming.visits.count = aiming.shots.count = aiming.rated = aiming.wave_count = aiming.cool_turns = 0
+    aiming.poll.bias[:] = 1.0
     aiming.hit_rates[:] = 0.12
 
 
 @kernel
-def drop_aim_waves(aiming: Aiming) -> None:
+def drop_waves(aiming: Aiming) -> None:
     aiming.factors[:] = aiming.chances[:] = 0.0
-    for index in range(AIM_WAVES):
+    for index in range(_WAVES):
         aiming.waves[index].wave.active = False
 
 
 @kernel
-def turns_to_cool(mind: Mind) -> int:
-    """By the server's own subtraction, whose rounding sometimes costs a turn. Long waits all count as 4."""
-    heat, turns = mind.me.gun_heat, 0
-    while heat > 0.0 and turns <= _SWING_TURNS:
-        heat, turns = heat - mind.setup.gun_cooling_rate, turns + 1
-    return turns
-
-
-@kernel
-def learn_from_aim_waves(mind: Mind) -> None:
-    aiming, position = mind.aiming, (mind.enemy.pose.x, mind.enemy.pose.y)
-    for index in range(AIM_WAVES):
-        if aiming.waves[index].wave.active and has_reached(aiming.waves[index].wave, position, mind.turn):
+def learn(aiming: Aiming, scene: Scene) -> None:
+    position = scene.enemy.pose.x, scene.enemy.pose.y
+    for index in range(_WAVES):
+        if aiming.waves[index].wave.active and has_reached(aiming.waves[index].wave, position, scene.turn):
             _learn(aiming, aiming.waves[index], position)
 
 
 @kernel
-def take_aim(mind: Mind) -> None:
+def plan(aiming: Aiming, scene: Scene) -> None:
     """On a tick with a scan: send a new wave, and predict if a shot is near."""
-    aiming, enemy, turns = mind.aiming, mind.enemy, turns_to_cool(mind)
+    enemy, turns = scene.enemy, turns_to_cool(scene)
     aiming.cool_turns = aiming.cool_turns + 1 if turns == 0 else 0
-    if turns > 1 and turns != _SWING_TURNS and mind.turn % _TURNS_PER_WAVE:
+    if turns > 1 and turns != _SWING_TURNS and scene.turn % _TURNS_PER_WAVE:
         return
-    sent = aiming.waves[aiming.wave_count % AIM_WAVES]
+    sent = aiming.waves[aiming.wave_count % _WAVES]
     aiming.wave_count += 1
-    start_wave(sent.wave, (mind.me.x, mind.me.y), enemy.pose, enemy.course.orbit, mind.loaded_power, mind.turn)
-    describe(sent.wave, enemy.pose, enemy.course, (mind.setup.width, mind.setup.height), sent.situation)
+    start_wave(sent.wave, (scene.me.x, scene.me.y), enemy.pose, enemy.course.orbit, scene.loaded_power, scene.turn)
+    describe(sent.wave, enemy.pose, enemy.course, (scene.setup.width, scene.setup.height), sent.situation)
     sent.fired = sent.seen = False
     if turns == 1 or turns == _SWING_TURNS or aiming.cool_turns > 1:
-        _predict(mind, sent, max(turns, 1))
+        _predict(aiming, scene, sent, max(turns, 1))
     for predictor in range(PREDICTORS):
         sent.guesses[predictor] = aiming.factors[predictor]
 
 
 @kernel
-def _predict(mind: Mind, sent: AimWave, turns: int) -> None:
-    aiming, wave = mind.aiming, sent.wave
-    aiming.factors[CIRCULAR] = guess_factor(wave, circular_angle(mind, mind.loaded_power, mind.enemy.pose.turn_rate))
-    gun, swing = guess_factor(wave, mind.me.gun_direction), (turns * rules.MAX_GUN_TURN - 1.0) / abs(wave.escape_angle)
+def _predict(aiming: Aiming, scene: Scene, sent: AimWave, turns: int) -> None:
+    wave = sent.wave
+    aiming.factors[CIRCULAR] = guess_factor(wave, circular_angle(scene, scene.loaded_power, scene.enemy.pose.turn_rate))
+    gun, swing = guess_factor(wave, scene.me.gun_direction), (turns * rules.MAX_GUN_TURN - 1.0) / abs(wave.escape_angle)
     reach = gun - swing, gun + swing
-    _ask(mind, aiming.visits, _HABIT, sent, reach, HABIT)
-    _ask(mind, aiming.shots, _RECENT, sent, reach, RECENT)
+    _ask(aiming, scene, aiming.visits, _HABIT, sent, reach, HABIT)
+    _ask(aiming, scene, aiming.shots, _RECENT, sent, reach, RECENT)
 
 
 @kernel
-def _ask(mind: Mind, cases: Cases, metric: Metric, sent: AimWave, reach: tuple[float, float], predictor: int) -> None:
+def _ask(
+    aiming: Aiming,
+    scene: Scene,
+    cases: Cases,
+    metric: Metric,
+    sent: AimWave,
+    reach: tuple[float, float],
+    predictor: int,
+) -> None:
     """The likeliest factor among those to which the gun can turn in time."""
-    aiming, search, situation = mind.aiming, mind.search, sent.situation
-    total = poll(cases, situation, metric, (situation.span_onwards, situation.span_back), search)
-    density = search.distances[:FINE_BINS]
-    blur(search.votes[:], 1.0 + 1.5 * BINS_PER_FACTOR * half_width(sent.wave, mind.enemy.distance), density)
+    poll, situation = aiming.poll, sent.situation
+    total = take_poll(cases, situation, metric, (situation.span_onwards, situation.span_back), poll)
+    density = poll.distances[:FINE_BINS]
+    blur(poll.votes[:], 1.0 + 1.5 * BINS_PER_FACTOR * half_width(sent.wave, scene.enemy.distance), density)
     best, peak = ZERO_BIN, 0.0
     first, last = math.ceil(ZERO_BIN + BINS_PER_FACTOR * reach[0]), int(ZERO_BIN + BINS_PER_FACTOR * reach[1])
     for index in range(max(first, 0), min(last + 1, FINE_BINS)):
@@ -133,24 +163,19 @@ def _learn(aiming: Aiming, arrived: AimWave, position: Point) -> None:
 
 
 @kernel
-def note_firing(mind: Mind) -> None:
+def note_firing(aiming: Aiming, scene: Scene) -> None:
     """A bullet has appeared, so the wave that was aimed two ticks ago is real."""
-    for index in range(AIM_WAVES):
-        sent = mind.aiming.waves[index]
-        sent.fired = sent.fired or sent.wave.aimed_turn == mind.turn - 2
+    for index in range(_WAVES):
+        sent = aiming.waves[index]
+        sent.fired = sent.fired or sent.wave.aimed_turn == scene.turn - 2
 
 
 @kernel
-def note_seen_bullet(mind: Mind, bullet: BulletState, fired_turn: int) -> None:
+def note_seen_bullet(aiming: Aiming, scene: Scene, bullet: BulletState, fired_turn: int) -> None:
     """One of our bullets has hit the enemy or its bullet, which tells it where we aimed."""
-    for index in range(AIM_WAVES):
-        sent = mind.aiming.waves[index]
+    for index in range(_WAVES):
+        sent = aiming.waves[index]
         if sent.wave.active and sent.wave.aimed_turn == fired_turn - 2:
             sent.seen = True
             factor = _stretched(sent, guess_factor(sent.wave, bullet.direction))
-            remember(mind.aiming.shots, sent.situation, factor, _SEEN_BULLET_WEIGHT)
-
-
-@kernel
-def predicted_angle(mind: Mind, predictor: int, power: float) -> float:
-    return relative_angle(mind.enemy.bearing + mind.aiming.factors[predictor] * escape_angle(mind, power))
+            remember(aiming.shots, sent.situation, factor, _SEEN_BULLET_WEIGHT)

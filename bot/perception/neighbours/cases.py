@@ -36,10 +36,10 @@ class Cases(Record):
     weights: Annotated[Floats, CASES]
 
 
-class Search(Record):
-    """Mostly scratch space. `votes` holds the result of the latest `poll`."""
+class Poll(Record):
+    """Mostly scratch space. `votes` holds the result of the latest `take_poll`."""
 
-    taste: Annotated[Floats, TRAITS + 1]  # Factors on every metric's emphases and recency. Sparring bots vary them.
+    bias: Annotated[Floats, TRAITS + 1]  # Factors on every metric's emphases and recency. Sparring bots vary them.
     distances: Annotated[Floats, CASES]
     keys: Annotated[Table[np.int32], _NEIGHBOURS]
     votes: Annotated[Floats, FINE_BINS]
@@ -60,51 +60,51 @@ def remember(cases: Cases, situation: Situation, factor: float, weight: float) -
 
 
 @kernel
-def poll(cases: Cases, situation: Situation, metric: Metric, spans: tuple[float, float], search: Search) -> float:
+def take_poll(cases: Cases, situation: Situation, metric: Metric, spans: tuple[float, float], poll: Poll) -> float:
     """Let the neighbours vote for their factors, stretched by `spans` (onwards, back). Returns the votes' total size.
 
     The neighbours are the nearest case in each of 32 interleaved groups. That needs no sorting, and cases that
     follow each other, which are the most alike, fall in different groups.
     """
-    search.votes[:] = 0.0
+    poll.votes[:] = 0.0
     count = min(cases.count, CASES)
-    _measure(cases, situation, metric, search.taste[:], search.distances[:count])
-    _pick_nearest(search, count)
+    _measure(cases, situation, metric, poll.bias[:], poll.distances[:count])
+    _pick_nearest(poll, count)
     nearest, total = np.int32(2**30), 0.0
     for group in range(min(count, _NEIGHBOURS)):
-        nearest = min(nearest, search.keys[group])
+        nearest = min(nearest, poll.keys[group])
     for group in range(min(count, _NEIGHBOURS)):
-        key = int(search.keys[group])
+        key = int(poll.keys[group])
         factor, farther = cases.factors[key % CASES], (key // CASES - int(nearest) // CASES) / _KEY_SCALE
         vote = cases.weights[key % CASES] * math.exp(-farther / metric[2])
-        add_vote(search.votes[:], factor * (spans[0] if factor > 0.0 else spans[1]), vote)
+        add_vote(poll.votes[:], factor * (spans[0] if factor > 0.0 else spans[1]), vote)
         total += abs(vote)
     return total
 
 
 @vector_kernel
-def _measure(cases: Cases, situation: Situation, metric: Metric, taste: Floats, distances: Floats) -> None:
-    newest, recency = np.int32(cases.count % CASES + CASES - 1), np.float32(metric[1] * taste[TRAITS])
+def _measure(cases: Cases, situation: Situation, metric: Metric, bias: Floats, distances: Floats) -> None:
+    newest, recency = np.int32(cases.count % CASES + CASES - 1), np.float32(metric[1] * bias[TRAITS])
     for slot in range(len(distances)):
         distances[slot] = recency * np.sqrt(np.float32(np.int32(newest - np.int32(slot)) & np.int32(CASES - 1)))
     for trait in range(TRAITS):
-        emphasis, value = np.float32(metric[0][trait] * taste[trait] / 255.0), np.float32(situation.traits[trait])
+        emphasis, value = np.float32(metric[0][trait] * bias[trait] / 255.0), np.float32(situation.traits[trait])
         for slot in range(len(distances) if emphasis > 0.0 else 0):
             distances[slot] += emphasis * abs(np.float32(cases.traits[trait, slot]) - value)
 
 
 @vector_kernel
-def _pick_nearest(search: Search, count: int) -> None:
+def _pick_nearest(poll: Poll, count: int) -> None:
     """A key is a distance with its slot in the low bits."""
     for slot in range(count, count + -count % _NEIGHBOURS):
-        search.distances[slot] = 1000.0
+        poll.distances[slot] = 1000.0
     for group in range(_NEIGHBOURS):
-        search.keys[group] = np.int32(2**30)
+        poll.keys[group] = np.int32(2**30)
     for first in range(0, count, _NEIGHBOURS):
-        distances = search.distances[first:]
+        distances = poll.distances[first:]
         for group in range(_NEIGHBOURS):
             key = np.int32(np.int32(distances[group] * _KEY_SCALE) * CASES + first + group)
-            search.keys[group] = min(search.keys[group], key)
+            poll.keys[group] = min(poll.keys[group], key)
 
 
 @kernel

@@ -5,40 +5,32 @@ expected it there, and a miss speaks against those that expected a hit.
 """
 
 import math
+from typing import Annotated
 
-from tankppo.bot.perception.mind import (
-    BINS,
-    ENEMY_WAVES,
-    EXPERTS,
-    HISTOGRAMS,
-    SHOTS,
-    SIMPLE_GUNS,
-    Forecast,
-    Mind,
-    Shot,
-    Wary,
-)
 from tankppo.bot.perception.neighbours.cases import (
     BINS_PER_FACTOR,
     FINE_BINS,
     ZERO_BIN,
     Cases,
     Metric,
+    Poll,
+    Situation,
     add_vote,
     blur,
-    poll,
     remember,
+    take_poll,
 )
 from tankppo.bot.perception.neighbours.situations import describe
+from tankppo.bot.perception.scene import BINS, ENEMY_WAVES, SHOTS, SIMPLE_GUNS, Scene, Shot
 from tankppo.bot.perception.waves import bin_factor, factor_at, front, half_width
 from tankppo.compiled.jit import kernel, vector_kernel
-from tankppo.compiled.records import Floats
+from tankppo.compiled.records import Floats, Record, Table
 from tankppo.game import rules
 from tankppo.game.geometry import length
 from tankppo.game.quick_trig import unit
 
 # The simple guns come first.
-RANDOM, HITS, RECENT_HITS, VISITS, RECENT_VISITS = range(SIMPLE_GUNS, EXPERTS)
+RANDOM, HITS, RECENT_HITS, VISITS, RECENT_VISITS = range(SIMPLE_GUNS, EXPERTS := SIMPLE_GUNS + 5)
 _FIRST_TRUST = (0.2, 0.08, 0.08, 0.15, 0.2, 0.15, 0.07, 0.07)
 
 _HITS: Metric = ((3.0, 4.0, 1.0, 1.5, 1.5, 1.5, 3.0, 1.5, 1.0, 1.0), 0.05, 0.8)
@@ -52,20 +44,43 @@ _TRUST_RATE = 0.06
 _LEAST_TRUST = 0.002
 
 
+class Forecast(Record):
+    """For the enemy wave at the same index."""
+
+    situation: Situation
+    heading_x: float  # Of guess factor 0.
+    heading_y: float
+    passed: bool
+    below: Annotated[Floats, FINE_BINS + 1]  # The chance that a live bullet is in a lower bin.
+    unshadowed: Annotated[Floats, FINE_BINS]
+    experts: Annotated[Floats, EXPERTS, FINE_BINS]
+
+
+class Forecasts(Record):
+    """The enemy's gun in this game, case by case."""
+
+    trust: Annotated[Floats, EXPERTS]
+    poll: Poll
+    hits: Cases  # Where its bullets were found.
+    visits: Cases  # Where the bot was when its waves passed.
+    waves: Annotated[Table[Forecast], ENEMY_WAVES]
+
+
 @kernel
-def forget_forecasts(wary: Wary) -> None:
-    wary.hits.count = wary.visits.count = 0
+def forget(forecasts: Forecasts) -> None:
+    forecasts.hits.count = forecasts.visits.count = 0
+    forecasts.poll.bias[:] = 1.0
     for expert in range(EXPERTS):
-        wary.trust[expert] = _FIRST_TRUST[expert]
+        forecasts.trust[expert] = _FIRST_TRUST[expert]
 
 
 @kernel
-def begin_forecast(mind: Mind, index: int) -> None:
+def note_wave(forecasts: Forecasts, scene: Scene, index: int) -> None:
     """For the enemy wave that has just been put at `index`."""
-    incoming, wary, search = mind.enemy_waves[index], mind.wary, mind.search
-    forecast, target = wary.forecasts[index], mind.earlier
+    incoming, poll = scene.enemy_waves[index], forecasts.poll
+    forecast, target = forecasts.waves[index], scene.earlier
     situation = forecast.situation
-    describe(incoming.wave, target.pose, target.course, (mind.setup.width, mind.setup.height), situation)
+    describe(incoming.wave, target.pose, target.course, (scene.setup.width, scene.setup.height), situation)
     forecast.heading_x, forecast.heading_y = unit(incoming.wave.bearing)
     forecast.passed = False
 
@@ -75,35 +90,35 @@ def begin_forecast(mind: Mind, index: int) -> None:
         forecast.experts[RANDOM, at] = rules.clamp(0.5 + 5.0 * min(onwards - factor, 0.85 * back + factor), 0.05, 1.0)
     _scale_to_one(forecast.experts[RANDOM])
     for gun in range(SIMPLE_GUNS):
-        search.votes[:] = 0.0
-        add_vote(search.votes[:], incoming.guesses[gun], 1.0)
-        _spread(mind, _SIMPLE_BLUR, forecast.experts[gun])
-    _consult_hits(mind, forecast)
-    _consult(mind, wary.visits, _VISITS, forecast, VISITS)
-    _consult(mind, wary.visits, _RECENT_VISITS, forecast, RECENT_VISITS)
+        poll.votes[:] = 0.0
+        add_vote(poll.votes[:], incoming.guesses[gun], 1.0)
+        _spread(forecasts.poll, _SIMPLE_BLUR, forecast.experts[gun])
+    _consult_hits(forecasts, forecast)
+    _consult(forecasts, forecasts.visits, _VISITS, forecast, VISITS)
+    _consult(forecasts, forecasts.visits, _RECENT_VISITS, forecast, RECENT_VISITS)
 
     forecast.unshadowed[:] = 1.0
     for slot in range(SHOTS):
-        if mind.shots[slot].active:
-            _cast_shadow(mind, mind.shots[slot], index)
-    _mix(mind, index)
+        if scene.shots[slot].active:
+            _cast_shadow(forecasts, scene, scene.shots[slot], index)
+    _mix(forecasts, scene, index)
 
 
 @kernel
-def _consult_hits(mind: Mind, forecast: Forecast) -> None:
-    _consult(mind, mind.wary.hits, _HITS, forecast, HITS)
-    _consult(mind, mind.wary.hits, _RECENT_HITS, forecast, RECENT_HITS)
+def _consult_hits(forecasts: Forecasts, forecast: Forecast) -> None:
+    _consult(forecasts, forecasts.hits, _HITS, forecast, HITS)
+    _consult(forecasts, forecasts.hits, _RECENT_HITS, forecast, RECENT_HITS)
 
 
 @kernel
-def _consult(mind: Mind, cases: Cases, metric: Metric, forecast: Forecast, expert: int) -> None:
+def _consult(forecasts: Forecasts, cases: Cases, metric: Metric, forecast: Forecast, expert: int) -> None:
     density = forecast.experts[expert]
     if cases.count == 0:
         for at in range(FINE_BINS):
             density[at] = forecast.experts[RANDOM, at]
         return
-    poll(cases, forecast.situation, metric, (1.0, 1.0), mind.search)
-    _spread(mind, _LEARNED_BLUR, density)
+    take_poll(cases, forecast.situation, metric, (1.0, 1.0), forecasts.poll)
+    _spread(forecasts.poll, _LEARNED_BLUR, density)
     if expert >= VISITS:  # A gun fires at the peak of our visits, not at a sample of them.
         for at in range(FINE_BINS):
             density[at] *= density[at] * density[at]
@@ -111,8 +126,8 @@ def _consult(mind: Mind, cases: Cases, metric: Metric, forecast: Forecast, exper
 
 
 @kernel
-def _spread(mind: Mind, radius: float, density: Floats) -> None:
-    votes, tails = mind.search.votes[:], mind.search.distances[:FINE_BINS]
+def _spread(poll: Poll, radius: float, density: Floats) -> None:
+    votes, tails = poll.votes[:], poll.distances[:FINE_BINS]
     blur(votes, radius, density)
     blur(votes, 3.0 * radius, tails)
     for at in range(FINE_BINS):
@@ -130,21 +145,21 @@ def _scale_to_one(density: Floats) -> None:
 
 
 @vector_kernel
-def _mix(mind: Mind, index: int) -> None:
-    forecast, density = mind.wary.forecasts[index], mind.search.votes[:]
+def _mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
+    forecast, density = forecasts.waves[index], forecasts.poll.votes[:]
     density[:] = 0.0
     for expert in range(EXPERTS):
         for at in range(FINE_BINS):
-            density[at] += mind.wary.trust[expert] * forecast.experts[expert, at]
+            density[at] += forecasts.trust[expert] * forecast.experts[expert, at]
     total, peak = 0.0, 1e-9
     for at in range(FINE_BINS):
         forecast.below[at] = total
         density[at] *= forecast.unshadowed[at]
         total, peak = total + density[at], max(peak, density[at])
     forecast.below[FINE_BINS] = total
-    if not mind.keeps_statistics & HISTOGRAMS:  # Then only the drawing reads these.
+    if not scene.needs.histograms:  # Then only the drawing reads these.
         for at in range(BINS):
-            mind.enemy_waves[index].danger[at] = density[int(ZERO_BIN + 0.5 + BINS_PER_FACTOR * bin_factor(at))] / peak
+            scene.enemy_waves[index].danger[at] = density[int(ZERO_BIN + 0.5 + BINS_PER_FACTOR * bin_factor(at))] / peak
 
 
 @kernel
@@ -175,12 +190,12 @@ def _rule_out(forecast: Forecast, one: float, other: float) -> None:
 
 
 @kernel
-def _cast_shadow(mind: Mind, shot: Shot, index: int) -> None:
+def _cast_shadow(forecasts: Forecasts, scene: Scene, shot: Shot, index: int) -> None:
     """A bullet that our shot would meet can never arrive. Bullets meet if their stretches cross in the same turn."""
-    wave, speed = mind.enemy_waves[index].wave, rules.bullet_speed(shot.power)
+    wave, speed = scene.enemy_waves[index].wave, rules.bullet_speed(shot.power)
     step_x, step_y = speed * shot.heading_x, speed * shot.heading_y
-    x, y = shot.x + step_x * (mind.turn - shot.fired_turn + 1), shot.y + step_y * (mind.turn - shot.fired_turn + 1)
-    outer, far = front(wave, mind.turn), length(x - wave.x, y - wave.y)
+    x, y = shot.x + step_x * (scene.turn - shot.fired_turn + 1), shot.y + step_y * (scene.turn - shot.fired_turn + 1)
+    outer, far = front(wave, scene.turn), length(x - wave.x, y - wave.y)
     while far > outer - wave.speed:
         near = length(x + step_x - wave.x, y + step_y - wave.y)
         if near >= far:
@@ -188,67 +203,69 @@ def _cast_shadow(mind: Mind, shot: Shot, index: int) -> None:
         if near < outer:
             enters, leaves = max((far - outer) / (far - near), 0.0), min((far - outer + wave.speed) / (far - near), 1.0)
             one = factor_at(wave, (x + enters * step_x, y + enters * step_y))
-            _rule_out(mind.wary.forecasts[index], one, factor_at(wave, (x + leaves * step_x, y + leaves * step_y)))
+            _rule_out(forecasts.waves[index], one, factor_at(wave, (x + leaves * step_x, y + leaves * step_y)))
         x, y, far, outer = x + step_x, y + step_y, near, outer + wave.speed
 
 
 @kernel
-def cast_shadows(mind: Mind, shot: Shot) -> None:
+def cast_shadows(forecasts: Forecasts, scene: Scene, shot: Shot) -> None:
     """Of a shot that has just been fired."""
     for index in range(ENEMY_WAVES):
-        if mind.enemy_waves[index].wave.active and not mind.wary.forecasts[index].passed:
-            _cast_shadow(mind, shot, index)
-            _mix(mind, index)
+        if scene.enemy_waves[index].wave.active and not forecasts.waves[index].passed:
+            _cast_shadow(forecasts, scene, shot, index)
+            _mix(forecasts, scene, index)
 
 
 @kernel
-def note_passing(mind: Mind, index: int) -> None:
+def note_passing(forecasts: Forecasts, scene: Scene, index: int) -> None:
     """The wave has reached the bot's centre."""
-    wave, forecast = mind.enemy_waves[index].wave, mind.wary.forecasts[index]
+    wave, forecast = scene.enemy_waves[index].wave, forecasts.waves[index]
     if not forecast.passed:
-        forecast.passed, factor = True, factor_at(wave, (mind.me.x, mind.me.y))
-        width = half_width(wave, length(mind.me.x - wave.x, mind.me.y - wave.y))
-        remember(mind.wary.visits, forecast.situation, factor, 1.0)
+        forecast.passed, factor = True, factor_at(wave, (scene.me.x, scene.me.y))
+        width = half_width(wave, length(scene.me.x - wave.x, scene.me.y - wave.y))
+        remember(forecasts.visits, forecast.situation, factor, 1.0)
         _rule_out(forecast, factor - width, factor + width)
 
 
 @kernel
-def note_miss(mind: Mind, index: int) -> None:
+def note_miss(forecasts: Forecasts, index: int) -> None:
     """The wave has gone by, so its bullet was neither where the bot stood nor in a shadow."""
-    forecast, likelihoods = mind.wary.forecasts[index], mind.search.votes[:]
+    forecast, likelihoods = forecasts.waves[index], forecasts.poll.votes[:]
     for expert in range(EXPERTS):
         likelihood = 0.0
         for at in range(FINE_BINS):
             likelihood += forecast.experts[expert, at] * forecast.unshadowed[at]
         likelihoods[expert] = likelihood
-    _shift_trust(mind.wary, likelihoods)
+    _shift_trust(forecasts, likelihoods)
 
 
 @kernel
-def note_found_bullet(mind: Mind, index: int, factor: float, hit_me: bool) -> None:
-    wary, likelihoods = mind.wary, mind.search.votes[:]
+def note_bullet(forecasts: Forecasts, scene: Scene, index: int, factor: float, hit_me: bool) -> None:
+    likelihoods = forecasts.poll.votes[:]
     if hit_me:
-        note_passing(mind, index)
+        note_passing(forecasts, scene, index)
     for expert in range(EXPERTS):
-        likelihoods[expert] = wary.forecasts[index].experts[expert, int(_position(factor))]
-    _shift_trust(wary, likelihoods)
-    remember(wary.hits, wary.forecasts[index].situation, factor, 1.0)
+        likelihoods[expert] = forecasts.waves[index].experts[expert, int(_position(factor))]
+    _shift_trust(forecasts, likelihoods)
+    remember(forecasts.hits, forecasts.waves[index].situation, factor, 1.0)
     for other in range(ENEMY_WAVES):
-        if mind.enemy_waves[other].wave.active and not wary.forecasts[other].passed:
-            _consult_hits(mind, wary.forecasts[other])
-            _mix(mind, other)
+        if scene.enemy_waves[other].wave.active and not forecasts.waves[other].passed:
+            _consult_hits(forecasts, forecasts.waves[other])
+            _mix(forecasts, scene, other)
 
 
 @kernel
-def _shift_trust(wary: Wary, likelihoods: Floats) -> None:
+def _shift_trust(forecasts: Forecasts, likelihoods: Floats) -> None:
     """One step of exponentiated gradient ascent on the mixture's log-likelihood, larger while little has been seen."""
     mixture, total = 1e-9, 0.0
-    rate = _TRUST_RATE * (1.0 + 20.0 / (4.0 + wary.hits.count))
+    rate = _TRUST_RATE * (1.0 + 20.0 / (4.0 + forecasts.hits.count))
     for expert in range(EXPERTS):
-        mixture += wary.trust[expert] * likelihoods[expert]
+        mixture += forecasts.trust[expert] * likelihoods[expert]
     for expert in range(EXPERTS):
         gain = math.exp(rate * min(likelihoods[expert] / mixture - 1.0, 5.0))
-        wary.trust[expert] = max(wary.trust[expert] * gain, _LEAST_TRUST * (10.0 if expert == RANDOM else 1.0))
-        total += wary.trust[expert]
+        forecasts.trust[expert] = max(
+            forecasts.trust[expert] * gain, _LEAST_TRUST * (10.0 if expert == RANDOM else 1.0)
+        )
+        total += forecasts.trust[expert]
     for expert in range(EXPERTS):
-        wary.trust[expert] /= total
+        forecasts.trust[expert] /= total

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tankppo.bot.perception.mind import Course, Pose, Wave
 from tankppo.bot.perception.neighbours.cases import TRAITS, Situation
+from tankppo.bot.perception.scene import Course, Pose, Wave
 from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 from tankppo.game.geometry import Point, keep_inside, length
