@@ -175,7 +175,7 @@ def test_a_used_mind_plays_a_game_exactly_as_a_fresh_one_does():
         return seen
 
     _, used = game(["surfer", "champion"], seed=1, rounds=1)
-    assert inputs(used) == inputs(None)
+    assert inputs(used) == inputs(Mind.zeros(2))
 
 
 def test_the_standing_follows_the_official_score():
