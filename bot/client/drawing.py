@@ -7,7 +7,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tankppo.bot.perception.mind import BINS, EnemyWave, Mind
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.scene import BINS, EnemyWave
 
 _GOTO, _AIM, _WAVE, _DANGER = "#4ade80", "#f87171", "#94a3b8", "#fbbf24"
 _LEAST_DANGER = 0.25

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 from llvmlite import ir
 from numba import types
 
-from tankppo.bot.perception.mind import Mind, Pose
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.scene import Pose
 from tankppo.bot.perception.waves import intercept
 from tankppo.bot.plugins.view import MAX_FEATURES, MAX_REWARDS, MEMORY, PluginState, Slot, Tank, View
 from tankppo.compiled.jit import intrinsic, kernel

@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-from tankppo.bot.perception.histograms.gunnery import circular_angle, escape_angle, statistical_angle
 from tankppo.bot.perception.mind import Mind
-from tankppo.bot.perception.neighbours.aiming import predicted_angle, turns_to_cool
-from tankppo.bot.perception.neighbours.routes import note_move
+from tankppo.bot.perception.shots import turns_to_cool
+from tankppo.bot.perception.steering import find_references, note_move
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.plugins.hooks import remap
 from tankppo.bot.plugins.view import PluginState
@@ -43,7 +42,7 @@ def follow_outputs(outputs: Outputs, player: Player, mind: Mind, plugin: PluginS
     else:
         # A bullet leaves along the direction that the previous tick chose, so it must have that tick's power too.
         orders.power = mind.loaded_power
-        _find_references(mind, player, action, power, outputs.references)
+        find_references(mind, player.mapping, action, power, outputs.references)
         if player.mapping == mapping.RELATIVE:
             mapping.map_relative(action, outputs.references, orders)
         else:
@@ -57,20 +56,6 @@ def follow_outputs(outputs: Outputs, player: Player, mind: Mind, plugin: PluginS
         remap(mind, plugin, player.hooks.mapping, action)
     carry_out(orders, mind.me, mind.setup, intent)
     _mark_counted(mind, player, intent, searching, outputs.counted[:])
-
-
-@kernel
-def _find_references(mind: Mind, player: Player, action: Floats, power: float, references: References) -> None:
-    enemy = mind.enemy
-    references.x, references.y, references.orbit = mind.me.x, mind.me.y, mind.now.course.orbit
-    references.towards_x, references.towards_y, references.distance = enemy.towards_x, enemy.towards_y, enemy.distance
-    if player.mapping == mapping.ORBIT:
-        references.predicted_angle = predicted_angle(mind, mapping.one_of_three(action[mapping.PREDICTOR]), power)
-    elif action[mapping.PREDICTOR] > 0.0:
-        references.predicted_angle = statistical_angle(mind, power)
-    else:
-        references.predicted_angle = circular_angle(mind, power, enemy.pose.turn_rate)
-    references.escape_angle = escape_angle(mind, power)
 
 
 @kernel

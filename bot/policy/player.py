@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 
 from tankppo.bot.config import GUEST, TERMS, RewardConfig, script_of
-from tankppo.bot.perception.features import FEATURES, FRAME, groups_of
-from tankppo.bot.perception.mind import HISTOGRAMS, NEIGHBOURS
+from tankppo.bot.perception.features import FEATURES, needs_of
+from tankppo.bot.perception.scene import Needs
 from tankppo.bot.plugins.hooks import Hooks
 from tankppo.bot.plugins.registry import function_of, functions_for, guests
 from tankppo.bot.policy.reward import Terms
@@ -23,7 +23,6 @@ NETWORK = 0
 SCRIPT = 1
 CALLER = 2  # It has a snapshot's inputs and mapping, but its outputs are written from outside.
 
-_STATISTICS = {mapping.ARENA: 0, mapping.RELATIVE: HISTOGRAMS, mapping.ORBIT: NEIGHBOURS}
 _FLOATS_PER_CACHE_LINE = 16
 
 
@@ -56,8 +55,7 @@ class Player(Record):
     is_paid: bool
     credits_shots: bool
     latency: int
-    groups: int  # Of features.
-    keeps_statistics: int
+    needs: Needs
     mapping: int
     reward: Terms
     hooks: Hooks
@@ -86,21 +84,13 @@ def compile_players(settings: Sequence[PlayerSettings]) -> tuple[Table[Player], 
     return players, policies
 
 
-def statistics_for(features: Sequence[str], mapping_name: str) -> int:
-    """The kinds that a mind must keep for these."""
-    groups = groups_of(features)
-    statistics = groups & (HISTOGRAMS | NEIGHBOURS) | _STATISTICS[mapping.MAPPINGS[mapping_name]]
-    return statistics or (HISTOGRAMS if groups & FRAME else 0)  # Either kind follows the enemy's waves.
-
-
 def _describe_network(player: Player, snapshot: Snapshot) -> None:
     player.layout = snapshot.model.architecture.layout
     added = snapshot.plugin.features if snapshot.plugin else ()
     for index, name in enumerate(snapshot.features):
         player.positions[index] = np.int16(FEATURES[name][0] if name in FEATURES else ~added.index(name))
-    player.mapping, player.groups = mapping.MAPPINGS[snapshot.mapping], groups_of(snapshot.features)
-    # A plugin's view has the nearest wave.
-    player.keeps_statistics = statistics_for(snapshot.features, snapshot.mapping) or HISTOGRAMS * bool(snapshot.plugin)
+    player.mapping = mapping.MAPPINGS[snapshot.mapping]
+    player.needs = needs_of(snapshot.features, snapshot.mapping, bool(snapshot.plugin))
     for index, function in enumerate(functions_for(snapshot, "feature")):
         player.hooks.features[index], player.hooks.feature_count = function.address, index + 1
     for function in functions_for(snapshot, "mapping"):

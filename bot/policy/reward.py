@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from tankppo.bot.perception.foresight import tick_turn
-from tankppo.bot.perception.mind import SHOTS, Mind, Shot
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.scene import SHOTS, Shot
 from tankppo.bot.perception.standing import hit_rates, prospects, share_so_far
 from tankppo.bot.plugins.view import MAX_REWARDS, PluginState
 from tankppo.compiled.jit import kernel

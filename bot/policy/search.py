@@ -3,8 +3,8 @@
 import math
 
 from tankppo.bot.perception.mind import SEARCH_GRID, Mind
-from tankppo.bot.perception.tracking import SWEEP_TURNS
 from tankppo.compiled.jit import kernel
+from tankppo.controller.radar import SWEEP_TURNS
 from tankppo.game import rules
 from tankppo.game.geometry import length
 

@@ -9,15 +9,15 @@ from tankppo.bot.perception.features import FEATURES, Features
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.observe import observe
 from tankppo.bot.perception.perceive import begin_game, note_intent, perceive
+from tankppo.bot.perception.steering import sweep_radar
 from tankppo.bot.plugins.hooks import consult
 from tankppo.bot.plugins.view import PluginState, forget_memories
 from tankppo.bot.policy.outputs import Outputs, follow_outputs
 from tankppo.bot.policy.player import CALLER, NETWORK, SCRIPT, Player
 from tankppo.bot.policy.reward import Terms, is_decided, tick_reward, worth_in_flight
-from tankppo.bot.radar import sweep_radar
 from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
-from tankppo.bot.sparring.scripts import draw_habits, needs_statistics
+from tankppo.bot.sparring.scripts import draw_habits
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record, SameBytesAs, Table
 from tankppo.compiled.rng import Rng
@@ -74,10 +74,9 @@ class Scratch(Record):
 @kernel
 def take_seat(seat: Seat, player: Player, setup: Setup, tank_id: int) -> None:
     """A game begins. Seed `seat.rng` and `seat.mind.rng` first if it is to repeat."""
-    scripted = player.kind == SCRIPT
-    begin_game(seat.mind, setup, tank_id, needs_statistics(player.script) if scripted else player.keeps_statistics)
+    begin_game(seat.mind, setup, tank_id, player.needs)
     forget_memories(seat.plugin)
-    if scripted:
+    if player.kind == SCRIPT:
         draw_habits(player.script, seat.mind, seat.habits)
 
 
@@ -94,7 +93,7 @@ def take_in(seat: Seat, player: Player, scratch: Scratch, new_round: bool) -> No
         seat.reward = seat.advance = 0.0
     elif player.is_paid:
         _pay(seat, player)
-    observe(mind, player.groups, scratch.features)
+    observe(mind, scratch.features)
     for index in range(player.layout.inputs):
         at = int(player.positions[index])
         seat.observation[0, index] = scratch.feature_vector[at] if at >= 0 else seat.plugin.features[~at].value

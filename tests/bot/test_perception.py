@@ -20,10 +20,10 @@ from tankppo.bot.perception.neighbours.routes import ROUTE_STEPS
 from tankppo.bot.perception.observe import observe
 from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.perception.scene import Needs
+from tankppo.bot.perception.steering import sweep_radar
 from tankppo.bot.perception.tracking import has_lock
-from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
-from tankppo.bot.sparring.scripts import draw_habits
+from tankppo.bot.sparring.scripts import draw_habits, run_script
 from tankppo.compiled.jit import kernel
 from tankppo.game import tick as kinds
 from tankppo.game.geometry import relative_angle
@@ -35,7 +35,8 @@ from tankppo.server_mock.sim.simulator import play_turn, start_round, tell
 def _think(world, side, script, minds, habits, ticks):
     if tell(world, world.tanks[side], ticks[0]):
         perceive(minds[side], ticks[0], world.arena.turn == 1)
-        spar(script, 0, minds[side], habits[side], world.tanks[side].intent)
+        run_script(script, minds[side], habits[side], world.tanks[side].intent)
+        sweep_radar(minds[side], world.tanks[side].intent)
 
 
 def fight(names, seed, rounds=1, minds=None, **setup):

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from tankppo.bot.config import SIMPLE_BOTS
-from tankppo.bot.perception.features import feature_set
-from tankppo.bot.perception.mind import NEIGHBOURS, Aiming, Wary
-from tankppo.bot.policy.player import statistics_for
+from tankppo.bot.perception.features import feature_set, needs_of
+from tankppo.bot.perception.neighbours.aiming import Aiming
+from tankppo.bot.perception.neighbours.forecast import Forecasts
 from tankppo.bot.policy.seat import Seat
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup
@@ -24,8 +24,8 @@ _COLUMNS_BESIDE_INPUTS = 24  # Actions, values, advantages and so on.
 
 
 def _keeps_cases(config: TrainConfig) -> bool:
-    ours = statistics_for(feature_set(config.features), f"{config.mapping}.1")
-    return bool(ours & NEIGHBOURS) or not set(config.sparring) <= set(SIMPLE_BOTS)
+    ours = needs_of(feature_set(config.features), f"{config.mapping}.1")
+    return bool(ours.neighbours) or not set(config.sparring) <= set(SIMPLE_BOTS)
 
 
 def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
@@ -33,13 +33,11 @@ def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
     size = {"arena_width": max(config.arena_width, least), "arena_height": max(config.arena_height, least)}
     world = new_worlds(1, 2, setup_record(replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)))
     network = _FLOAT * architecture.size
-    games = (
-        config.arenas * (sum(array.nbytes for array in world) + 2 * Seat.dtype.itemsize)
-        + league_slots(config) * network
-    )
+    one_game = sum(array.nbytes for array in world) + 2 * Seat.dtype.itemsize
+    games = config.arenas * one_game + league_slots(config) * network
     saved = games + (config.league_size + 3) * network
     if not _keeps_cases(config):  # Then these stay zero, and pack down to nothing.
-        saved -= config.arenas * 2 * (Aiming.dtype.itemsize + Wary.dtype.itemsize)
+        saved -= config.arenas * 2 * (Aiming.dtype.itemsize + Forecasts.dtype.itemsize)
     rows = config.arenas * (1.0 + config.self_play) * config.rollout_steps + config.against_steps
     # A row is in the rollout and in the batch, and has a place in each epoch's order.
     row = 2 * _FLOAT * (architecture.inputs + _COLUMNS_BESIDE_INPUTS) + 16 * config.epochs
