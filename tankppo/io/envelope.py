@@ -2,16 +2,18 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import msgpack
 import msgspec
 
 from tankppo.errors import UserError
 
 B = TypeVar("B")
 
-# A damaged length can claim more memory than there is.
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, MemoryError)
+_MAX_OTHER_VALUES = 2**18  # In all of a file's lists and maps, besides its longest. An array is one value of bytes.
+_MAX_KEYS = 1024
+_UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError, MemoryError)
 
 
 class DamagedError(UserError):
@@ -22,23 +24,30 @@ class _Envelope(msgspec.Struct):
     kind: str
     format_version: int
     sha256: bytes  # Of `body`.
-    body: memoryview  # msgpack again.
+    body: bytes  # msgpack again.
+
+
+def encode(value: object) -> bytes:
+    """Plain values, structs and dataclasses, as files hold them."""
+    return bytes(msgpack.packb(msgspec.to_builtins(value, builtin_types=(bytes,))))
 
 
 @dataclass(frozen=True)
 class FileKind:
     name: str
     format_version: int
+    longest_list: int = 2**21
 
     def seal(self, body: object) -> bytes:
-        encoded = memoryview(msgspec.msgpack.encode(body))
-        checksum = hashlib.sha256(encoded).digest()
-        return msgspec.msgpack.encode(_Envelope(f"tankppo {self.name}", self.format_version, checksum, encoded))
+        return self.seal_encoded(encode(body))
 
-    def unseal(self, data: bytes, source: str) -> memoryview:
+    def seal_encoded(self, body: bytes) -> bytes:
+        return encode(_Envelope(f"tankppo {self.name}", self.format_version, hashlib.sha256(body).digest(), body))
+
+    def unseal(self, data: bytes, source: str) -> bytes:
         """The body of `data`, whole but not yet decoded. `source` names the file in errors."""
         try:
-            envelope = msgspec.msgpack.decode(data, type=_Envelope)
+            envelope = self._decode(data, _Envelope)
         except _UNREADABLE as error:
             raise DamagedError(f"{source} is not a tankppo {self.name}, or is damaged ({error})") from error
         if envelope.kind != f"tankppo {self.name}":
@@ -55,6 +64,21 @@ class FileKind:
     def open(self, data: bytes, body_type: type[B], source: str) -> B:
         """The checked body of `data`."""
         try:
-            return msgspec.msgpack.decode(self.unseal(data, source), type=body_type)
+            return self._decode(self.unseal(data, source), body_type)
         except _UNREADABLE as error:
             raise DamagedError(f"{source} is not a valid {self.name}: {str(error) or 'it is too large'}") from error
+
+    def _decode(self, data: bytes, kind: type[B]) -> B:
+        """msgpack makes room for any length that is claimed, and types are checked last, so sizes are checked first."""
+        room = self.longest_list + _MAX_OTHER_VALUES
+
+        def counted(container: Any) -> Any:
+            nonlocal room
+            if (room := room - len(container)) < 0:
+                raise ValueError("it holds too many values")
+            return container
+
+        msgspec.msgpack.decode(data, type=msgspec.Raw)  # Builds nothing, and fails if a length is false.
+        limits = {"max_array_len": self.longest_list, "max_map_len": _MAX_KEYS, "max_ext_len": 0}
+        unpacked = msgpack.unpackb(data, list_hook=counted, object_hook=counted, **limits)
+        return msgspec.convert(unpacked, kind, builtin_types=(bytes,))
