@@ -53,7 +53,7 @@ def test_the_iqms_interval_resamples_runs_within_each_task():
 @pytest.mark.parametrize("count", [2, 3, 5, 100])
 def test_the_interval_of_a_difference_by_seed_is_students(count):
     values = np.random.default_rng(count).normal(1.0, 2.0, count)
-    assert mean_interval(values) == pytest.approx(tuple(stats.ttest_1samp(values, 0.0).confidence_interval()), rel=1e-5)
+    assert mean_interval(values) == pytest.approx(tuple(stats.ttest_1samp(values, 0.0).confidence_interval()), rel=1e-9)
 
 
 def test_games_are_resampled_and_not_rounds():

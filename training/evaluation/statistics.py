@@ -47,15 +47,10 @@ def stratified_iqm(scores: Values) -> tuple[float, Interval]:
 
 def mean_interval(values: Values) -> Interval:
     """Student's t interval, from two values or more. With a handful, a bootstrap's would be too narrow."""
-    reach = _t_quantile(len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
+    from scipy.special import stdtrit  # Slow to import, and only experiments need it.
+
+    reach = stdtrit(len(values) - 1, 1.0 - TAIL) * values.std(ddof=1) / math.sqrt(len(values))
     return float(values.mean() - reach), float(values.mean() + reach)
-
-
-def _t_quantile(freedom: int) -> float:
-    """With t = sqrt(freedom) * tan(angle), the angle's density is proportional to cos(angle) ** (freedom - 1)."""
-    edges = np.linspace(0.0, math.pi / 2.0, 20_001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2.0) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp((1.0 - 2.0 * TAIL) * mass[-1], mass, edges[1:]))
 
 
 def verdict(difference: Interval) -> str:
