@@ -18,7 +18,8 @@ from tankppo.training.config import TrainConfig
 
 def test_every_package_is_listed_for_the_wheel():
     setup = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
-    folders = [path.parent.relative_to(ROOT) for depth in ("*", "*/*") for path in ROOT.glob(f"{depth}/__init__.py")]
+    markers = [path for depth in (1, 2, 3) for path in ROOT.glob("*/" * depth + "__init__.py")]
+    folders = [path.parent.relative_to(ROOT) for path in markers]
     paths = [folder.parts[folder.parts[0] == "tankppo" :] for folder in folders if folder.parts[0] != "build"]
     found = {".".join(("tankppo", *parts)) for parts in paths}
     assert found == set(setup["packages"])
@@ -52,14 +53,24 @@ def run_kernel(folder, cache):
 
 def test_a_constant_changed_in_another_file_takes_effect_with_a_warm_cache_or_none(tmp_path):
     (tmp_path / "mine").mkdir()
-    caller = "from mine.rules import LIMIT\nfrom tankppo.compiled.jit import kernel\n"
+    caller = "from mine.middle import LIMIT\nfrom tankppo.compiled.jit import kernel\n"
     caller += "@kernel\ndef answer():\n    return LIMIT\n"
     (tmp_path / "mine" / "caller.py").write_text(caller)
+    (tmp_path / "mine" / "middle.py").write_text("import mine.rules\nLIMIT = mine.rules.LIMIT\n")
     for limit in (1, 2):
         (tmp_path / "mine" / "rules.py").write_text(f"LIMIT = {limit}\n")
         assert run_kernel(tmp_path, tmp_path / "cache") == limit
     assert len(list((tmp_path / "cache").rglob("*.nbi"))) == 2
     assert run_kernel(tmp_path, tmp_path / "mine" / "rules.py" / "unusable") == 2
+
+
+def test_compiling_is_announced_once_and_not_when_the_cache_is_warm(tmp_path):
+    script = "import logging, sys\nfrom tankppo.compiled.jit import kernel\nlogging.basicConfig(level='INFO')\n"
+    script += "".join(f"@kernel\ndef {name}():\n    return 1\n{name}()\n" for name in ("first", "second"))
+    (tmp_path / "script.py").write_text(script + "assert 'scipy.linalg' not in sys.modules")
+    options = {"env": os.environ | {"TANKPPO_CACHE": str(tmp_path)}, "capture_output": True, "check": True}
+    logs = [subprocess.run([sys.executable, tmp_path / "script.py"], **options).stderr for _ in range(2)]
+    assert [log.count(b"Compiling") for log in logs] == [1, 0]
 
 
 def test_quick_trigonometry_agrees_with_the_c_library():

@@ -1,35 +1,31 @@
-"""The project's numba decorators, with a disk cache that notices edits in other files.
+"""The project's numba decorators.
 
 Kernels are compiled without numba's runtime: they cannot allocate or return arrays, and passing an array costs no
 reference counting. A Python caller allocates and the kernel fills in.
 """
 
-import contextlib
 import functools
-import hashlib
-import os
+import importlib
+import logging
 import pickle
-import re
-import shutil
 import sys
 import threading
-import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
+from tankppo.compiled import cache
 from tankppo.compiled.linking import helper_options
-from tankppo.io.files import cache_folder, modified
+
+log = logging.getLogger(__name__)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_IMPORT = re.compile(r"^from ([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 # Everything in fastmath except the assumption that NaN and infinity never occur.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 _CONFIG_LOCK = threading.Lock()
-_UNUSED_SECONDS = 30 * 86400.0
+_BLAS = "scipy.linalg.cython_blas"
 # What numba raises when the disk is full or a cached file is damaged. No kernel raises any of them.
 _CACHE_TROUBLE = (OSError, EOFError, pickle.UnpicklingError)
 
@@ -61,90 +57,47 @@ def _compile(function: F, **choices: object) -> F:
     time of a cold start. Only the form that Python calls is cached, and it holds all that it calls.
     """
     options = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True, **choices}
-
-    use_cache = True
-
-    @functools.cache
-    def entry_point(cached: bool) -> Any:
-        folder = _module_cache(function.__module__) if cached else None
-        with _CONFIG_LOCK:  # numba reads CACHE_DIR once, while it decorates.
-            previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
-            try:
-                return numba.njit(cache=folder is not None, **options)(function)
-            finally:
-                numba.config.CACHE_DIR = previous
+    dispatcher: Any = None
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal use_cache
+        nonlocal dispatcher
+        dispatcher = dispatcher or _cached_dispatcher(function, options)
         try:
-            return entry_point(use_cache)(*arguments)
+            return dispatcher(*arguments)
         except _CACHE_TROUBLE:
-            use_cache = False
-            _discard_cached(function)
-        return entry_point(False)(*arguments)
+            cache.discard(function)
+            dispatcher = numba.njit(**options)(function)
+        return dispatcher(*arguments)
 
     numba.extending.overload(call, jit_options=options | helper_options(), strict=False)(lambda *_: function)
     return cast(F, call)
 
 
-def _discard_cached(function: Callable[..., Any]) -> None:
-    """So that the next process can cache it afresh."""
-    if folder := _module_cache(function.__module__):
-        with contextlib.suppress(OSError):
-            for path in Path(folder).glob(f"*/*.{function.__name__}-*"):
-                path.unlink()
-
-
-def is_cached(module: str) -> bool:
-    """Whether Python has called some kernel of an imported module before, from today's sources."""
-    folder = _module_cache(module)
-    return folder is not None and any(Path(folder).glob("*/*.nbi"))
-
-
-@functools.cache
-def _module_cache(module: str) -> str | None:
-    """A writable folder named for the source of `module` and of all that it imports, or None.
-
-    numba's own check looks only at the kernel's file, and so misses a changed callee or constant elsewhere.
-    """
-    digest = hashlib.sha256()
-    for name in sorted(_import_closure(module)):
-        digest.update(_source(name).encode())
-    folder = cache_folder() / "kernels" / f"{module}-{digest.hexdigest()[:16]}"
-    try:
-        if not folder.exists():
-            _remove_unused(folder.parent)
-        folder.mkdir(parents=True, exist_ok=True)
-        os.utime(folder)
-    except OSError:
-        return None
-    return str(folder) if os.access(folder, os.W_OK) else None
-
-
-def _remove_unused(kernels: Path) -> None:
-    """By age, since other installations may share the cache. Each use of a folder renews its date."""
-    for folder in kernels.glob(f"*-{'[0-9a-f]' * 16}"):
-        if 0.0 < modified(folder) < time.time() - _UNUSED_SECONDS:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-def _import_closure(module: str) -> set[str]:
-    """`module` and the modules of tankppo, or of its own package, that it reaches through `from ... import` lines."""
-    packages = "tankppo", module.partition(".")[0]
-    found: set[str] = set()
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if name in found or name not in sys.modules or name.partition(".")[0] not in packages:
-            continue
-        found.add(name)
-        for parent, members in _IMPORT.findall(_source(name)):
-            waiting += [parent, *(f"{parent}.{member}" for member in re.findall(r"\w+", members))]
-    return found
+def _cached_dispatcher(function: Callable[..., Any], options: dict[str, object]) -> Any:
+    with _CONFIG_LOCK:  # numba reads CACHE_DIR once, while it decorates.
+        if not cache.files_of(function):
+            announce_compiling()
+        _keep_blas_unloaded()
+        folder = cache.folder_for(function.__module__)
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+        try:
+            return numba.njit(cache=folder is not None, **options)(function)
+        finally:
+            numba.config.CACHE_DIR = previous
 
 
 @functools.cache
-def _source(module: str) -> str:
-    path = sys.modules[module].__file__
-    return Path(path).read_text(encoding="utf-8") if path else ""
+def announce_compiling() -> None:
+    """Said once in a process, by the first kernel that is not cached."""
+    log.info("Compiling the game and the network. This takes up to a minute, the first time only.")
+
+
+def _keep_blas_unloaded() -> None:
+    """numba tries scipy's BLAS as it starts. No kernel uses it, and it would cost every process time and memory."""
+    if _BLAS not in sys.modules:
+        sys.modules[_BLAS] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[_BLAS]
