@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tankppo.bot.config import DEFAULT_BOT_NAME, ONLINE_DEFAULTS, SPARRING_BOTS
 from tankppo.cli.options import add_bot_arguments, add_viewer_arguments, bounded, chosen_settings, load_plugins
-from tankppo.cli.output import announce_compiling, log, print_json, print_table, settle
+from tankppo.cli.output import freeze_heap, log, print_json, print_table
 from tankppo.cli.watch import open_viewer, stay_open
 from tankppo.errors import UserError, printable
 from tankppo.game import messages as m
@@ -88,17 +88,14 @@ def run(args: argparse.Namespace) -> None:
     with contextlib.ExitStack() as recording, contextlib.ExitStack() as seats:
         if args.record:
             spectators.append(recording.enter_context(ReplayWriter(args.record, plan.games)))
-        announce_compiling(
-            "tankppo.bot.client.live_seat", *(["tankppo.server_mock.sim.simulator"] if plan.server == MOCK else [])
-        )
         entrants = lineup.enter(seats)
         if plan.server == MOCK:
             warm_up()
-        settle()
-        asyncio.run(_hold(args, plan, entrants, spectators, [seats, recording]))
+        freeze_heap()
+        asyncio.run(_play(args, plan, entrants, spectators, [seats, recording]))
 
 
-async def _hold(
+async def _play(
     args: argparse.Namespace,
     plan: "Plan",
     entrants: list["Entrant"],
@@ -161,28 +158,16 @@ def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
         official_jar()
     elif server != MOCK:
         server = Venue(server_url(args.server), args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret)
-    return Plan(
-        setup,
-        server,
-        args.games,
-        args.tps or (_WATCHING_TPS if args.watch else None),
-        seed,
-        bool(args.watch or args.record),
-    )
+    tps = args.tps or (_WATCHING_TPS if args.watch else None)
+    return Plan(setup, server, args.games, tps, seed, bool(args.watch or args.record))
 
 
 def _print_scores(report: "BattleReport") -> None:
     print(f"\n{report.turns:,} turns in {report.seconds:.1f} s ({report.turns / report.seconds:,.0f} a second)")
-    rows = [
-        (
-            s.name,
-            str(s.score),
-            f"{s.share:.1%}",
-            str(s.rounds_won),
-            "?" if s.skipped_turns is None else str(s.skipped_turns),
-        )
-        for s in report.results
-    ]
+    rows = []
+    for s in report.results:
+        skipped = "?" if s.skipped_turns is None else str(s.skipped_turns)
+        rows.append((s.name, str(s.score), f"{s.share:.1%}", str(s.rounds_won), skipped))
     print_table(("bot", "score", "share", "rounds won", "skipped turns"), rows)
     for s in report.results:
         if s.failed_rounds:

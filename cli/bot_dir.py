@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tankppo import __version__
 from tankppo.bot.config import DEFAULT_BOT_NAME
-from tankppo.cli.options import add_colours, add_plugins, load_plugins
-from tankppo.cli.output import announce_compiling, log
+from tankppo.cli.options import add_colours, add_plugins, comma_separated, load_plugins
+from tankppo.cli.output import log
 
 NAME = "bot-dir"
 SUMMARY = "write a folder from which the official GUI starts our bot"
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("root", type=Path, metavar="DIR", help="a bot root folder; the bot goes in DIR/NAME")
     add("--name", default=DEFAULT_BOT_NAME, help=f"({DEFAULT_BOT_NAME})")
     add("--version", default=__version__, help=f"({__version__})")
-    add("--authors", default="tankppo", metavar="A,B", help="comma-separated (tankppo)")
+    add("--authors", type=comma_separated, default="tankppo", metavar="A,B", help="comma-separated (tankppo)")
     add_colours(parser)
     add("--weights", metavar="W", help="the weights that it starts from (that name's current ones)")
     add("--no-learn", action="store_true", help="play frozen")
@@ -29,11 +29,10 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.store.catalogue import Store
 
     store = Store()
-    authors = [author.strip() for author in args.authors.split(",") if author.strip()]
     weights = store.load(args.weights) if args.weights else None
-    launcher = Launcher(args.name, args.version, authors, args.colours, weights, not args.no_learn, load_plugins(args))
+    plugins = load_plugins(args)
+    launcher = Launcher(args.name, args.version, args.authors, args.colours, weights, not args.no_learn, plugins)
     script = write_bot_directory(args.root, launcher, store)
-    announce_compiling("tankppo.bot.client.live_seat", "tankppo.ppo.epochs")
     warm_cache(store)
     log.info("Wrote %s", script.parent)
     if script.name == args.name:

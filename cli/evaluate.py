@@ -3,9 +3,8 @@
 import argparse
 from typing import Any
 
-from tankppo.cli.options import add_json, add_plugins, bounded, load_plugins
-from tankppo.cli.output import log, print_json, print_table, warn
-from tankppo.cli.workers import add_ray
+from tankppo.cli.options import add_json, add_plugins, add_ray, bounded, load_plugins
+from tankppo.cli.output import log, print_json, print_table
 from tankppo.errors import UserError
 from tankppo.training.config import MAX_MATCHES
 from tankppo.training.evaluation import protocol
@@ -37,7 +36,6 @@ def run(args: argparse.Namespace) -> None:
     if args.ray and args.plugin:
         raise UserError("a plugin runs only on this machine, so give --plugin or --ray, not both")
 
-    from tankppo.compiled.jit import is_cached
     from tankppo.store.catalogue import Store
     from tankppo.training.evaluation.examine import evaluate
     from tankppo.training.evaluation.games import Exam, find_opponents
@@ -49,11 +47,6 @@ def run(args: argparse.Namespace) -> None:
     entrants = [store.load(name) for name in args.weights]
     opponents = find_opponents(store, args.against or protocol.OPPONENTS, directories=True)
     exam = Exam(opponents, args.rounds, args.starts, args.matches)
-    simulated = any(opponent.directory is None for opponent in opponents)
-    if simulated and not (
-        args.ray or is_cached("tankppo.training.rollout.loop")
-    ):  # Standard output is the same every time.
-        warn("compiling the evaluation. This takes up to a minute, the first time only")
     with open_workers(args.ray) as workers:
         outcome = evaluate(entrants, exam, workers)
     keep_evaluations(store, outcome)

@@ -4,16 +4,18 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tankppo.cli.options import add_json, bounded
+import msgspec
+
+from tankppo.cli.options import add_json, add_ray, bounded
 from tankppo.cli.output import log, print_json, print_table, warn
-from tankppo.cli.workers import add_ray, announce_study
+from tankppo.cli.studies import add_study_file, announce_study
 from tankppo.errors import UserError
 from tankppo.io.files import user_path
 from tankppo.training.evaluation.wording import in_points, with_interval
 
 if TYPE_CHECKING:
     from tankppo.store.catalogue import Store
-    from tankppo.training.studies.findings import Findings, SeedFinding
+    from tankppo.training.studies.findings import Findings
 
 NAME = "experiment"
 SUMMARY = "compare settings over several seeds on an equal budget"
@@ -23,8 +25,7 @@ _PLOT_FORMATS = (".svg", ".png", ".pdf")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=user_path, metavar="F.toml", help="the variants, seeds and budget; the same file again resumes")
-    add("--name", help="keep it under this name (the file's)")
+    add_study_file(parser, "the variants, seeds and budget")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--jobs", type=bounded(int, 1, 256), metavar="N", help="runs that train at once (one per core)")
     add_ray(where)
@@ -61,8 +62,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _present(store: "Store", findings: "Findings", plot: Path, as_json: bool) -> None:
-    import msgspec
-
     from tankppo.training.reports.experiment_plot import write_experiment_plot
 
     if not as_json:
@@ -83,12 +82,10 @@ def _show(findings: "Findings") -> None:
     for variant in findings.variants:
         fewest, most = (pick(seed.steps for seed in variant.seeds) for pick in (min, max))
         steps = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
-        iqm = (
-            with_interval(variant.iqm, variant.iqm_interval)
-            if variant.iqm is not None and variant.iqm_interval
-            else "-"
-        )
-        rows.append([variant.name, steps, *map(_share, variant.seeds), iqm])
+        iqm, interval = variant.iqm, variant.iqm_interval
+        shares = ["failed" if seed.share is None else f"{seed.share:.1%}" for seed in variant.seeds]
+        overall = with_interval(iqm, interval) if iqm is not None and interval else "-"
+        rows.append([variant.name, steps, *shares, overall])
     print_table(("variant", "steps used", *seeds, "interquartile mean"), rows)
     if not findings.differences:
         return
@@ -99,7 +96,3 @@ def _show(findings: "Findings") -> None:
         mean = in_points(each.mean, each.interval) if each.mean is not None and each.interval else "-"
         rows.append([each.variant, *by_seed, mean, each.verdict])
     print_table(("variant", *seeds, "mean", "verdict"), rows)
-
-
-def _share(seed: "SeedFinding") -> str:
-    return "failed" if seed.share is None else f"{seed.share:.1%}"

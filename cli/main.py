@@ -49,7 +49,7 @@ def _treat_termination_as_interrupt() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if arguments is None else arguments)
-    start_logging(json_only=getattr(args, "json", False))
+    start_logging(json_only=getattr(args, "json", False), repeatable=args.handler is evaluate.run)
     _treat_termination_as_interrupt()
     try:
         return int(args.handler(args) or 0)

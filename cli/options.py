@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS, TERMS
-from tankppo.io.settings import Setting, override, parse_number, read_toml, settings_of
+from tankppo.io.settings import MAX_WHOLE_NUMBER, Setting, override, parse_number, read_toml, settings_of
 
 if TYPE_CHECKING:
     from tankppo.bot.plugins.loader import Plugin
+
+_PLUGIN_HELP = "run this plugin, for the snapshots or the sparring bot that need it; repeat it for more"
 
 
 def bounded(kind: type[int] | type[float], low: float, high: float = math.inf) -> Callable[[str], Any]:
@@ -29,12 +31,23 @@ def bounded(kind: type[int] | type[float], low: float, high: float = math.inf) -
     return convert
 
 
+port_number = bounded(int, 0, 65535)
+seed_number = bounded(int, 0, MAX_WHOLE_NUMBER)
+
+
+def comma_separated(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
 
 
-def add_plugins(parser: argparse.ArgumentParser) -> None:
-    text = "run this plugin, for the snapshots or the sparring bot that need it; repeat it for more"
+def add_ray(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument("--ray", metavar="ADDRESS", help="do the work on this running Ray cluster, as HOST:PORT")
+
+
+def add_plugins(parser: argparse.ArgumentParser, text: str = _PLUGIN_HELP) -> None:
     parser.add_argument("--plugin", action="append", default=[], metavar="FILE.py", help=text)
 
 
@@ -51,22 +64,22 @@ def add_plugin_terms(parser: argparse.ArgumentParser, arguments: Sequence[str]) 
         parser.add_argument(f"--reward-{flag}", type=_number, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
 
 
-def add_settings(parser: argparse.ArgumentParser, defaults: Any, title: str, unshown: Collection[str] = ()) -> None:
-    """`--config`, and a flag for each field of `defaults`. The defaults of those in `unshown` come from elsewhere."""
+def add_settings(parser: argparse.ArgumentParser, defaults: Any, title: str, inherited: Collection[str] = ()) -> None:
+    """`--config`, and a flag for each field of `defaults`. Those in `inherited` default to the snapshot's values."""
     group = parser.add_argument_group(title, "Each is also a key of the --config file, with _ for -. Flags win.")
     group.add_argument("--config", type=Path, metavar="F.toml", help="read settings from this file")
     for setting in settings_of(type(defaults)).values():
         default = getattr(defaults, setting.name)
-        shown = "the snapshot's" if setting.name in unshown else _spelled(default)
-        flag = "--" + setting.name.replace("_", "-")
-        group.add_argument(flag, default=argparse.SUPPRESS, help=f"{setting.description} ({shown})", **_form(setting))
+        shown = "the snapshot's" if setting.name in inherited else _spelled(default)
+        flag, text = "--" + setting.name.replace("_", "-"), f"{setting.description} ({shown})"
+        group.add_argument(flag, default=argparse.SUPPRESS, help=text, **_flag_options(setting))
 
 
 def _spelled(value: object) -> str:
     return " ".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
 
 
-def _form(setting: Setting) -> dict[str, Any]:
+def _flag_options(setting: Setting) -> dict[str, Any]:
     if setting.base is bool:
         return {"action": argparse.BooleanOptionalAction}
     if get_origin(setting.base) is Literal:
@@ -99,16 +112,16 @@ def add_bot_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", metavar="W", help="a path, a name in the store or a run (the bot's current ones)")
     parser.add_argument("--no-learn", action="store_true", help="play the mean action, and change nothing on disk")
     parser.add_argument("--secret", metavar="S", help="the server's bot secret ($SERVER_SECRET)")
-    parser.add_argument("--seed", type=bounded(int, 0, 2**62), metavar="N", help="makes frozen play repeat")
+    parser.add_argument("--seed", type=seed_number, metavar="N", help="makes frozen play repeat")
     add_plugins(parser)
     add_json(parser)
     add_settings(parser, ONLINE_DEFAULTS, "online learning", INHERITED_ONLINE)
 
 
 def add_viewer_arguments(parser: argparse.ArgumentParser) -> None:
-    port = bounded(int, 0, 65535)
-    parser.add_argument("--port", type=port, default=0, metavar="P", help="the viewer's port on loopback (a free one)")
-    parser.add_argument("--no-browser", action="store_true", help="print the viewer's address without opening it")
+    add = parser.add_argument
+    add("--port", type=port_number, default=0, metavar="P", help="the viewer's port on loopback (a free one)")
+    add("--no-browser", action="store_true", help="print the viewer's address without opening it")
 
 
 def add_colours(parser: argparse.ArgumentParser) -> None:

@@ -35,22 +35,25 @@ def _even_on_a_full_disk() -> Iterator[None]:
 
 
 class _Handler(logging.Handler):
-    def __init__(self, json_only: bool) -> None:
+    def __init__(self, to_stderr: tuple[str, ...]) -> None:
         super().__init__()
-        self._json_only = json_only
+        self._to_stderr = to_stderr
 
     @_even_on_a_full_disk()
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
             warn(f"warning: {record.getMessage()}")
         else:
-            print(_safe(record.getMessage()), file=sys.stderr if self._json_only else sys.stdout, flush=True)
+            stream = sys.stderr if record.name.startswith(self._to_stderr) else sys.stdout
+            print(_safe(record.getMessage()), file=stream, flush=True)
 
 
-def start_logging(json_only: bool) -> None:
+def start_logging(json_only: bool, repeatable: bool = False) -> None:
+    """`repeatable` keeps standard output the same whether or not kernels have to be compiled."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A bot's name need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="replace")
-    log.handlers, log.propagate = [_Handler(json_only)], False
+    to_stderr = ("tankppo",) if json_only else ("tankppo.compiled",) if repeatable else ()
+    log.handlers, log.propagate = [_Handler(to_stderr)], False
     log.setLevel(logging.INFO)
 
 
@@ -58,13 +61,23 @@ def print_json(value: object) -> None:
     print(json.dumps(value), flush=True)
 
 
+def table_lines(rows: Iterable[Sequence[str]], text_columns: int = 1) -> list[str]:
+    """The first `text_columns` are aligned left and the rest right. Nothing is wrapped, cut or read as markup."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    for column in table.columns[text_columns:]:
+        column.justify = "right"
+    lines = Console(width=sys.maxsize, force_terminal=False).render_lines(table, pad=False)
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
-    """The first `text_columns` are aligned left and the rest right."""
-    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (f"{cell:{'<' if i < text_columns else '>'}{widths[i]}}" for i, cell in enumerate(line))
-        print("  ".join(cells).rstrip(), flush=True)
+    print(*table_lines([header, *rows], text_columns), sep="\n", flush=True)
 
 
 def command_line(*arguments: str) -> str:
@@ -72,14 +85,7 @@ def command_line(*arguments: str) -> str:
     return f"{os.environ.get('TANKPPO_COMMAND', 'tankppo')} {shlex.join(arguments)}"
 
 
-def announce_compiling(*modules: str) -> None:
-    from tankppo.compiled.jit import is_cached
-
-    if not all(map(is_cached, modules)):
-        log.info("Compiling the game and the network. This takes up to a minute, the first time only.")
-
-
-def settle() -> None:
+def freeze_heap() -> None:
     """Call before play begins. A full collection of numba's many objects would outlast a turn's timeout."""
     gc.collect()
     gc.freeze()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tankppo.bot.config import ONLINE_DEFAULTS
 from tankppo.cli.options import add_bot_arguments, add_colours, bounded, chosen_settings, load_plugins
-from tankppo.cli.output import announce_compiling, log, print_json, settle
+from tankppo.cli.output import freeze_heap, log, print_json
 
 if TYPE_CHECKING:
     from tankppo.bot.client.live_seat import GameReport
@@ -46,14 +46,13 @@ def run(args: argparse.Namespace) -> None:
     colours, store = parse_colours(args.colours), Store()
     load_plugins(args)
     line = Line(store, hello.name, store.load(args.weights) if args.weights else None, not args.no_learn)
-    announce_compiling("tankppo.bot.client.live_seat")
     seat = OnlineSeat(hello.name, line, args.seed or 0, settings)
     try:
         seat.wait_until_ready()
-        settle()
+        freeze_heap()
         log.info("Joining %s", url)
         session = BotSession(seat, hello, colours, _print_json if args.json else _print_line, _is_booted())
-        asyncio.run(keep_playing(session, url, args.games, _patience(args)))
+        asyncio.run(keep_playing(session, url, args.games, _wait_seconds(args)))
     except ConnectionLostError as error:
         if args.games is not None:
             raise
@@ -64,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         seat.close()
 
 
-def _patience(args: argparse.Namespace) -> float:
+def _wait_seconds(args: argparse.Namespace) -> float:
     if args.wait is not None:
         return float(args.wait)
     return _BOOTED_WAIT_SECONDS if _is_booted() else math.inf

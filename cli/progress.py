@@ -19,16 +19,16 @@ _WINDOW = 30  # Updates over which speed and shares are taken.
 _LINE_SECONDS = 10.0
 
 
-class Gauge:
-    """The figures on display."""
+class RecentProgress:
+    """The figures on display, over the last few updates."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._recent: deque[Iteration] = deque(maxlen=_WINDOW)
+        self._iterations: deque[Iteration] = deque(maxlen=_WINDOW)
         self._marks = deque([(run.first_step, 0.0)], maxlen=_WINDOW)
 
     def add(self, iteration: Iteration, seconds: float) -> None:
-        self._recent.append(iteration)
+        self._iterations.append(iteration)
         self._marks.append((iteration.steps, seconds))
 
     def pace(self) -> tuple[float, float]:
@@ -46,7 +46,7 @@ class Gauge:
         return f"{self._marks[-1][0] / 1e6:.2f}M steps  {speed:,.0f} steps/s  {left // 60:.0f}:{int(left % 60):02} left"
 
     def diagnostics(self) -> str:
-        r = self._recent[-1].report
+        r = self._iterations[-1].report
         return (
             f"KL {r.approx_kl:.4f}  clip fraction {r.clip_fraction:.3f}  entropy {r.entropy:.2f}  "
             f"explained variance {r.explained_variance:.2f}"
@@ -55,9 +55,9 @@ class Gauge:
     def shares(self) -> dict[str, float | None]:
         """Of the score, by opponent; None until a round has ended."""
         shares = {}
-        for name in self._recent[-1].results:
-            ours = sum(iteration.results[name].score for iteration in self._recent)
-            theirs = sum(iteration.results[name].opponent_score for iteration in self._recent)
+        for name in self._iterations[-1].results:
+            ours = sum(iteration.results[name].score for iteration in self._iterations)
+            theirs = sum(iteration.results[name].opponent_score for iteration in self._iterations)
             shares[name] = ours / (ours + theirs) if ours + theirs else None
         return shares
 
@@ -81,14 +81,14 @@ def _percent(share: float | None) -> str:
 
 @contextlib.contextmanager
 def progress_display(run: Run, to_stderr: bool) -> Iterator[Callable[[Iteration, float], None]]:
-    gauge, next_line = Gauge(run), 0.0
+    recent, next_line = RecentProgress(run), 0.0
     on_terminal = (sys.stderr if to_stderr else sys.stdout).isatty()
     live = Live(console=Console(stderr=to_stderr, highlight=False), auto_refresh=False)
     unshown = False
 
     def show(iteration: Iteration, seconds: float) -> None:
         nonlocal next_line, unshown
-        gauge.add(iteration, seconds)
+        recent.add(iteration, seconds)
         unshown = seconds < next_line
         if not unshown:
             next_line = seconds + (0.25 if on_terminal else _LINE_SECONDS)
@@ -96,9 +96,9 @@ def progress_display(run: Run, to_stderr: bool) -> Iterator[Callable[[Iteration,
 
     def refresh() -> None:
         if on_terminal:
-            live.update(gauge.panel(), refresh=True)
+            live.update(recent.panel(), refresh=True)
         else:
-            log.info("%s", gauge.line())
+            log.info("%s", recent.line())
 
     with live if on_terminal else contextlib.nullcontext():
         yield show

@@ -6,8 +6,8 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tankppo.cli.options import add_json, add_settings, bounded, chosen_settings, load_plugins
-from tankppo.cli.output import announce_compiling, command_line, log, print_json
+from tankppo.cli.options import add_json, add_plugins, add_settings, bounded, chosen_settings, load_plugins
+from tankppo.cli.output import command_line, log, print_json
 from tankppo.errors import UserError
 from tankppo.training.config import DEFAULT_PRESET, PRESETS, with_terms
 
@@ -25,8 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--preset", choices=PRESETS, help=f"the settings to start from ({DEFAULT_PRESET})")
     add("--from", dest="start_from", metavar="W", help="start a new run from these weights (fresh ones)")
     add("--minutes", type=bounded(float, 0.001), metavar="M", help="stop after training this long in this call")
-    plugin = "run this file, and add its features, reward terms, mapping and sparring bot"
-    add("--plugin", action="append", default=[], metavar="FILE.py", help=plugin)
+    add_plugins(parser, "run this file, and add its features, reward terms, mapping and sparring bot")
     against = "also learn from live matches with these bot directories, in this call"
     add("--against", nargs="+", action="extend", default=[], metavar="DIR", help=against)
     add("--tensorboard", action="store_true", help="also log for TensorBoard, in the run's folder")
@@ -49,7 +48,6 @@ def run(args: argparse.Namespace) -> None:
     job = Run(store, Request(args.run, args.preset, args.start_from, args.minutes, settings, plugin, args.against))
     where = f"resumes at {job.first_step:,} steps" if job.first_step else "starts"
     log.info("Run %s (preset %s, %d threads) %s. Ctrl-C saves and stops.", job.name, job.preset, job.threads, where)
-    announce_compiling("tankppo.training.rollout.loop")
     stop = threading.Event()
     outcome = _train(job, store.run_folder(job.name), args, stop)
 

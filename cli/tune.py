@@ -3,10 +3,11 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from tankppo.cli.options import add_json
+import msgspec
+
+from tankppo.cli.options import add_json, add_ray
 from tankppo.cli.output import command_line, log, print_json, print_table
-from tankppo.cli.workers import add_ray, announce_study
-from tankppo.io.files import user_path
+from tankppo.cli.studies import add_study_file, announce_study
 
 if TYPE_CHECKING:
     from tankppo.training.studies.tuning import Tuning
@@ -23,19 +24,14 @@ _ENDINGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", type=user_path, metavar="F.toml", help="the target, budget and bounds; the same file again resumes")
-    add("--name", help="keep it under this name (the file's)")
-    add(
-        "--dry-run", action="store_true", help="check the file, show the trials so far and the next, and change nothing"
-    )
+    add_study_file(parser, "the target, budget and bounds")
+    dry_run = "check the file, show the trials so far and the next, and change nothing"
+    parser.add_argument("--dry-run", action="store_true", help=dry_run)
     add_ray(parser)
     add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    import msgspec
-
     from tankppo.store.catalogue import Store
     from tankppo.training.studies.tuning import Tuning
     from tankppo.training.studies.tuning_plan import read_tuning

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from tankppo.cli.options import add_json
-from tankppo.cli.output import announce_compiling, log, print_json
+from tankppo.cli.output import log, print_json
 
 NAME = "verify"
 SUMMARY = "replay recordings of the official server through the simulator"
@@ -18,7 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tankppo.server_mock.verify import verify
 
-    announce_compiling("tankppo.server_mock.sim.simulator")
     turns, differences = 0, []
     for path in args.files:
         verdict = verify(path)

@@ -73,7 +73,7 @@ def _show(store: "Store", args: argparse.Namespace) -> object:
     from tankppo.cli.weights_show import describe
 
     weights = store.load(args.weights)
-    return describe(store, weights.snapshot, _summary(weights), aloud=not args.json)
+    return describe(store, weights.snapshot, _summary(weights), as_text=not args.json)
 
 
 def _use(store: "Store", args: argparse.Namespace) -> object:

@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 
 from tankppo.bot.config import RewardConfig
-from tankppo.cli.output import log
-from tankppo.errors import printable
+from tankppo.cli.output import log, table_lines
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store
 from tankppo.store.sharing import Forebear, lineage
@@ -18,7 +17,7 @@ from tankppo.training.evaluation.wording import with_interval
 _WIDTH = 86
 
 
-def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], aloud: bool) -> dict[str, Any]:
+def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], as_text: bool) -> dict[str, Any]:
     """What `--json` prints."""
     architecture, note = snapshot.model.architecture, snapshot.plugin
     forebears, evaluation = lineage(store, snapshot), last_evaluation(store, summary["digest"])
@@ -26,7 +25,7 @@ def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], aloud: b
     reward = {key.removeprefix("reward_"): value for key, value in settings.items() if key.startswith("reward_")}
     about = summary | {"parent": snapshot.parent, "mapping": snapshot.mapping}
     about |= {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
-    if aloud:
+    if as_text:
         rows = {key: [] if value is None else [str(value)] for key, value in about.items()}
         rows |= {"inputs": [str(architecture.inputs)], "parameters": [str(architecture.size)]}
         rows["lineage"] = [_forebear(each) for each in forebears]
@@ -35,9 +34,8 @@ def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], aloud: b
         names = dict.fromkeys(name.partition("[")[0].removesuffix(".1") for name in snapshot.features)
         rows["features"] = textwrap.wrap(" ".join(names), _WIDTH)
         rows["evaluation"] = _evaluation(evaluation) if evaluation else ["none yet; `tankppo eval` makes one"]
-        for key, lines in rows.items():
-            for index, line in enumerate(lines or ["-"]):
-                log.info("%-13s %s", "" if index else key, printable(line))
+        cells = [("" if i else key, line) for key, lines in rows.items() for i, line in enumerate(lines or ["-"])]
+        log.info("%s", "\n".join(table_lines(cells, text_columns=2)))
     more = {"lineage": forebears, "plugin": note, "reward": reward, "evaluation": evaluation}
     return about | {"features": snapshot.features, "config": snapshot.config} | dict(msgspec.to_builtins(more))
 
@@ -51,5 +49,4 @@ def _evaluation(evaluation: LastEvaluation) -> list[str]:
     score = evaluation.score
     head = f"{evaluation.date}, protocol {evaluation.protocol}, starts {evaluation.starts}, {score.rounds:,} rounds"
     rows = [*score.opponents.items(), ("(mean share)", score)]
-    width = max(len(name) for name, _ in rows)
-    return [head, *(f"{name:{width}}  {with_interval(each.share, each.share_interval)}" for name, each in rows)]
+    return [head, *table_lines(((name, with_interval(each.share, each.share_interval)) for name, each in rows), 2)]
