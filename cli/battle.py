@@ -29,9 +29,6 @@ _DEFAULT_OPPONENT = "surfer"
 _WATCHING_TPS = 30
 _NOTABLE_LATENCY_TURNS = 0.5
 
-NAME = "battle"
-SUMMARY = "start a server and all the bots, play, and print the scores"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = f"a sparring bot ({', '.join(SPARRING_BOTS)}), a snapshot or a bot directory ({_DEFAULT_OPPONENT})"

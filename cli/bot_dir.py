@@ -8,9 +8,6 @@ from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.cli.options import add_colours, add_plugins, comma_separated, load_plugins
 from tankppo.cli.output import log
 
-NAME = "bot-dir"
-SUMMARY = "write a folder from which the official GUI starts our bot"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument

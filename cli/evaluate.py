@@ -10,9 +10,6 @@ from tankppo.training.config import MAX_MATCHES
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.wording import in_points, with_interval
 
-NAME = "eval"
-SUMMARY = "measure snapshots on a fixed protocol, and say which is better"
-
 MAX_WEIGHTS = 64
 
 

@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from tankppo.store.catalogue import Store
     from tankppo.training.studies.findings import Findings
 
-NAME = "experiment"
-SUMMARY = "compare settings over several seeds on an equal budget"
-
 _PLOT_FORMATS = (".svg", ".png", ".pdf")
 
 

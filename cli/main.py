@@ -12,7 +12,20 @@ from tankppo.cli.options import add_plugin_terms
 from tankppo.cli.output import start_logging, warn
 from tankppo.errors import UserError
 
-_COMMANDS = (battle, play, train, evaluate, report, experiment, tune, weights, watch, bot_dir, serve, verify)
+_COMMANDS = {
+    "battle": (battle, "start a server and all the bots, play, and print the scores"),
+    "play": (play, "join a live server, and learn while playing"),
+    "train": (train, "learn by self-play in the simulator"),
+    "eval": (evaluate, "measure snapshots on a fixed protocol, and say which is better"),
+    "report": (report, "write a run's curves, diagnostics and evaluations as one HTML page"),
+    "experiment": (experiment, "compare settings over several seeds on an equal budget"),
+    "tune": (tune, "train, evaluate and decide, trial after trial, towards a target"),
+    "weights": (weights, "list, show, choose, keep and share snapshots"),
+    "watch": (watch, "show a live server's games, or a replay, in the browser"),
+    "bot-dir": (bot_dir, "write a folder from which the official GUI starts our bot"),
+    "serve": (serve, "run the mock server alone"),
+    "verify": (verify, "replay recordings of the official server through the simulator"),
+}
 _INTERRUPTED = 130
 
 
@@ -20,8 +33,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argument
     parser = argparse.ArgumentParser("tankppo", description="A Robocode Tank Royale bot that learns with PPO.")
     parser.add_argument("--version", action="version", version=f"tankppo {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
-        name, summary = module.NAME, module.SUMMARY
+    for name, (module, summary) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         module.add_arguments(command)
         command.set_defaults(handler=module.run)
@@ -35,8 +47,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         parser.exit()
     if arguments[0] in ("battle", "verify"):  # Their lists of names may have flags among them.
         return commands[arguments[0]].parse_intermixed_args(arguments[1:])
-    if arguments[0] == train.NAME:
-        add_plugin_terms(commands[train.NAME], arguments)
+    if arguments[0] == "train":
+        add_plugin_terms(commands["train"], arguments)
     return parser.parse_args(arguments)
 
 

@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 # The booter has no more use for a bot whose server is gone, and one left behind would keep its name's lock.
 _BOOTED_WAIT_SECONDS = 60.0
 
-NAME = "play"
-SUMMARY = "join a live server, and learn while playing"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--url", metavar="U", help="the server ($SERVER_URL, else ws://localhost:7654)")

@@ -6,9 +6,6 @@ from tankppo.cli.options import add_json, add_plugins, load_plugins
 from tankppo.cli.output import log, print_json
 from tankppo.io.files import user_path, write_atomically
 
-NAME = "report"
-SUMMARY = "write a run's curves, diagnostics and evaluations as one HTML page"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run in the store")

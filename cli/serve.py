@@ -9,9 +9,6 @@ from tankppo.cli.options import bounded, comma_separated, port_number, seed_numb
 from tankppo.cli.output import freeze_heap, log
 from tankppo.game.protocol import DEFAULT_PORT
 
-NAME = "serve"
-SUMMARY = "run the mock server alone"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument

@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from tankppo.training.runs.run import Outcome, Run
     from tankppo.training.runs.trainer import Iteration
 
-NAME = "train"
-SUMMARY = "learn by self-play in the simulator"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument

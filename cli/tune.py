@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from tankppo.training.studies.tuning import Tuning
     from tankppo.training.studies.tuning_state import Trial
 
-NAME = "tune"
-SUMMARY = "train, evaluate and decide, trial after trial, towards a target"
-
 _ENDINGS = {
     "reached": "The target is reached.",
     "plateau": "It is holding on a plateau. To go on, raise `patience` and add [[trials]] of your own.",

@@ -6,9 +6,6 @@ from pathlib import Path
 from tankppo.cli.options import add_json
 from tankppo.cli.output import log, print_json
 
-NAME = "verify"
-SUMMARY = "replay recordings of the official server through the simulator"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a recording of wire traffic (.jsonl.gz)")

@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 
 _FRAMES_AT_ONCE = 20
 
-NAME = "watch"
-SUMMARY = "show a live server's games, or a replay, in the browser"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="URL|FILE", help="a server such as localhost:7654, or a .battle.gz replay")

@@ -11,9 +11,6 @@ from tankppo.io.files import user_path
 if TYPE_CHECKING:
     from tankppo.store.catalogue import Store, Weights
 
-NAME = "weights"
-SUMMARY = "list, show, choose, keep and share snapshots"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
