@@ -18,7 +18,7 @@ from tankppo.ppo.network import Architecture
 from tankppo.ppo.normaliser import RunningMoments
 from tankppo.ppo.snapshot import MAX_COUNT, Ancestor, Count, PluginNote, Snapshot
 
-SNAPSHOT = FileKind("snapshot", format_version=1)
+SNAPSHOT = FileKind("snapshot", format_version=1, longest_list=1024)
 SUFFIX = ".tppo"
 MAX_SNAPSHOT_BYTES = 256 * 2**20
 MAX_MAGNITUDE = 1e12  # Of any stored number. Sums of their products then stay well within float32.
@@ -99,8 +99,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
         plugin=snapshot.plugin,
         refit_steps=model.refit_steps,
     )
-    # As a dict, so that a snapshot with no optional field keeps the bytes that it has always had.
-    return SNAPSHOT.seal(msgspec.to_builtins(body, builtin_types=(bytes,)))
+    return SNAPSHOT.seal(body)
 
 
 def decode_snapshot(data: bytes, source: str) -> Snapshot:

@@ -55,9 +55,9 @@ def _mutant_file(data: bytes, kind: FileKind, rng: random.Random, number: int) -
     """Every second one has its checksum made good."""
     if number % 2:
         return mutate_bytes(data, rng)
-    body = bytes(kind.unseal(data, "the seed"))
+    body = kind.unseal(data, "the seed")
     if rng.random() < 0.3:
-        return kind.seal(msgspec.Raw(mutate_bytes(body, rng) or b"\0"))
+        return kind.seal_encoded(mutate_bytes(body, rng))
     return kind.seal(mutate_value(msgspec.msgpack.decode(body), rng))
 
 

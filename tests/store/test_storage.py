@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from rigs import random_snapshot
 
-from tankppo.compiled import jit
+from tankppo.compiled import cache, jit
 from tankppo.errors import UserError
 from tankppo.io.files import write_atomically
 from tankppo.store import archive
@@ -208,7 +208,7 @@ def cached_answer(tmp_path, monkeypatch):
         return 42
 
     def make():
-        monkeypatch.setattr(jit, "_module_cache", functools.cache(jit._module_cache.__wrapped__))
+        monkeypatch.setattr(cache, "folder_for", functools.cache(cache.folder_for.__wrapped__))
         return jit.kernel(answer)
 
     return make

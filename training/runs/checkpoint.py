@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tankppo.io.backups import BackedUp
-from tankppo.io.envelope import DamagedError, FileKind
+from tankppo.io.envelope import DamagedError, FileKind, encode
 from tankppo.io.files import read_limited
 from tankppo.io.signing import is_ours, sign
 from tankppo.ppo.learner import Progress
@@ -82,7 +82,7 @@ def _signed_part(checkpoint: Checkpoint) -> bytes:
     """The games and all that they refer to, so that ours cannot be handed back to us beside another league."""
     c = checkpoint
     parts = c.games, c.games_layout, c.config, c.snapshot, c.league, len(c.league_ratings)
-    return hashlib.sha256(msgspec.msgpack.encode(parts)).digest()
+    return hashlib.sha256(encode(parts)).digest()
 
 
 def layout_of(arrays: Sequence[Any]) -> str:

@@ -7,7 +7,6 @@ from typing import Literal
 
 import msgspec
 
-from tankppo.compiled.jit import is_cached
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.ppo.snapshot import Snapshot
@@ -110,8 +109,6 @@ class Milestones:
 
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
-    if not is_cached("tankppo.training.rollout.loop"):
-        log.info("Compiling the evaluation. This takes up to a minute, the first time only.")
     return Evaluation(steps, milestone, snapshot.model.digest(), score_of(examine(snapshot, Exam(), workers)))
 
 

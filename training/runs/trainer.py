@@ -14,11 +14,12 @@ from tankppo.bot.perception.features import feature_set
 from tankppo.bot.plugins.marks import TRAINING
 from tankppo.bot.plugins.registry import require
 from tankppo.bot.policy.refit import with_config
-from tankppo.compiled.jit import is_cached
+from tankppo.compiled.cache import is_cached
 from tankppo.compiled.records import Floats, Ints
 from tankppo.compiled.threads import ThreadPool
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.match.scores import Tally
+from tankppo.ppo import epochs
 from tankppo.ppo.graft import with_features
 from tankppo.ppo.learner import Learner, Progress, UpdateReport, warm_up
 from tankppo.ppo.model import Model
@@ -95,7 +96,7 @@ class Trainer:
     def warm_up(self) -> None:
         """Compile or load every kernel. numba compiles on one core, so another process caches the update's."""
         helper = None
-        if not is_cached("tankppo.ppo.epochs"):
+        if not is_cached(epochs):
             command = [sys.executable, "-P", "-c", "import tankppo.ppo.learner as learner; learner.warm_up()"]
             helper = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         with helper or contextlib.nullcontext():
