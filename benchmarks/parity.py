@@ -12,19 +12,15 @@ import torch
 from peers.sb3_ppo import BASELINE, Lanes, new_ppo
 from stable_baselines3.common.vec_env import VecNormalize
 
-from tankppo.bot.policy.decision import _look, act
-from tankppo.bot.sparring.scripts import run_script
-from tankppo.compiled.jit import kernel
-from tankppo.compiled.records import Floats, Table
+from tankppo.bot.config import SIMPLE_BOTS
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.model import Model
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED, Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.server_mock.sim.simulator import play_turn
-from tankppo.server_mock.sim.world import World, Worlds
-from tankppo.training.league.arenas import Arenas
-from tankppo.training.rollout.arena import Desk, Duel, _take_in_turn, next_round
+from tankppo.training.league.arenas import SELF, Arenas, divide_arenas
+from tankppo.training.rollout.games import Games, GamesConfig
 from tankppo.training.runs.trainer import Trainer, fresh_snapshot
 
 
@@ -79,55 +75,38 @@ def compare_update() -> None:
     print(f"  norm of the difference over norm of the change {np.linalg.norm(gap) / np.linalg.norm(change):.1e}")
 
 
-@kernel
-def _step(worlds: Worlds, duels: Table[Duel], desks: Table[Desk], policies: Floats, rollout: Rollout) -> None:
-    """One turn of the training arena on `rollout.actions`, leaving the next observations in `rollout`."""
-    desk, policy = desks[0], policies[0]
-    for i in range(len(duels)):
-        world, duel = (
-            World(worlds.arenas[i], worlds.tanks[i], worlds.bullets[i], worlds.events[i], worlds.harm[i]),
-            duels[i],
-        )
-        if duel.rounds_left > 0:
-            for side in range(2):
-                seat, intent = duel.seats[side], world.tanks[side].intent
-                if seat.lane < 0:
-                    run_script(duel.opponent, seat.mind, seat.habits, intent)
-                    continue
-                for output in range(len(desk.decision.action)):
-                    desk.decision.action[output] = rollout.actions[seat.lane, 0, output]
-                act(seat.mind, desk.wiring, desk.decision, intent)
-            play_turn(world)
-            _take_in_turn(world, duel, desk, policy, rollout, 0)
-        if duel.rounds_left == 0 or world.arena.round_over:
-            next_round(world, duel, desk, policies, policy)
-        for side in range(2):
-            if duel.seats[side].lane >= 0:
-                _look(duel.seats[side].mind, desk.wiring, policy, desk.decision)
-                for index in range(desk.wiring.inputs):
-                    rollout.observations[duel.seats[side].lane, 0, index] = desk.decision.observation[index]
+def _games(player: PlayerSettings, opponents: list[str], seed: int) -> Games:
+    """Endless games, on the schedule of preset `baseline`."""
+    seating = [(0, [SELF, *SIMPLE_BOTS].index(name)) for name in opponents]
+    config = GamesConfig(None, 0, BASELINE.max_game_rounds, BASELINE.max_round_turns, player.is_caller)
+    games = Games([player, *map(PlayerSettings, SIMPLE_BOTS)], seating, config)
+    for index in range(len(seating)):
+        games.new_game(index, (seed, index), rounds=0)
+    return games
 
 
 def train_sb3(seed: int, steps: int) -> Snapshot:
-    """In the arena of preset `baseline`. The result is copied into a snapshot, to be judged as ours is."""
-    config = replace(BASELINE, seed=seed, rollout_steps=1)
+    """In the arenas of preset `baseline`. The result is copied into a snapshot, to be judged as ours is."""
+    config = replace(BASELINE, seed=seed)
     snapshot = fresh_snapshot(config)
-    arenas, policies = Arenas(config, snapshot, ThreadPool(1)), snapshot.model.policy()[np.newaxis]
-    rollout, lanes = arenas.rollout, len(arenas.rollout.rewards)
+    games = _games(PlayerSettings(snapshot, config, is_caller=True), divide_arenas(config)[2], seed)
+    ours = games.seats["player"] == 0
+    lanes = int(ours.sum())
 
     def step(actions: Any) -> Any:
-        rollout.actions[:, 0] = actions
-        _step(arenas.worlds, arenas.duels, arenas._desks, policies, rollout)
-        dones = rollout.endings[:, 0] == TERMINAL
-        return rollout.observations[:, 0].copy(), rollout.rewards[:, 0].copy(), dones, [{} for _ in range(lanes)]
+        games.seats["outputs"]["action"][ours] = actions
+        games.play(1)
+        dones = ~games.games["in_round"].repeat(ours.sum(axis=1))
+        observations = games.seats["observation"][..., 0, : len(snapshot.features)][ours]
+        return observations, games.seats["reward"][ours], dones, [{} for _ in range(lanes)]
 
     env = VecNormalize(Lanes(lanes, lambda: step(0.0)[0], step), clip_obs=5.0, gamma=config.gamma, epsilon=0.01)
     ppo = new_ppo(env, seed)
     torch.set_num_threads(1)
     network, model = ppo.learn(steps).policy, snapshot.model
     layers = [*network.mlp_extractor.policy_net[::2], network.action_net]
-    for ours, theirs in zip(model.architecture.parts(model.parameters).actor, layers, strict=True):
-        ours.weights[:], ours.biases[:] = theirs.weight.detach().numpy().T, theirs.bias.detach().numpy()
+    for layer, theirs in zip(model.architecture.parts(model.parameters).actor, layers, strict=True):
+        layer.weights[:], layer.biases[:] = theirs.weight.detach().numpy().T, theirs.bias.detach().numpy()
     model.parameters[-6:] = network.log_std.detach().numpy()
     model.observation_moments.mean, model.observation_moments.variance = env.obs_rms.mean, env.obs_rms.var
     return snapshot
@@ -143,13 +122,10 @@ def train_ours(seed: int, steps: int) -> Snapshot:
 
 def mean_share(snapshot: Snapshot, explore: bool) -> float:
     """Over the seven sparring bots, in 20 arenas each of 4,000 turns."""
-    config, policy = (
-        replace(BASELINE, seed=10**6, self_play=0.0, arenas=140, rollout_steps=4000),
-        snapshot.model.policy(),
-    )
-    arenas = Arenas(config, snapshot, ThreadPool(1), explore)
-    arenas.play(policy)
-    return float(np.mean([r.score / (r.score + r.opponent_score) for r in arenas.results().values()]))
+    games = _games(PlayerSettings(snapshot, samples=explore), [*SIMPLE_BOTS] * 20, seed=10**6)
+    games.play(4000)
+    ours, theirs = (games.tallies[name].sum(axis=0)[1:] for name in ("score", "opponent_score"))
+    return float(np.mean(ours / (ours + theirs)))
 
 
 def score(learner: str, seed: int, steps: int) -> str:
