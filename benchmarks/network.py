@@ -1,12 +1,13 @@
 """What a poor connection costs frozen `default`: intents that land late, and a process that stalls.
 
-`late OPPONENT` plays on the mock through a proxy that holds each of our intents back for some turns. A delay of `12` is
+`late OPPONENT` plays on the mock over websockets, and holds each of our intents back for some turns. A delay of `12` is
 1 or 2, drawn for each intent. `stalls OPPONENT` stops the whole of a `battle` at regular times, as a busy machine does.
 """
 
 import argparse
 import asyncio
 import contextlib
+import functools
 import json
 import random
 import signal
@@ -14,65 +15,59 @@ import subprocess
 import sys
 import time
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 from harness import empty_store, ours
-from websockets.asyncio.client import connect
-from websockets.asyncio.server import ServerConnection, serve
-from websockets.exceptions import ConnectionClosed
 
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.game import messages as m
-from tankppo.game.protocol import decode
 from tankppo.match.battle import Plan, run_battle
 from tankppo.match.entrants import HostedBot
 from tankppo.match.lineup import Lineup, LineupRequest
 from tankppo.match.official import Venue
-from tankppo.server_mock.lobby import ServerOptions
+from tankppo.server_mock.lobby import Lobby, ServerOptions
+from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.server import mock_server
 from tankppo.store.catalogue import Store
 from tankppo.training.evaluation.statistics import mean_interval
 
 
-async def relay(client: ServerConnection, url: str, delays: list[int]) -> None:
-    held, ticks, is_ours, rng = deque[tuple[int, str | bytes]](), 0, False, random.Random(0)
+def delay_our_intents(lobby: Lobby, delays: list[int]) -> None:
+    """Each reaches the server once that many more ticks have been sent to our bot, but never before an older one."""
+    held, ticks, rng, receive = deque[tuple[int, Peer, str | bytes]](), 0, random.Random(0), lobby.receive
 
-    async def release() -> None:
+    def release() -> None:
         while held and held[0][0] <= ticks:
-            await server.send(held.popleft()[1])
+            receive(*held.popleft()[1:])
 
-    async def downstream() -> None:
+    def count_ticks(write: Callable[[str], None], frame: str) -> None:
         nonlocal ticks
-        async for frame in server:
-            await client.send(frame)
-            if is_ours and isinstance(decode(frame), m.TickEventForBot):
-                ticks += 1
-                await release()
+        write(frame)
+        if "TickEventForBot" in frame:
+            ticks += 1
+            asyncio.get_running_loop().call_soon(release)
 
-    with contextlib.suppress(ConnectionClosed):
-        async with connect(url, proxy=None, compression=None) as server:
-            task = asyncio.create_task(downstream())
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())  # Either end may close first.
-            async for frame in client:
-                message = decode(frame)
-                is_ours |= isinstance(message, m.BotHandshake) and message.name == DEFAULT_BOT_NAME
-                is_late = is_ours and isinstance(message, m.BotIntent)
-                held.append((ticks + rng.choice(delays) * is_late, frame))
-                await release()
-            task.cancel()
+    def hold(peer: Peer, frame: str | bytes) -> None:
+        if peer.bot and peer.bot.name == DEFAULT_BOT_NAME and "BotIntent" in str(frame):
+            held.append((ticks + rng.choice(delays), peer, frame))
+            release()
+            return
+        receive(peer, frame)
+        if peer.bot and peer.bot.name == DEFAULT_BOT_NAME and "BotHandshake" in str(frame):
+            peer.write = functools.partial(count_ticks, peer.write)
+
+    lobby.receive = hold
 
 
 async def late_game(args: argparse.Namespace, delays: list[int], seed: int) -> tuple[float, float, float]:
     """Our share in percent, our latency, and the percentage of our turns that were credited."""
     with contextlib.ExitStack() as stack:
         entrants = Lineup(Store(), LineupRequest([args.opponent], learn=False, seed=seed)).enter(stack)
-        async with (
-            mock_server(ServerOptions(seed=seed)) as mock,
-            serve(lambda client: relay(client, mock.url, delays), "127.0.0.1", 0, compression=None) as proxy,
-        ):
-            venue = Venue(f"ws://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        async with mock_server(ServerOptions(seed=seed)) as mock:
+            delay_our_intents(mock.lobby, delays)
             setup = m.GameSetup(number_of_rounds=args.rounds, turn_timeout=args.turn_timeout * 1000)
-            battle = await run_battle(Plan(setup, venue), entrants)
+            battle = await run_battle(Plan(setup, Venue(mock.url)), entrants)
     assert isinstance(entrants[0], HostedBot)
     (game,), row = entrants[0].reports, next(row for row in battle.results if row.ours)
     return 100.0 * row.share, row.latency_turns or 0.0, 100.0 * game.credited_turns / game.turns

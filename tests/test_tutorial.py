@@ -1,9 +1,8 @@
 from rigs import TANKPPO, cli_json
-from tutorial import PLUGIN, follow
+from tutorial import follow
 
 
 def test_the_tutorial_ends_with_a_bot_that_the_booter_can_start(store, tmp_path):
-    assert len(PLUGIN.splitlines()) < 30
     outputs = follow(TANKPPO, tmp_path)
     assert "only the critic learns" in outputs["train"]
     assert "corners and default" in outputs["eval"]

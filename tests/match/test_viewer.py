@@ -34,7 +34,7 @@ def replay(tmp_path_factory):
 def page():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     needs(chromium, "Chromium")
-    api = pytest.importorskip("playwright.sync_api")
+    api = pytest.importorskip("playwright.sync_api", reason="needs playwright, from the extra `dev`")
     with api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
         page, trouble = browser.new_page(bypass_csp=True), []
