@@ -8,11 +8,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from tankppo.game.messages import ChangeTps, GameSetup
-from tankppo.match.botdir.health import HANG_TURNS, Health
+from tankppo.match.botdir.health import HANG_TURNS, FailureMonitor
 from tankppo.match.entrants import Entrant, gather, play_game, processes_of
-from tankppo.match.official import Venue, official_server
-from tankppo.match.referee import Referee, Spectator, referee_at
 from tankppo.match.scoreboard import Commentator, Scoreboard
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.official import official_server
+from tankppo.match.servers.referee import Referee, Spectator, referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import MockServer, mock_server
 
@@ -25,7 +26,7 @@ _HANG_SECONDS = 10.0
 @dataclass(frozen=True)
 class Plan:
     setup: GameSetup
-    server: str | Venue = MOCK  # MOCK, OFFICIAL, or one that is already running.
+    server: str | Endpoint = MOCK  # MOCK, OFFICIAL, or one that is already running.
     games: int = 1
     tps: int | None = None  # None is unlimited on a server that we start, and leaves any other as it is.
     seed: int | None = None
@@ -60,10 +61,11 @@ async def run_battle(
 ) -> BattleReport:
     board = Scoreboard(entrants, plan.games, plan.setup.number_of_rounds, commentator)
     async with contextlib.AsyncExitStack() as stack:
-        venue, mock = await _open_venue(plan, stack)
-        referee = await stack.enter_async_context(referee_at(venue, spectators))
-        await gather(entrants, venue, referee, stack, private=not isinstance(plan.server, Venue))
-        peers = {peer.session_id: peer for peer in mock.lobby.peers} if mock else {}
+        endpoint, mock = await _open_endpoint(plan, stack)
+        referee = await stack.enter_async_context(referee_at(endpoint, spectators))
+        connected = mock.lobby.peers if mock else []
+        await gather(entrants, endpoint, referee, stack, not isinstance(plan.server, Endpoint), connected)
+        peers = {peer.session_id: peer for peer in connected}
         if plan.tps is not None:
             await referee.send(ChangeTps(plan.tps))
         if before_games:
@@ -71,7 +73,7 @@ async def run_battle(
         began, turns = time.monotonic(), 0
         for number in range(plan.games):
             await asyncio.sleep(_CLEAN_UP_SECONDS if number and not mock else 0.0)
-            turns += await _play(referee, plan, entrants, board, mock)
+            turns += await _play(referee, plan, entrants, board)
         seconds = time.monotonic() - began
         for entrant in entrants:
             await entrant.finish(plan.games)
@@ -79,31 +81,29 @@ async def run_battle(
     return BattleReport(turns, seconds, _standings(entrants, board, skipped))
 
 
-async def _open_venue(plan: Plan, stack: contextlib.AsyncExitStack) -> tuple[Venue, MockServer | None]:
-    if isinstance(plan.server, Venue):
+async def _open_endpoint(plan: Plan, stack: contextlib.AsyncExitStack) -> tuple[Endpoint, MockServer | None]:
+    if isinstance(plan.server, Endpoint):
         return plan.server, None
     if plan.server == OFFICIAL:
         return await stack.enter_async_context(official_server()), None
     mock = await stack.enter_async_context(mock_server(ServerOptions(seed=plan.seed)))
-    return Venue(mock.url), mock
+    return Endpoint(mock.url), mock
 
 
-async def _play(
-    referee: Referee, plan: Plan, entrants: Sequence[Entrant], board: Scoreboard, mock: MockServer | None
-) -> int:
+async def _play(referee: Referee, plan: Plan, entrants: Sequence[Entrant], board: Scoreboard) -> int:
     """One game. Returns its turns."""
     ours = {session for entrant in entrants if entrant.ours for session in entrant.sessions}
     referee.wants_drawings = lambda bot: plan.drawings and bot.session_id in ours
     hang_turns = max(HANG_TURNS, math.ceil(_HANG_SECONDS * 1e6 / plan.setup.turn_timeout))
-    health = Health(processes_of(entrants), mock.lobby.peers if mock else [], hang_turns)
-    game = await play_game(referee, plan.setup, entrants, lambda message: board.follow(message, health.follow(message)))
+    monitor = FailureMonitor(processes_of(entrants), hang_turns)
+    game = await play_game(referee, plan.setup, entrants, lambda event: board.follow(event, monitor.follow(event)))
     return game.turns
 
 
 def _standings(entrants: Sequence[Entrant], board: Scoreboard, skipped: list[int | None]) -> list[Standing]:
     whole = sum(total.score for total in board.totals) or 1
     standings = [
-        Standing(e.name, e.ours, total.score, total.score / whole, total.rounds_won, skips, e.latency_turns(), failed)
-        for e, total, skips, failed in zip(entrants, board.totals, skipped, board.failed_rounds, strict=True)
+        Standing(e.name, e.ours, round(t.score), t.score / whole, t.wins, skips, e.latency_turns(), failed)
+        for e, t, skips, failed in zip(entrants, board.totals, skipped, board.failed_rounds, strict=True)
     ]
     return sorted(standings, key=lambda standing: -standing.score)

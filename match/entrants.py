@@ -13,8 +13,9 @@ from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup, Message
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.botdir.process import OpponentError, Process, boot
-from tankppo.match.official import Venue
-from tankppo.match.referee import BotLeftError, GameResult, NotStartedError, Referee
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.referee import BotLeftError, GameResult, NotStartedError, Referee
+from tankppo.server_mock.peer import Peer
 
 
 class Entrant(ABC):
@@ -55,10 +56,10 @@ class HostedBot(Entrant):
     def sessions(self) -> list[str]:
         return self._joined
 
-    async def join(self, venue: Venue, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
-        hello, colours = handshake(self.name, venue.bot_secret), COLOURS if self.ours else None
+    async def join(self, endpoint: Endpoint, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
+        hello, colours = handshake(self.name, endpoint.bot_secret), COLOURS if self.ours else None
         self._session = BotSession(self._seat, hello, colours, self.reports.append)
-        self._task = asyncio.create_task(run_bot(self._session, venue.url))
+        self._task = asyncio.create_task(run_bot(self._session, endpoint.url))
         stack.push_async_callback(self._stop)
         while self._session.session_id not in referee.bots:
             if self._task.done():
@@ -89,8 +90,8 @@ class BootedBot(Entrant):
     def __init__(self, directory: BotDirectory, name: str | None = None) -> None:
         super().__init__(name or directory.name, ours=False)
         self.processes = [
-            Process(launch, f"{launch.name} of {self.name}" if "TEAM_ID" in launch.variables else self.name)
-            for launch in directory.launches
+            Process(program, f"{program.name} of {self.name}" if "TEAM_ID" in program.variables else self.name)
+            for program in directory.programs
         ]
 
     @property
@@ -102,16 +103,23 @@ class BootedBot(Entrant):
 
 
 async def gather(
-    entrants: Sequence[Entrant], venue: Venue, referee: Referee, stack: contextlib.AsyncExitStack, private: bool
+    entrants: Sequence[Entrant],
+    endpoint: Endpoint,
+    referee: Referee,
+    stack: contextlib.AsyncExitStack,
+    private: bool,
+    peers: Sequence[Peer] = (),
 ) -> None:
     """Have them all join. The processes of all bot directories start at once.
 
-    On a `private` server there are no strangers.
+    On a `private` server there are no strangers. `peers` is the mock server's own list of its clients.
     """
     for entrant in entrants:
         if isinstance(entrant, HostedBot):
-            await entrant.join(venue, referee, stack, private)
-    await boot(processes_of(entrants), venue, referee, stack, private)
+            await entrant.join(endpoint, referee, stack, private)
+    await boot(processes_of(entrants), endpoint, referee, stack, private)
+    for process in processes_of(entrants):
+        process.peer = next((peer for peer in peers if peer.session_id == process.session), None)
 
 
 def processes_of(entrants: Sequence[Entrant]) -> list[Process]:

@@ -6,18 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tankppo.bot.client.identity import MAX_NAME_CHARS, check_bot_name
-from tankppo.bot.client.live_seat import LiveSeat
-from tankppo.bot.config import DEFAULT_BOT_NAME, SPARRING_BOTS
+from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.bot.online.online_seat import OnlineSeat
-from tankppo.bot.plugins.marks import LEARNING, PLAYING
-from tankppo.bot.plugins.registry import guests, require
+from tankppo.bot.plugins.marks import LEARNING
+from tankppo.bot.plugins.registry import require
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.errors import UserError
-from tankppo.io.files import exists, user_path
-from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
-from tankppo.match.botdir.files import may_be_a_bot
+from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.entrants import BootedBot, Entrant, HostedBot
 from tankppo.match.names import distinct, visible
-from tankppo.store.bot_weights import FixedWeights, Line
+from tankppo.match.opponents import find_opponent
+from tankppo.store.bot_weights import BotWeights, FixedWeights
 from tankppo.store.catalogue import Store, Weights
 
 
@@ -39,41 +38,27 @@ class Lineup:
         self._store, self._request = store, request
         check_bot_name(request.name)
         self._weights = store.load(request.weights) if request.weights else None
-        self._opponents = [self._identify(text, number) for number, text in enumerate(request.opponents, start=1)]
-        if request.opponents_learn and not any(isinstance(opponent, Weights) for opponent in self._opponents):
+        self._opponents = [find_opponent(store, name, number=n) for n, name in enumerate(request.opponents, start=1)]
+        snapshots = [opponent for opponent in self._opponents if isinstance(opponent, Weights)]
+        if request.opponents_learn and not snapshots:
             raise UserError("--opponents-learn needs an opponent that is a snapshot, such as `default`")
-        for opponent in self._opponents:
-            if isinstance(opponent, Weights):
-                require(opponent.snapshot, LEARNING if request.opponents_learn else PLAYING, opponent.label)
-        self.tanks = 1 + sum(len(o.launches) if isinstance(o, BotDirectory) else 1 for o in self._opponents)
-
-    def _identify(self, text: str, number: int) -> str | Weights | BotDirectory:
-        if text in SPARRING_BOTS or text in guests():
-            return text
-        path = user_path(text)
-        if text and may_be_a_bot(path) and text not in self._store.catalogue():
-            return read_bot_directory(path, team_id=1000 + number)
-        try:
-            return self._store.load(text)
-        except UserError as error:
-            if exists(path) or "@" in text or text in self._store.catalogue():
-                raise
-            kinds = f"a sparring bot ({', '.join([*SPARRING_BOTS, *guests()])}), a snapshot or a bot directory"
-            raise UserError(f"there is no opponent {text!r}; give {kinds}") from error
+        for weights in snapshots if request.opponents_learn else ():
+            require(weights.snapshot, LEARNING, weights.label)
+        self.tanks = 1 + sum(len(o.programs) if isinstance(o, BotDirectory) else 1 for o in self._opponents)
 
     def enter(self, stack: contextlib.ExitStack) -> list[Entrant]:
         """Our bot first. `stack` saves and closes the seats."""
         request, names = self._request, {visible(self._request.name)}
         learned: list[OnlineSeat] = []
 
-        def learned_bot(name: str, source: Line | FixedWeights, ours: bool) -> HostedBot:
+        def learned_bot(name: str, source: BotWeights | FixedWeights, ours: bool) -> HostedBot:
             seat = OnlineSeat(name, source, request.seed + len(learned), request.settings)
             stack.callback(seat.close)
             learned.append(seat)
             return HostedBot(name, seat, ours)
 
-        line = Line(self._store, request.name, self._weights, request.learn)
-        entrants: list[Entrant] = [learned_bot(request.name, line, ours=True)]
+        own = BotWeights(self._store, request.name, self._weights, request.learn)
+        entrants: list[Entrant] = [learned_bot(request.name, own, ours=True)]
         for number, opponent in enumerate(self._opponents, start=1):
             if isinstance(opponent, BotDirectory):
                 continue
@@ -82,7 +67,7 @@ class Lineup:
                 entrants.append(HostedBot(distinct(opponent[:MAX_NAME_CHARS], names), seat, ours=False))
             elif request.opponents_learn:
                 name = distinct("rival", names)
-                entrants.append(learned_bot(name, Line(self._store, name, opponent, learn=True), ours=False))
+                entrants.append(learned_bot(name, BotWeights(self._store, name, opponent, learn=True), ours=False))
             else:
                 name = distinct(re.split(r"[/\\]", opponent.label)[-1][:MAX_NAME_CHARS], names)
                 entrants.append(learned_bot(name, FixedWeights(opponent), ours=False))

@@ -4,19 +4,18 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.errors import UserError, printable
 from tankppo.game import messages as m
 from tankppo.match.botdir.directory import BotDirectory
-from tankppo.match.botdir.health import HANG_TURNS, Health
+from tankppo.match.botdir.health import HANG_TURNS, FailureMonitor
 from tankppo.match.botdir.process import OpponentError
 from tankppo.match.entrants import BootedBot, HostedBot, gather, play_game
-from tankppo.match.official import Venue
-from tankppo.match.referee import referee_at
-from tankppo.match.scores import Scores
+from tankppo.match.scores import Scores, Tally
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.referee import referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
 
@@ -28,18 +27,11 @@ MAX_SETBACKS = 5
 _PROGRESS_TURNS = 20
 
 
-@dataclass(frozen=True)
-class Round:
-    won: bool
-    score: int
-    opponent_score: int
-
-
 class Match:
     """On a mock server of its own. With `needs_rounds`, only a finished round is progress; without, some turns are."""
 
     def __init__(
-        self, directory: BotDirectory, seat: LiveSeat, on_round: Callable[[Round], None], needs_rounds: bool
+        self, directory: BotDirectory, seat: LiveSeat, on_round: Callable[[Tally], None], needs_rounds: bool
     ) -> None:
         self.turns = self.rounds = 0
         self._is_up = False
@@ -55,10 +47,10 @@ class Match:
             await first._has_started.wait()
         stack = self._running
         self._mock = await stack.enter_async_context(mock_server(ServerOptions()))
-        venue = Venue(self._mock.url)
-        self._referee = await stack.enter_async_context(referee_at(venue))
+        endpoint = Endpoint(self._mock.url)
+        self._referee = await stack.enter_async_context(referee_at(endpoint))
         self._entrants = HostedBot(DEFAULT_BOT_NAME, self._seat, ours=True), BootedBot(self._directory)
-        await gather(self._entrants, venue, self._referee, stack, private=True)
+        await gather(self._entrants, endpoint, self._referee, stack, private=True, peers=self._mock.lobby.peers)
         for peer in self._mock.lobby.peers:
             peer.breakpoints = False  # Nobody is there to resume a paused game.
         self._is_up = True
@@ -81,7 +73,7 @@ class Match:
             if self._setbacks >= MAX_SETBACKS:
                 raise UserError(f"giving up after {MAX_SETBACKS} failures in a row: {trouble}")
             name, text = printable(self._directory.name), str(trouble)
-            if not self._directory.launches[0].is_news(text):
+            if not self._directory.programs[0].is_news(text):
                 text = "it has failed in the same way again"
             log.warning("restarting %s, and not counting its round: %s", name, text)
         return self.rounds - rounds_before
@@ -96,7 +88,7 @@ class Match:
         setup = m.GameSetup(
             number_of_rounds=rounds, min_number_of_participants=tanks, turn_timeout=round(TURN_SECONDS * 1e6)
         )
-        self._health = Health(self._entrants[1].processes, self._mock.lobby.peers, HANG_TURNS)
+        self._monitor = FailureMonitor(self._entrants[1].processes, HANG_TURNS)
         self._mock.lobby.seed_next_game(seed)
         try:
             await play_game(self._referee, setup, self._entrants, self._follow, self._mock.lobby.abort_game)
@@ -106,7 +98,7 @@ class Match:
 
     def _follow(self, message: m.Message | None) -> None:
         try:
-            failures = self._health.follow(message)
+            failures = self._monitor.follow(message)
         except OpponentError:
             self._sound_turns -= HANG_TURNS
             raise
@@ -121,4 +113,4 @@ class Match:
         elif isinstance(message, m.RoundEndedEventForObserver):
             ours, theirs = self._scores.gains(message.results)
             self.rounds += 1
-            self._on_round(Round(ours.rounds_won > theirs.rounds_won, ours.score, theirs.score))
+            self._on_round(Tally(1, int(ours.wins > theirs.wins), ours.score, theirs.score))

@@ -7,7 +7,7 @@ from tankppo.errors import printable
 from tankppo.game import messages as m
 from tankppo.match.botdir.process import OpponentError, Process
 from tankppo.match.entrants import Entrant
-from tankppo.match.scores import Gain, Scores
+from tankppo.match.scores import Scores, Tally
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ Commentator = Callable[[str], None]
 
 class Scoreboard:
     def __init__(self, entrants: Sequence[Entrant], games: int, rounds: int, commentator: Commentator) -> None:
-        self.totals, self.failed_rounds = [Gain()] * len(entrants), [0] * len(entrants)
+        self.totals, self.failed_rounds = [Tally()] * len(entrants), [0] * len(entrants)
         self._entrants, self._games, self._rounds, self._commentator = entrants, games, rounds, commentator
         self._game = self._failed_in_a_row = 0
 
@@ -47,7 +47,7 @@ class Scoreboard:
         for index, entrant in enumerate(self._entrants):
             self.failed_rounds[index] += any(process in failures for process in entrant.processes)
         for process, error in failures.items():
-            if process.launch.is_news(str(error)):
+            if process.program.is_news(str(error)):
                 log.warning("a round is not counted: %s", error)
 
     def _add(self, results: Sequence[m.Results]) -> None:
@@ -56,6 +56,6 @@ class Scoreboard:
             self.totals = [total + gain for total, gain in zip(self.totals, gains, strict=True)]
 
     def _say(self, stage: str) -> None:
-        scores = (now.score - before.score for now, before in zip(self.totals, self._before_game, strict=True))
+        scores = (round(now.score - before.score) for now, before in zip(self.totals, self._before_game, strict=True))
         rows = sorted(zip(self._entrants, scores, strict=True), key=lambda row: -row[1])[:_MAX_NAMES_IN_A_LINE]
         self._commentator(f"{stage}: {', '.join(f'{printable(entrant.name)} {score}' for entrant, score in rows)}")

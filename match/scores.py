@@ -1,4 +1,4 @@
-"""From a server's running totals to what each entrant has gained. A side is one row of those: a bot or a team."""
+"""Adding up rounds, wins and scores. A side is one row of a server's running totals: a bot or a team."""
 
 import operator
 from collections.abc import Sequence
@@ -11,12 +11,21 @@ Side = tuple[int | None, bool]
 
 
 @dataclass(frozen=True)
-class Gain:
-    score: int = 0
-    rounds_won: int = 0
+class Tally:
+    """Finished rounds, from one player's point of view. A run's metrics store these fields by name."""
 
-    def __add__(self, other: "Gain") -> "Gain":
-        return Gain(self.score + other.score, self.rounds_won + other.rounds_won)
+    rounds: int = 0
+    wins: int = 0
+    score: float = 0.0
+    opponent_score: float = 0.0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(operator.add, vars(self).values(), vars(other).values()))
+
+    @property
+    def share(self) -> float | None:
+        """None if nobody has scored."""
+        return self.score / total if (total := self.score + self.opponent_score) else None
 
 
 def sides_by_session(participants: Sequence[Participant]) -> dict[str, Side]:
@@ -34,30 +43,13 @@ class Scores:
     def __init__(self, sessions_by_entrant: Sequence[Sequence[str]], participants: Sequence[Participant]) -> None:
         sides = sides_by_session(participants)
         self._sides = [{sides[s] for s in sessions if s in sides} for sessions in sessions_by_entrant]
-        self._totals: dict[Side, Gain] = {}
+        self._totals: dict[Side, Tally] = {}
 
-    def gains(self, results: Sequence[Results]) -> list[Gain]:
-        """Each entrant's, since the last call."""
+    def gains(self, results: Sequence[Results]) -> list[Tally]:
+        """Each entrant's wins and score since the last call."""
         gained = {}
         for side, row in rows_by_side(results).items():
-            before, self._totals[side] = self._totals.get(side, Gain()), Gain(row.total_score, row.first_places)
-            gained[side] = Gain(row.total_score - before.score, row.first_places - before.rounds_won)
-        return [sum((gained.get(side, Gain()) for side in sides), Gain()) for sides in self._sides]
-
-
-@dataclass
-class Tally:
-    """Finished rounds, from one player's point of view. A run's metrics store these fields by name."""
-
-    rounds: int = 0
-    wins: int = 0
-    score: float = 0.0
-    opponent_score: float = 0.0
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*map(operator.add, vars(self).values(), vars(other).values()))
-
-    @property
-    def share(self) -> float | None:
-        """None if nobody has scored."""
-        return self.score / total if (total := self.score + self.opponent_score) else None
+            before = self._totals.get(side, Tally())
+            self._totals[side] = Tally(wins=row.first_places, score=row.total_score)
+            gained[side] = Tally(wins=row.first_places - before.wins, score=row.total_score - before.score)
+        return [sum((gained.get(side, Tally()) for side in sides), Tally()) for sides in self._sides]

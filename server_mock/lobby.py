@@ -84,8 +84,9 @@ class Lobby:
             else:
                 self._admit(peer, decode(frame))
         except ProtocolError as error:
+            peer.why_dropped = str(error)
             self.disconnect(peer)
-            peer.close(POLICY_VIOLATION, str(error))
+            peer.close(POLICY_VIOLATION, peer.why_dropped)
 
     def advance(self) -> float:
         """Call after every other method, and again at the clock time returned."""

@@ -8,14 +8,13 @@ from tankppo.errors import UserError
 from tankppo.io.files import modified, read_text
 from tankppo.store.catalogue import Store
 from tankppo.store.snapshot_file import SUFFIX
-from tankppo.store.state_files import LINE_FILE, LineState, read_choices, read_state
+from tankppo.store.state_files import MAX_STATE_BYTES, USE_HISTORY_FILE, read_choices, read_use_history
 
 log = logging.getLogger(__name__)
 
 MAX_ARCHIVE_BYTES = 2**30
 ROLLBACK_DEPTH = 100
 _STUDIES = ("tunings/*/*.json", "experiments/*/*.json")  # They name their best snapshots by digest.
-_MAX_STUDY_BYTES = 2**26
 
 
 def prune_archive(store: Store) -> None:
@@ -38,10 +37,10 @@ def _needed(store: Store) -> set[str | None]:
     uses = read_choices(store).uses
     newest_by_bot = {use.bot: use for use in uses}
     needed: set[str | None] = {use.digest for use in (*uses[-ROLLBACK_DEPTH - 1 :], *newest_by_bot.values())}
-    for path in store.home.glob(f"bots/*/{LINE_FILE}"):
-        line = read_state(path, LineState)
-        needed.update(line.last_change or (), (taken.left for taken in line.taken[-ROLLBACK_DEPTH:]))
+    for path in store.home.glob(f"bots/*/{USE_HISTORY_FILE}"):
+        history = read_use_history(path)
+        needed.update(history.last_change or (), (taken.left for taken in history.taken[-ROLLBACK_DEPTH:]))
     for pattern in _STUDIES:
         for path in store.home.glob(pattern):
-            needed.update(re.findall('"([0-9a-f]{16})"', read_text(path, _MAX_STUDY_BYTES, "state file")))
+            needed.update(re.findall('"([0-9a-f]{16})"', read_text(path, MAX_STATE_BYTES, "state file")))
     return needed

@@ -1,4 +1,4 @@
-"""A bot name's line of learning: which weights it plays now, and when it changes them."""
+"""The weights that belong to a bot's name: which it plays now, and when it changes them."""
 
 import contextlib
 import logging
@@ -6,19 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-import msgspec
-
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import require
 from tankppo.errors import UserError
 from tankppo.io.backups import BackedUp
-from tankppo.io.files import WriteError, exists, write_atomically
+from tankppo.io.files import ReadError, WriteError, exists
 from tankppo.io.locks import BusyError, locked
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.archive import ROLLBACK_DEPTH, prune_archive
 from tankppo.store.catalogue import DEFAULT, LATEST, Store, Weights, load_playable
 from tankppo.store.snapshot_file import MAX_SNAPSHOT_BYTES, SNAPSHOT, encode_snapshot
-from tankppo.store.state_files import LINE_FILE, LineState, Taken, Use, read_choices, read_state
+from tankppo.store.state_files import (
+    USE_HISTORY_FILE,
+    Taken,
+    Use,
+    UseHistory,
+    read_choices,
+    read_use_history,
+    write_state,
+)
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +60,8 @@ class FixedWeights:
         pass
 
 
-class Line:
-    """Only the holder of a name's lock writes to its line. Any other bot of that name follows along in memory."""
+class BotWeights:
+    """Only the holder of a name's lock saves its weights. Any other bot of that name follows along in memory."""
 
     def __init__(self, store: Store, bot_name: str, asked: Weights | None, learn: bool) -> None:
         self.path = store.latest_path(bot_name)
@@ -63,12 +69,12 @@ class Line:
         self.why_frozen: str | None = None
         self._store, self._name = store, bot_name
         self._latest = latest_file(self.path)
-        self._state_path = self.path.with_name(LINE_FILE)
+        self._state_path = self.path.with_name(USE_HISTORY_FILE)
         self._left: dict[str, Snapshot] = {}
         self._locks = contextlib.ExitStack()
         try:
             self._open(asked)
-        except (BusyError, WriteError) as error:
+        except (BusyError, ReadError, WriteError) as error:
             self.close()
             self.saves = False
             self.why_frozen = str(error) if isinstance(error, BusyError) else f"it cannot save: {error}"
@@ -86,16 +92,16 @@ class Line:
             self._locks.enter_context(locked(self.path.with_name("lock"), 0.0, busy))
             with learner_lock(self.path):
                 pass
-        self._state = read_state(self._state_path, LineState)
+        self._state = read_use_history(self._state_path)
         if asked is None:
             self._resume()
             return
         self._require_plugin(asked)
-        self.weights, self._state = asked, LineState(taken=[Taken(use.serial, None) for use in self._uses()])
+        self.weights, self._state = asked, UseHistory(taken=[Taken(use.serial, None) for use in self._uses()])
         if self.saves:
             self._archive_latest()
             self._write_latest()
-            write_atomically(self._state_path, msgspec.json.encode(self._state))
+            write_state(self._state_path, self._state)
             prune_archive(self._store)
 
     def _resume(self) -> None:
@@ -106,7 +112,7 @@ class Line:
         if self._state.last_change and self._state.last_change[0] == self._digest():
             self.weights = self._archived(LATEST, self._state.last_change[1])
         if self.saves and self._latest.exists():
-            self._write_latest()  # Nothing is written unless the line has just been mended.
+            self._write_latest()  # Nothing is written unless the file has just been mended.
         if self.change_is_due():
             self.change()
         try:
@@ -122,6 +128,8 @@ class Line:
             return
         try:
             old = self._latest.read(load_playable)
+        except ReadError:
+            raise
         except UserError:
             self._latest.set_aside()
             return
@@ -129,7 +137,7 @@ class Line:
             self._store.archive(old)
 
     def learned(self, snapshot: Snapshot) -> None:
-        """The learner has saved `snapshot` as this line's latest."""
+        """The learner has saved `snapshot` as this bot's latest."""
         self.weights = Weights(LATEST, snapshot, self.path)
 
     def change_is_due(self) -> bool:
@@ -142,7 +150,7 @@ class Line:
         return [use for use in read_choices(self._store).uses if use.bot in (None, self._name)]
 
     def _next(self) -> tuple[str | None, str | None, list[Taken]]:
-        """(label, digest) of the weights to change to, if any, and what this line will then have dealt with."""
+        """(label, digest) of the weights to change to, if any, and what this bot will then have dealt with."""
         uses = self._uses()
         standing, taken = {use.serial for use in uses}, list(self._state.taken)
         label = digest = None
@@ -159,7 +167,7 @@ class Line:
         label, digest, taken = self._next()
         weights = self._archived(label, digest) if label and digest else self.weights
         self._require_plugin(weights)
-        state = LineState(taken=taken, last_change=(self._digest(), weights.snapshot.model.digest()))
+        state = UseHistory(taken=taken, last_change=(self._digest(), weights.snapshot.model.digest()))
         if not self.saves:
             self._left[self._digest()] = self.weights.snapshot
             self._left = {t.left: self._left[t.left] for t in taken[-ROLLBACK_DEPTH:] if t.left in self._left}
@@ -167,7 +175,7 @@ class Line:
             return
         if digest:
             self._store.archive(self.weights.snapshot)
-        write_atomically(self._state_path, msgspec.json.encode(state))
+        write_state(self._state_path, state)
         self.weights, self._state = weights, state
         try:
             self._write_latest()
@@ -176,13 +184,15 @@ class Line:
         prune_archive(self._store)
 
     def _archived(self, label: str, digest: str) -> Weights:
-        """Those weights, or the present ones if they are gone."""
+        """Those weights, or the present ones if they are gone or damaged."""
         if digest == self._digest():
             return replace(self.weights, label=label)
         path = self._store.archive_path(digest)
         try:
             return Weights(label, self._left.get(digest) or load_playable(path), path)
         except UserError as error:
+            if isinstance(error, ReadError) and exists(path):
+                raise
             log.warning("%s keeps its weights: %s", self._name, error)
             return self.weights
 

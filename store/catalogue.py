@@ -24,6 +24,7 @@ from tankppo.store.snapshot_file import SUFFIX, read_snapshot, write_snapshot
 UNTRAINED = "untrained"
 LATEST = "latest"
 DEFAULT = "default"
+CHECKPOINT_FILE = "run.checkpoint"
 _UNTRAINED_SEED = 0
 _UNTRAINED_STD = 0.6
 _NAME = re.compile(r"\w[\w.-]{0,63}")
@@ -159,7 +160,7 @@ class Store:
         if name.lower() in (UNTRAINED, LATEST, DEFAULT) or _WINDOWS_DEVICE.fullmatch(name):
             raise UserError(f"the name {name!r} is reserved; choose another")
         # Asking the file system too finds a name that differs only in case, where that is the same file.
-        files = self._saved_path(name), self.run_snapshot(name), self.run_folder(name) / "run.checkpoint"
+        files = self.saved_path(name), self.run_snapshot(name), self.run_folder(name) / CHECKPOINT_FILE
         kind = self.catalogue().get(name, (None,))[0]
         if kind not in (None, "shipped") or any(map(exists, files)):
             raise UserError(f"the name {name!r} is taken, and is never overwritten; choose another")
@@ -168,10 +169,10 @@ class Store:
         self.check_new_name(name)
         with self.locked():
             self.check_new_name(name)  # Another process may just have taken it.
-            write_snapshot(self._saved_path(name), snapshot)
-        return self._saved_path(name)
+            write_snapshot(self.saved_path(name), snapshot)
+        return self.saved_path(name)
 
-    def _saved_path(self, name: str) -> Path:
+    def saved_path(self, name: str) -> Path:
         return self.home / "weights" / f"{name}{SUFFIX}"
 
     def archive(self, snapshot: Snapshot) -> str:

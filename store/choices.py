@@ -4,13 +4,10 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-import msgspec
-
 from tankppo.errors import UserError, printable
-from tankppo.io.files import write_atomically
 from tankppo.store.archive import prune_archive
 from tankppo.store.catalogue import Store, Weights
-from tankppo.store.state_files import CHOICES_FILE, Choices, Use, read_choices
+from tankppo.store.state_files import CHOICES_FILE, Choices, Use, read_choices, write_state
 
 
 @contextlib.contextmanager
@@ -18,12 +15,12 @@ def _editing(store: Store) -> Iterator[Choices]:
     with store.locked():
         choices = read_choices(store)
         yield choices
-        write_atomically(store.home / CHOICES_FILE, msgspec.json.encode(choices))
+        write_state(store.home / CHOICES_FILE, choices)
 
 
 def use(store: Store, weights: Weights, bot: str | None) -> Use:
     with _editing(store) as choices:
-        # Lines remember serials, so none may come round again even if choices.json has been deleted.
+        # Bots remember serials, so none may come round again even if choices.json has been deleted.
         choices.last_serial = max(choices.last_serial + 1, time.time_ns() // 10**6)
         choices.uses.append(Use(choices.last_serial, printable(weights.label), store.archive(weights.snapshot), bot))
     prune_archive(store)

@@ -30,13 +30,13 @@ def export(snapshot: Snapshot, settings: Collection[str], path: Path, replace: b
 
 
 @dataclass(frozen=True)
-class Forebear:
+class NamedAncestor:
     digest: str
     steps: int | None
     name: str | None  # If this store has it.
 
 
-def lineage(store: Store, snapshot: Snapshot) -> list[Forebear]:
+def lineage(store: Store, snapshot: Snapshot) -> list[NamedAncestor]:
     """The parent first. Where a snapshot lists no ancestors but has a parent, the store may know the rest."""
     stored = _by_digest(store) if snapshot.parent else {}
     steps: dict[str, int | None] = {}
@@ -49,7 +49,9 @@ def lineage(store: Store, snapshot: Snapshot) -> list[Forebear]:
         _, _, path = stored.get(next(reversed(line)), (None, None, None))
         oldest = read_snapshot(path) if path else None
     return [
-        Forebear(digest, stored[digest][1], stored[digest][0]) if digest in stored else Forebear(digest, count, None)
+        NamedAncestor(digest, stored[digest][1], stored[digest][0])
+        if digest in stored
+        else NamedAncestor(digest, count, None)
         for digest, count in steps.items()
     ]
 

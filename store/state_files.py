@@ -1,19 +1,21 @@
-"""The store's small JSON files: the `weights use` commands that stand, and those that each line has taken up."""
+"""The store's JSON files: reading and writing any of them, and those that record `weights use`."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
 from tankppo.errors import UserError
-from tankppo.io.files import exists, read_limited
+from tankppo.io.files import exists, read_text, write_atomically
 from tankppo.store.catalogue import Store
 
 S = TypeVar("S", bound=msgspec.Struct)
 Digest = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")]
 CHOICES_FILE = "choices.json"
-LINE_FILE = "line.json"
-_MAX_BYTES = 2**24
+USE_HISTORY_FILE = "line.json"
+MAX_STATE_BYTES = 2**26
+_DISPENSABLE = "; deleting it loses no weights"
 
 
 class Use(msgspec.Struct):
@@ -30,27 +32,34 @@ class Choices(msgspec.Struct):
 
 
 class Taken(msgspec.Struct):
-    """A `use` that a line has dealt with."""
+    """A `use` that a bot has dealt with."""
 
     serial: int
     left: Digest | None  # The weights that it replaced, to which a rollback returns. None if --weights came after it.
 
 
-class LineState(msgspec.Struct):
+class UseHistory(msgspec.Struct):
     format_version: Literal[1] = 1
     taken: list[Taken] = []
     last_change: tuple[Digest, Digest] | None = None  # From and to. Written first, so that a kill cannot halve it.
 
 
-def read_state(path: Path, kind: type[S]) -> S:
-    """A small JSON file, or its defaults if there is none."""
+def read_state(path: Path, kind: type[S], advice: str = "") -> S | None:
     if not exists(path):
-        return kind()
+        return None
     try:
-        return msgspec.json.decode(read_limited(path, _MAX_BYTES, "state file"), type=kind)
-    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise UserError(f"{path} is damaged ({error}); deleting it loses no weights") from error
+        return msgspec.json.decode(read_text(path, MAX_STATE_BYTES, "state file"), type=kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged, or from a later tankppo ({error}){advice}") from error
+
+
+def write_state(path: Path, state: msgspec.Struct) -> None:
+    write_atomically(path, json.dumps(msgspec.to_builtins(state), indent=1).encode() + b"\n")
 
 
 def read_choices(store: Store) -> Choices:
-    return read_state(store.home / CHOICES_FILE, Choices)
+    return read_state(store.home / CHOICES_FILE, Choices, _DISPENSABLE) or Choices()
+
+
+def read_use_history(path: Path) -> UseHistory:
+    return read_state(path, UseHistory, _DISPENSABLE) or UseHistory()

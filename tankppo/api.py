@@ -17,10 +17,9 @@ from tankppo.errors import UserError
 from tankppo.io.settings import override
 from tankppo.ppo.inference import Workspace, run_actor
 from tankppo.store.catalogue import Store, Weights
-from tankppo.training.config import PRESETS
-from tankppo.training.evaluation import examine, protocol
+from tankppo.training.evaluation import protocol, records
 from tankppo.training.evaluation.games import Exam, find_opponents
-from tankppo.training.evaluation.records import keep_evaluations
+from tankppo.training.mean_actions import MeanActions
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 from tankppo.training.workers.local import open_workers
@@ -87,8 +86,6 @@ def train(
     **settings: object,
 ) -> Policy:
     """Start or resume a run, as `tankppo train` does, and return its final weights."""
-    if preset is not None and preset not in PRESETS:
-        raise UserError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
     if minutes is not None:
         minutes = override(_Limits(), {"minutes": minutes}, "train").minutes
     start = None if start_from is None else os.fspath(start_from)
@@ -112,8 +109,7 @@ def evaluate(
     entrants = [load(each, plugin=plugin)._weights for each in weights]
     opponents = find_opponents(Store(), _names(against), directories=True)
     with open_workers() as workers:
-        outcome = examine.evaluate(entrants, Exam(opponents, limits.rounds, limits.starts), workers)
-    keep_evaluations(Store(), outcome)
+        outcome = records.evaluate(Store(), entrants, Exam(opponents, limits.rounds, limits.starts), workers)
     return msgspec.json.decode(msgspec.json.encode(outcome), type=dict[str, Any])
 
 

@@ -64,9 +64,9 @@ class TrainConfig(RewardConfig, PpoConfig):
     keep_milestones: Annotated[int, Meta(description="past this many, they are thinned out", ge=2)] = 64
     checkpoint_seconds: Annotated[float, Meta(description="longest time between checkpoints", gt=0)] = 60.0
 
-    def check(self, guests: Collection[str] = ()) -> None:
-        """Refuse settings that are fine one by one but not together. `guests` are a plugin's sparring bots."""
-        known = (*SPARRING_BOTS, *guests)
+    def check(self, plugin_bots: Collection[str] = ()) -> None:
+        """Refuse settings that are fine one by one but not together."""
+        known = (*SPARRING_BOTS, *plugin_bots)
         for name in self.sparring:
             if name not in known:
                 raise UserError(f"sparring: there is no bot {name!r}; choose from {', '.join(known)}")

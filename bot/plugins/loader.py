@@ -7,6 +7,7 @@ import itertools
 import re
 import sys
 import traceback
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -52,6 +53,13 @@ class Plugin:
     @property
     def weights(self) -> dict[str, float]:
         return {each.part.name: each.weight for each in self.functions if each.part.kind == "reward"}
+
+
+def why_absent(note: PluginNote, part: Part, source: str, plugins: Iterable[Plugin], way_out: str = "") -> str:
+    """The error for a snapshot that needs a function which none of `plugins` has."""
+    given = ", ".join(dict.fromkeys(str(plugin.path) for plugin in plugins))
+    advice = f"it is not in {given}" if given else f"give that file with --plugin{way_out}"
+    return f"{source} needs {part} of the plugin {note.file}; {advice}"
 
 
 def read_source(path: Path) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from tankppo.match.botdir.directory import Launch
+from tankppo.match.botdir.directory import BotProgram
 
 _NO_MODULE = re.compile(r"No module named '?(\w+)")
 _OWN_PYTHON = re.compile(r"venv|conda |/python|\b(uv|poetry|pipenv) run|PATH=")
@@ -23,16 +23,16 @@ _FIXES = {
 }
 
 
-def advice(launch: Launch, url: str, outputs: Mapping[str, str]) -> list[str]:
+def advice(program: BotProgram, url: str, outputs: Mapping[str, str]) -> list[str]:
     """`outputs` is what the bot printed with each Python that was tried, the latest last."""
     *_, output = outputs.values()
     lines = [fix for sign, fix in _FIXES.items() if re.search(sign, output)]
-    if launch.command.redirects_errors and not output.strip():
+    if program.command.redirects_errors and not output.strip():
         lines.append("Its script redirects its output: take that out to see the cause.")
     if _NO_MODULE.search(output):
-        lines += dict.fromkeys(filter(None, (_missing_module(launch, *attempt) for attempt in outputs.items())))
+        lines += dict.fromkeys(filter(None, (_missing_module(program, *attempt) for attempt in outputs.items())))
     if _NO_JAVA_API.search(output):
-        lines.append(f"It needs the official Java bot API, robocode-tankroyale-bot-api.jar, {_where_jars_go(launch)}")
+        lines.append(f"It needs the official Java bot API, robocode-tankroyale-bot-api.jar, {_where_jars_go(program)}")
     if found := _NO_PROGRAM.search(output):
         lines.append(f"Its script needs `{found[1] or found[2]}`, which is not on PATH.")
     if address := wrong_address(output, url):
@@ -46,31 +46,31 @@ def wrong_address(output: str, url: str) -> str | None:
     return found[1] if found and not url.startswith(found[1].rstrip(":.")) else None
 
 
-def why_late(launch: Launch, url: str) -> str:
-    for path, text in launch.sources.items():
+def why_late(program: BotProgram, url: str) -> str:
+    for path, text in program.sources.items():
         for line in text.splitlines():
             if (found := _ADDRESS.search(line)) and not _ONLY_A_DEFAULT.search(line):
                 return f"{path.name} has the address {found[0]}, {_IGNORES_URL.format(url=url)}."
     return f"It may be compiling or installing, or it may have a fixed address and ignore SERVER_URL, which is {url}."
 
 
-def _missing_module(launch: Launch, python: str, output: str) -> str | None:
+def _missing_module(program: BotProgram, python: str, output: str) -> str | None:
     if not (found := _NO_MODULE.search(output)):
         return None
-    if _OWN_PYTHON.search(launch.command.script):
+    if _OWN_PYTHON.search(program.command.script):
         python, install = "The Python that its script chooses", "pip install"
     else:
         install = f"{python} -m pip install"
     if found[1] == "robocode_tank_royale":
         return f"{python} lacks the official Python bot API: {install} robocode-tank-royale"
-    if (requirements := launch.folder / "requirements.txt").is_file():
+    if (requirements := program.folder / "requirements.txt").is_file():
         return f"{python} lacks the module {found[1]}: try {install} -r {requirements}"
     return f"{python} lacks the module {found[1]}: install it there, or activate the environment that has it."
 
 
-def _where_jars_go(launch: Launch) -> str:
-    script = launch.command.script
-    found = _CLASS_PATH.search(script or " ".join(launch.command.words))
+def _where_jars_go(program: BotProgram) -> str:
+    script = program.command.script
+    found = _CLASS_PATH.search(script or " ".join(program.command.words))
     if found is None:
         return "on the class path that it is started with."
     class_path = found[1].strip("\"'")
@@ -79,5 +79,5 @@ def _where_jars_go(launch: Launch) -> str:
     jars = [part for part in class_path.split(os.pathsep) if part.endswith(("*", ".jar"))]
     if not jars or re.search(r"[$%~`]", class_path) or _LEAVES_FOLDER.search(script):
         return f"on the class path that its script gives, {class_path}"
-    places = (Path(os.path.normpath(launch.folder / jar)) for jar in jars)
+    places = (Path(os.path.normpath(program.folder / jar)) for jar in jars)
     return " or ".join(f"in {place.parent}" if "*" in place.name else f"as {place}" for place in places)

@@ -16,7 +16,7 @@ from tankppo.io.files import exists, read_limited
 from tankppo.match.botdir.files import BotFiles, decoded, find_bot, folders_in, sources_in
 from tankppo.match.botdir.pythons import Python, pythons_for, with_plain_python
 from tankppo.match.botdir.start_command import Command, start_command
-from tankppo.match.official import Venue
+from tankppo.match.servers.endpoint import Endpoint
 
 MAX_BOT_JSON_BYTES = 2**20
 MAX_TEAM_MEMBERS = 99
@@ -41,7 +41,7 @@ class BotJson(msgspec.Struct, rename="camel", omit_defaults=True):
 
 
 @dataclass(frozen=True)
-class Launch:
+class BotProgram:
     """How to start one bot process, and what is remembered from one start to the next."""
 
     name: str
@@ -51,17 +51,19 @@ class Launch:
     pythons: list[Python] = field(compare=False)  # To try in turn, until one has worked.
     _told: set[str] = field(default_factory=set, compare=False)
 
-    def environment(self, venue: Venue, python: Python) -> dict[str, str]:
+    def environment(self, endpoint: Endpoint, python: Python) -> dict[str, str]:
         inherited = {
             key: value for key, value in os.environ.items() if not key.startswith(("BOT_", "TEAM_", "SERVER_"))
         }
-        secret = {"SERVER_SECRET": venue.bot_secret} if venue.bot_secret else {}
+        secret = {"SERVER_SECRET": endpoint.bot_secret} if endpoint.bot_secret else {}
         # The official bot APIs would try to reach even a loopback server through a proxy that the environment names.
         exempt = inherited.get("no_proxy") or inherited.get("NO_PROXY")
-        direct = dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (exempt, urlsplit(venue.url).hostname))))
+        direct = dict.fromkeys(
+            ("no_proxy", "NO_PROXY"), ",".join(filter(None, (exempt, urlsplit(endpoint.url).hostname)))
+        )
         direct = {} if exempt == "*" else direct
         # Unbuffered, or what a bot printed before it hung would never reach us.
-        ours = {"PATH": with_plain_python(python.search_path), "PYTHONUNBUFFERED": "1", "SERVER_URL": venue.url}
+        ours = {"PATH": with_plain_python(python.search_path), "PYTHONUNBUFFERED": "1", "SERVER_URL": endpoint.url}
         return inherited | direct | ours | secret | self.variables
 
     @functools.cached_property
@@ -78,21 +80,21 @@ class Launch:
 @dataclass(frozen=True)
 class BotDirectory:
     name: str
-    launches: list[Launch]  # Several for a team.
+    programs: list[BotProgram]  # Several for a team.
 
 
 def read_bot_directory(path: Path, team_id: int = 1001) -> BotDirectory:
     files = find_bot(path)
     about = _read_json(files)
     if not about.team_members:
-        return BotDirectory(about.name, [_launch(files, about, {})])
+        return BotDirectory(about.name, [_program(files, about, {})])
     if len(about.team_members) > MAX_TEAM_MEMBERS:
         raise UserError(f"the team in {files.folder} is too large: the limit is {MAX_TEAM_MEMBERS} members")
     team = {"TEAM_ID": str(team_id), "TEAM_NAME": about.name, "TEAM_VERSION": about.version}
     roots = [path.absolute().parent] if path.is_symlink() else []  # The booter looks beside a link, not its target.
     members = {name: _find_member(name, files, [*roots, files.folder.parent]) for name in about.team_members}
-    launches = {name: _launch(member, _read_json(member), team) for name, member in members.items()}
-    return BotDirectory(about.name, [launches[name] for name in about.team_members])
+    programs = {name: _program(member, _read_json(member), team) for name, member in members.items()}
+    return BotDirectory(about.name, [programs[name] for name in about.team_members])
 
 
 def _find_member(name: str, team: BotFiles, roots: list[Path]) -> BotFiles:
@@ -128,7 +130,7 @@ def _read_json(files: BotFiles) -> BotJson:
     return msgspec.convert(fields, BotJson)
 
 
-def _launch(files: BotFiles, about: BotJson, team: dict[str, str]) -> Launch:
+def _program(files: BotFiles, about: BotJson, team: dict[str, str]) -> BotProgram:
     values = {
         "BOT_BOOTED": "true",
         "BOT_NAME": about.name,
@@ -144,7 +146,7 @@ def _launch(files: BotFiles, about: BotJson, team: dict[str, str]) -> Launch:
     }
     variables = {key: _fit_for_environment(value) for key, value in (values | team).items() if value}
     command = start_command(files, about.base, about.platform)
-    return Launch(about.name, files.folder, command, variables, pythons_for(files.folder))
+    return BotProgram(about.name, files.folder, command, variables, pythons_for(files.folder))
 
 
 def _fit_for_environment(text: str) -> str:

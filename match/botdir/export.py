@@ -27,7 +27,7 @@ _MISSING = "tankppo: this bot's Python is missing; run tankppo bot-dir again. It
 
 
 @dataclass(frozen=True)
-class Launcher:
+class BotExport:
     name: str
     version: str
     authors: Sequence[str]
@@ -60,22 +60,22 @@ class Launcher:
             )
 
 
-def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
+def write_bot_directory(root: Path, export: BotExport, store: Store) -> Path:
     """Write or refresh `root/NAME`, and return its Unix script."""
-    name = launcher.name
+    name = export.name
     folder = user_path(root).absolute() / name
-    launcher.check(folder)
-    arguments = ["play", *(["--colours", "".join(launcher.colours.split())] if launcher.colours else [])]
-    arguments += [] if launcher.learn else ["--no-learn"]
-    if launcher.weights and not launcher.learn:
-        write_snapshot(folder / f"weights{SUFFIX}", launcher.weights.snapshot)
+    export.check(folder)
+    arguments = ["play", *(["--colours", "".join(export.colours.split())] if export.colours else [])]
+    arguments += [] if export.learn else ["--no-learn"]
+    if export.weights and not export.learn:
+        write_snapshot(folder / f"weights{SUFFIX}", export.weights.snapshot)
         arguments += ["--weights", f"weights{SUFFIX}"]
-    for number, plugin in enumerate(launcher.plugins, start=1):  # A copy, which later edits cannot break.
+    for number, plugin in enumerate(export.plugins, start=1):  # A copy, which later edits cannot break.
         copy = f"plugin-{number}.py"
         write_atomically(folder / copy, plugin.source.encode())
         arguments += ["--plugin", copy]
 
-    about = BotJson(name, launcher.version, list(launcher.authors), platform="Python", programming_lang=LANGUAGE)
+    about = BotJson(name, export.version, list(export.authors), platform="Python", programming_lang=LANGUAGE)
     write_atomically(folder / f"{name}.json", msgspec.json.format(msgspec.json.encode(about)) + b"\n")
     pinned = {"TANKPPO_HOME": str(store.home), "TANKPPO_CACHE": str(cache_folder())}
     write_atomically(folder / f"{name}.cmd", _windows_script(name, pinned, arguments).encode())
@@ -85,8 +85,8 @@ def write_bot_directory(root: Path, launcher: Launcher, store: Store) -> Path:
         script, unused = unused, script
     write_atomically(script, _unix_script(name, pinned, arguments).encode(), mode=0o755)
     unused.unlink(missing_ok=True)
-    if launcher.weights and launcher.learn:  # Once, here: --weights in the script would undo its learning each time.
-        use(store, launcher.weights, name)
+    if export.weights and export.learn:  # Once, here: --weights in the script would undo its learning each time.
+        use(store, export.weights, name)
     return script
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tankppo.errors import UserError
-from tankppo.io.files import exists
+from tankppo.io.files import exists, user_path
 
 SCRIPT_SUFFIXES = (".sh", ".command", ".cmd", ".bat")
 SOURCE_SUFFIXES = (".py", ".java", ".cs", ".kt", ".js", ".ts")
@@ -41,9 +41,10 @@ class BotFiles:
         return next((path for path in self.all() if path.name.lower() == f"{self.stem}{suffix}".lower()), None)
 
 
-def may_be_a_bot(path: Path) -> bool:
-    """Whether a path is to be read as a bot, not as a snapshot."""
-    return exists(path) and (path.is_dir() or path.suffix.lower() in _BOT_SUFFIXES)
+def may_be_a_bot(name: str) -> bool:
+    """Whether a path, as typed, is to be read as a bot, not as a snapshot."""
+    path = user_path(name)
+    return bool(name) and exists(path) and (path.is_dir() or path.suffix.lower() in _BOT_SUFFIXES)
 
 
 def find_bot(path: Path) -> BotFiles:

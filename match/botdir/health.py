@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 
 from tankppo.game import messages as m
 from tankppo.match.botdir.process import OpponentError, Process
-from tankppo.match.children import quoted
-from tankppo.server_mock.peer import Peer
+from tankppo.match.processes.children import quoted
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,7 @@ class _Error:
 
 
 @dataclass
-class Conduct:
+class RoundActivity:
     """What one bot has done in one round. The turns are those of the latest such deed, or 0."""
 
     turn: int = 0
@@ -98,13 +97,12 @@ def _rates(state: m.BotState) -> tuple[float, float, float]:
     return state.turn_rate, state.gun_turn_rate, state.radar_turn_rate
 
 
-class Health:
+class FailureMonitor:
     """Of the bot directories in one game. Make it just before the game: what they printed earlier is not held against
-    them. Only the mock has `peers`, and without them a bot that answers no turn looks like one that sits still."""
+    them. Without the mock's `peer`, a bot that answers no turn looks like one that sits still."""
 
-    def __init__(self, processes: Sequence[Process], peers: Sequence[Peer], hang_turns: int) -> None:
+    def __init__(self, processes: Sequence[Process], hang_turns: int) -> None:
         self._processes = {process.session: process for process in processes}
-        self._peers = {self._processes[p.session_id]: p for p in peers if p.session_id in self._processes}
         self._hang_turns = hang_turns
         self._by_id: dict[int | None, Process] = {}
         for process in processes:
@@ -122,43 +120,43 @@ class Health:
                 if process := self._by_id.get(state.id):
                     self._take_state(process, state)
         elif isinstance(message, m.RoundEndedEventForObserver):
-            for process in self._conducts:
+            for process in self._activities:
                 self._judge(process, round_over=True)
-            for process in () if failures else self._conducts:
+            for process in () if failures else self._activities:
                 self._remark_on(process)
             self._begin_round()
         return failures
 
     def _begin_round(self) -> None:
-        self._conducts = {process: Conduct() for process in self._processes.values()}
-        self._skipped_before = {process: peer.skipped_turns for process, peer in self._peers.items()}
+        self._activities = {process: RoundActivity() for process in self._processes.values()}
+        self._skipped_before = {process: process.peer.skipped_turns for process in self._activities if process.peer}
         self._failures: dict[Process, OpponentError] = {}
 
     def _take_state(self, process: Process, state: m.BotState) -> None:
-        conduct, peer = self._conducts[process], self._peers.get(process)
-        conduct.take_state(state, peer.skipped_turns - self._skipped_before[process] if peer else 0)
-        conduct.take_errors("pipe", process.child.take_errors())
-        conduct.take_errors("intent", state.std_err)  # The APIs send it here too, wherever a script redirects it.
-        if conduct.turn - conduct.answered >= self._hang_turns:
+        activity, peer = self._activities[process], process.peer
+        activity.take_state(state, peer.skipped_turns - self._skipped_before[process] if peer else 0)
+        activity.take_errors("pipe", process.child.take_errors())
+        activity.take_errors("intent", state.std_err)  # The APIs send it here too, wherever a script redirects it.
+        if activity.turn - activity.answered >= self._hang_turns:
             raise process.error(f"answered none of {self._hang_turns} turns in a row")
         self._judge(process, round_over=False)
 
     def _judge(self, process: Process, round_over: bool) -> None:
-        conduct = self._conducts[process]
+        activity = self._activities[process]
         if process in self._failures:
             return
-        if fatal := conduct.fatal_error(round_over):
+        if fatal := activity.fatal_error(round_over):
             self._failures[process] = process.error(fatal[0], f"The error:\n{_shown(fatal[1])}")
-        elif round_over and conduct.turn - conduct.answered >= SILENT_TURNS:
+        elif round_over and activity.turn - activity.answered >= SILENT_TURNS:
             self._failures[process] = process.error(f"answered none of its last {SILENT_TURNS} turns in a round")
 
     def _remark_on(self, process: Process) -> None:
-        conduct, title = self._conducts[process], process.title
-        if conduct.errors and process.launch.is_news("error"):
-            trace = _shown(next(iter(conduct.errors.values())).trace)
+        activity, title = self._activities[process], process.title
+        if activity.errors and process.program.is_news("error"):
+            trace = _shown(next(iter(activity.errors.values())).trace)
             log.warning("%s printed an error but played its round, which counts:\n%s", title, trace)
-        if not conduct.acted and process.launch.is_news("stillness"):
-            doubt = "" if process in self._peers else ", though this server does not show whether it answers at all"
+        if not activity.acted and process.program.is_news("stillness"):
+            doubt = "" if process.peer else ", though this server does not show whether it answers at all"
             log.warning("%s did not move, turn or fire for a whole round. Such rounds count%s", title, doubt)
 
 

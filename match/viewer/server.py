@@ -16,7 +16,7 @@ from websockets.http11 import Request, Response
 
 from tankppo.game import messages as m
 from tankppo.game.protocol import QUIET
-from tankppo.match.referee import Referee
+from tankppo.match.servers.referee import Referee
 from tankppo.match.viewer.history import History
 from tankppo.server_mock.server import cannot_listen
 

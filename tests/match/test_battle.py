@@ -19,8 +19,8 @@ from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game import messages as m
 from tankppo.game.protocol import encode
 from tankppo.match.entrants import HostedBot
-from tankppo.match.official import Venue
-from tankppo.match.referee import referee_at
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.referee import referee_at
 from tankppo.server_mock import server as server_module
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
@@ -146,22 +146,24 @@ def test_replays_are_in_the_official_format_one_game_a_file_and_never_overwritte
 
 
 @pytest.fixture
-def venue():
+def endpoint():
     with running(
         "serve", "--port", 0, "--tps", -1, "--bot-secrets", "b0t,other", "--controller-secrets", "b0ss"
     ) as server:
-        yield Venue(line_with(server, "Serving").split()[-1], "b0t", "b0ss")
+        yield Endpoint(line_with(server, "Serving").split()[-1], "b0t", "b0ss")
         server.terminate()
         assert (server.communicate(timeout=60)[1], server.returncode) == ("", 0)
 
 
 @contextlib.asynccontextmanager
-async def against_spinner(venue, spectators=()):
+async def against_spinner(endpoint, spectators=()):
     """Yields a function that plays one game between `spinner` and whichever other bot has joined."""
     async with contextlib.AsyncExitStack() as stack, asyncio.timeout(400):
-        referee = await stack.enter_async_context(referee_at(venue, spectators))
+        referee = await stack.enter_async_context(referee_at(endpoint, spectators))
         referee.wants_drawings = lambda _: True
-        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(venue, referee, stack, private=False)
+        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(
+            endpoint, referee, stack, private=False
+        )
 
         async def play_game():
             while len(referee.bots) < 2:
@@ -171,11 +173,11 @@ async def against_spinner(venue, spectators=()):
         yield play_game
 
 
-async def test_play_learns_on_a_live_server_and_takes_up_use_without_reconnecting(venue, store):
+async def test_play_learns_on_a_live_server_and_takes_up_use_without_reconnecting(endpoint, store):
     other = store.save(random_snapshot(3), "other")
-    variables = {"SERVER_URL": venue.url, "SERVER_SECRET": "b0t", "http_proxy": "not a proxy"}
+    variables = {"SERVER_URL": endpoint.url, "SERVER_SECRET": "b0t", "http_proxy": "not a proxy"}
     with running("play", "--games", 3, "--rollout-steps", 100, "--json", env=os.environ | variables) as bot:
-        async with against_spinner(venue) as play_game:
+        async with against_spinner(endpoint) as play_game:
             await play_game()
             first = json.loads(await asyncio.to_thread(bot.stdout.readline))
             learned = store.load("latest").snapshot.model.digest()
@@ -191,15 +193,15 @@ async def test_play_learns_on_a_live_server_and_takes_up_use_without_reconnectin
     assert b"b0t" not in store.load("latest").path.read_bytes()[-2000:]
 
 
-def test_battle_joins_a_running_server_and_a_wrong_secret_is_named(venue):
-    arguments = "battle", "sitter", "--server", venue.url, "--rounds", 1, "--no-learn", "--controller-secret", "b0ss"
+def test_battle_joins_a_running_server_and_a_wrong_secret_is_named(endpoint):
+    arguments = "battle", "sitter", "--server", endpoint.url, "--rounds", 1, "--no-learn", "--controller-secret", "b0ss"
     assert cli_json(*arguments, "--secret", "b0t")["results"][0]["rounds_won"] == 1
     assert "Invalid secret" in cli(*arguments, code=2).stderr
-    assert "Invalid secret" in cli("play", "--url", venue.url, "--secret", "wrong", "--no-learn", code=2).stderr
+    assert "Invalid secret" in cli("play", "--url", endpoint.url, "--secret", "wrong", "--no-learn", code=2).stderr
 
 
 @pytest.mark.parametrize("root", ["bots", "my bots"])
-async def test_a_bot_directory_plays_from_anywhere_silently_and_shows_its_thoughts(root, venue, store, tmp_path):
+async def test_a_bot_directory_plays_from_anywhere_silently_and_shows_its_thoughts(root, endpoint, store, tmp_path):
     store.save(random_snapshot(3), "mine")
     cli("bot-dir", tmp_path / root, "--name", "Ada", "--authors", "A,B", "--colours", "body=#abc", "--weights", "mine")
     folder, states = tmp_path / root / "Ada", []
@@ -210,9 +212,9 @@ async def test_a_bot_directory_plays_from_anywhere_silently_and_shows_its_though
     def watch(message, _):
         states.extend(state for state in getattr(message, "bot_states", ()) if state.name == "Ada")
 
-    variables = {"PATH": os.defpath, "SERVER_URL": venue.url, "SERVER_SECRET": "b0t", "BOT_VERSION": "7"}
+    variables = {"PATH": os.defpath, "SERVER_URL": endpoint.url, "SERVER_SECRET": "b0t", "BOT_VERSION": "7"}
     with running(command=[script], env=variables, cwd="/") as bot:
-        async with against_spinner(venue, [watch]) as play_game:
+        async with against_spinner(endpoint, [watch]) as play_game:
             await play_game()
         bot.terminate()
         assert (bot.communicate(timeout=120)[1], bot.returncode) == ("", 0)
@@ -266,9 +268,11 @@ async def test_an_observer_that_stops_reading_is_dropped_and_the_game_goes_on(mo
         await idler.send(encode(m.ObserverHandshake("idler", "1", json.loads(await idler.recv())["sessionId"])))
         idler.transport.pause_reading()
         (idle_peer,) = server.lobby.peers
-        play_game = await stack.enter_async_context(against_spinner(Venue(server.url)))
-        referee = await stack.enter_async_context(referee_at(Venue(server.url)))
-        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(Venue(server.url), referee, stack, False)
+        play_game = await stack.enter_async_context(against_spinner(Endpoint(server.url)))
+        referee = await stack.enter_async_context(referee_at(Endpoint(server.url)))
+        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(
+            Endpoint(server.url), referee, stack, False
+        )
         for _ in range(100):
             await play_game()
             if idle_peer not in server.lobby.peers:

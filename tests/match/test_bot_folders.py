@@ -33,7 +33,7 @@ def write(root, files):
 
 
 def launch_at(path):
-    (launch,) = read_bot_directory(path).launches
+    (launch,) = read_bot_directory(path).programs
     return launch
 
 
@@ -118,8 +118,8 @@ def test_a_linked_team_finds_its_members_by_folder_or_by_name_and_version(tmp_pa
     write(tmp_path / "root", {"r-1/r-1.json": ROVER, "r-1/r-1.py": "", "Bad/Bad.json": "{"})
     team = make_bot(tmp_path / "elsewhere", "Team", None, teamMembers=["Rover 1.0", "r-1"])
     (tmp_path / "root" / "Link").symlink_to(team)
-    launches = read_bot_directory(tmp_path / "root" / "Link").launches
-    assert [(each.name, each.variables["TEAM_NAME"]) for each in launches] == [("Rover", "Team")] * 2
+    programs = read_bot_directory(tmp_path / "root" / "Link").programs
+    assert [(each.name, each.variables["TEAM_NAME"]) for each in programs] == [("Rover", "Team")] * 2
 
 
 @pytest.mark.parametrize(

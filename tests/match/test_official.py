@@ -15,11 +15,11 @@ from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup
 from tankppo.game.protocol import decode
-from tankppo.match.children import child_process
 from tankppo.match.entrants import HostedBot
-from tankppo.match.official import official_jar, official_server
-from tankppo.match.official_jars import RUNNER
-from tankppo.match.referee import referee_at
+from tankppo.match.processes.children import child_process
+from tankppo.match.servers.official import official_jar, official_server
+from tankppo.match.servers.official_jars import RUNNER
+from tankppo.match.servers.referee import referee_at
 from tankppo.server_mock.verify import verify
 
 
@@ -59,14 +59,16 @@ async def test_the_official_booter_starts_our_bot_directory(root, official, stor
         '"Ada"' in subprocess.run([*booter, "info", tmp_path / root], capture_output=True, text=True, check=True).stdout
     )
     async with contextlib.AsyncExitStack() as stack:
-        venue = await stack.enter_async_context(official_server())
-        referee = await stack.enter_async_context(referee_at(venue))
-        await HostedBot("walls", LiveSeat("walls", 0), ours=False).join(venue, referee, stack, private=True)
+        endpoint = await stack.enter_async_context(official_server())
+        referee = await stack.enter_async_context(referee_at(endpoint))
+        await HostedBot("walls", LiveSeat("walls", 0), ours=False).join(endpoint, referee, stack, private=True)
         commands, keep_open = os.pipe()  # The booter leaves when its input ends.
         stack.callback(os.close, keep_open)
         stack.callback(os.close, commands)
-        command = [booter[0], f"-Dserver.url={venue.url}", *booter[1:], "boot", str(tmp_path / root / "Ada")]
-        await stack.enter_async_context(child_process(command, None, os.environ | {"SERVER_URL": venue.url}, commands))
+        command = [booter[0], f"-Dserver.url={endpoint.url}", *booter[1:], "boot", str(tmp_path / root / "Ada")]
+        await stack.enter_async_context(
+            child_process(command, None, os.environ | {"SERVER_URL": endpoint.url}, commands)
+        )
         async with asyncio.timeout(200):
             while len(referee.bots) < 2:
                 await referee.receive()
@@ -76,6 +78,6 @@ async def test_the_official_booter_starts_our_bot_directory(root, official, stor
 
 async def test_it_says_which_version_runs(official, monkeypatch):
     said = []
-    monkeypatch.setattr("tankppo.match.official.log.info", lambda text, *values: said.append(text % values))
-    async with official_server() as venue, connection(venue.url) as probe:
+    monkeypatch.setattr("tankppo.match.servers.official.log.info", lambda text, *values: said.append(text % values))
+    async with official_server() as endpoint, connection(endpoint.url) as probe:
         assert said == [f"Playing on the official server {decode(await probe.recv()).version}"]

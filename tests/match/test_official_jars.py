@@ -11,8 +11,8 @@ import pytest
 
 from tankppo.errors import UserError
 from tankppo.game.protocol import SERVER_VERSION
-from tankppo.match import official_jars
-from tankppo.match.official_jars import RUNNER, Release, official_jar
+from tankppo.match.servers import official_jars
+from tankppo.match.servers.official_jars import RUNNER, Release, official_jar
 
 
 def jar(program, version="1.4.0", **embedded):

@@ -23,11 +23,11 @@ from tankppo.match import battle
 from tankppo.match.battle import Plan, run_battle
 from tankppo.match.botdir import process as booting
 from tankppo.match.botdir.directory import read_bot_directory
-from tankppo.match.botdir.health import Conduct
+from tankppo.match.botdir.health import RoundActivity
 from tankppo.match.entrants import BootedBot, HostedBot, gather
-from tankppo.match.official import Venue
-from tankppo.match.referee import referee_at
 from tankppo.match.replay_file import ReplayWriter
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.referee import referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
 
@@ -46,9 +46,9 @@ async def fight(folder, rounds=1, turn_seconds=5.0, lines=None):
 async def join(folder, private=True):
     """The name that it joins under."""
     async with contextlib.AsyncExitStack() as stack:
-        venue = Venue((await stack.enter_async_context(mock_server(ServerOptions()))).url)
-        referee, bot = await stack.enter_async_context(referee_at(venue)), BootedBot(read_bot_directory(folder))
-        await gather([bot], venue, referee, stack, private)
+        endpoint = Endpoint((await stack.enter_async_context(mock_server(ServerOptions()))).url)
+        referee, bot = await stack.enter_async_context(referee_at(endpoint)), BootedBot(read_bot_directory(folder))
+        await gather([bot], endpoint, referee, stack, private)
         return referee.bots[bot.sessions[0]].name
 
 
@@ -194,7 +194,7 @@ async def test_a_bot_that_sits_still_and_logs_is_remarked_on_but_counts(tmp_path
     ],
 )
 def test_an_error_is_judged_by_what_the_tank_does_after_it(trace, turn, moves, fires, verdict):
-    conduct = Conduct()
+    conduct = RoundActivity()
     for now in range(1, 101):
         conduct.take_state(m.BotState(100, *[0] * 6, 0, moves * (now % 3), 0, 0, fires * (now % 10), 1), 0)
         for piece in trace if now == turn else ():
@@ -235,3 +235,9 @@ def test_the_scores_are_printed_before_what_could_not_be_saved(tmp_path, capsys,
     with pytest.raises(UserError, match="no room for weights\nno room for the replay"):
         command("sitter", "--rounds", 1, "--record", tmp_path / "a.battle.gz")
     assert "rounds won" in capsys.readouterr().out
+
+
+async def test_a_bot_that_the_mock_drops_is_told_why(tmp_path):
+    bot = make_bot(tmp_path, "Bossy", SITTER.replace("TROUBLE", 'intent = {"type": "PauseGame"}'))
+    with pytest.raises(UserError, match=r"left in the middle.*the server dropped it: A bot may not send PauseGame"):
+        await fight(bot)

@@ -15,14 +15,13 @@ from rigs import random_snapshot
 from tankppo.compiled import cache, jit
 from tankppo.errors import UserError
 from tankppo.io.files import write_atomically
-from tankppo.store import archive
-from tankppo.store.bot_weights import Line
+from tankppo.store import archive, run_folder
+from tankppo.store.bot_weights import BotWeights
 from tankppo.store.catalogue import Weights
+from tankppo.store.checkpoint import CHECKPOINT, read_checkpoint
 from tankppo.store.choices import rollback, use
 from tankppo.store.snapshot_file import write_snapshot
 from tankppo.store.state_files import read_choices
-from tankppo.training.runs import retention
-from tankppo.training.runs.checkpoint import CHECKPOINT, read_checkpoint
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 
@@ -47,7 +46,7 @@ def train(store, name, updates, start_from=None, on_iteration=lambda *_: None, *
 
 
 def launch(store, asked=None):
-    with contextlib.closing(Line(store, "bot", asked, learn=True)) as line:
+    with contextlib.closing(BotWeights(store, "bot", asked, learn=True)) as line:
         return digest(line)
 
 
@@ -147,7 +146,7 @@ def test_milestones_are_thinned_evenly_and_the_best_and_the_newest_stay(store):
 def test_metrics_are_thinned_evenly_over_the_whole_run(store, monkeypatch):
     train(store, "run", 1)
     path = store.run_folder("run") / "metrics.jsonl"
-    monkeypatch.setattr(retention, "MAX_METRICS_BYTES", limit := 20 * path.stat().st_size)
+    monkeypatch.setattr(run_folder, "MAX_METRICS_BYTES", limit := 20 * path.stat().st_size)
     train(store, "run", 60, checkpoint_seconds=1e-9)
     updates = [json.loads(line)["steps"] // 128 for line in path.read_text().splitlines()]
     assert path.stat().st_size <= limit
@@ -194,8 +193,8 @@ def test_on_windows_a_rename_waits_for_a_reader_and_a_device_name_is_escaped(sto
     assert ((tmp_path / "file").read_bytes(), store.bot_folder("Nul").name) == (b"new", "%4Eul")
 
 
-def test_a_long_name_in_any_script_has_a_line(store):
-    with contextlib.closing(Line(store, "戦" * 30, A, learn=True)) as line:
+def test_a_long_name_in_any_script_has_weights_of_its_own(store):
+    with contextlib.closing(BotWeights(store, "戦" * 30, A, learn=True)) as line:
         assert (line.saves, store.bot_names()) == (True, ["戦" * 30])
 
 

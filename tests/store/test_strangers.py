@@ -14,11 +14,10 @@ from tankppo.cli.main import build_parser
 from tankppo.errors import UserError
 from tankppo.io import files
 from tankppo.io.settings import override, read_toml
-from tankppo.match import replay_file
 from tankppo.server_mock.verify import verify
+from tankppo.store.checkpoint import CHECKPOINT, read_checkpoint
 from tankppo.store.snapshot_file import encode_snapshot
 from tankppo.training.config import TrainConfig
-from tankppo.training.runs.checkpoint import CHECKPOINT, read_checkpoint
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 
@@ -119,18 +118,6 @@ def test_whatever_can_be_saved_can_be_read_back(store):
     snapshot.model.return_moments.variance[:] = 1e20
     with pytest.raises(UserError, match="far too large"):
         store.save(snapshot, "wild")
-
-
-def test_a_replay_is_limited_in_lines_and_in_memory(tmp_path, monkeypatch):
-    (tmp_path / "blank").write_bytes(gzip.compress(b"\n" * 101))
-    with monkeypatch.context() as patch, pytest.raises(UserError, match="and 100 lines"):
-        patch.setattr(files, "MAX_LINES", 100)
-        replay_file.read_replay(tmp_path / "blank")
-    wide = json.dumps({"type": "GameAbortedEvent", "note": "\N{GRINNING FACE}" + " " * 1000}, ensure_ascii=False)
-    (tmp_path / "wide").write_text(f"{wide}\n" * 3, encoding="utf-8")
-    monkeypatch.setattr(replay_file, "MAX_LINES_BYTES", 10_000)
-    with pytest.raises(UserError, match="too large"):
-        replay_file.read_replay(tmp_path / "wide")
 
 
 def test_a_recording_cannot_pile_up_messages_or_overflow_a_version(tmp_path):

@@ -14,7 +14,7 @@ from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.errors import UserError
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
-from tankppo.store.bot_weights import Line
+from tankppo.store.bot_weights import BotWeights
 from tankppo.store.catalogue import Store, Weights, load_playable
 from tankppo.store.choices import rollback, use
 from tankppo.store.snapshot_file import MAX_SNAPSHOT_BYTES, decode_snapshot, encode_snapshot, write_snapshot
@@ -113,7 +113,7 @@ def test_untrained_is_always_the_same_and_has_the_default_shape(store):
 
 def launch(store, asked=None, name="bot", learn=True):
     """What a bot would play if it were started, and stopped, now."""
-    line = Line(store, name, asked, learn)
+    line = BotWeights(store, name, asked, learn)
     line.close()
     return digest(line)
 
@@ -150,7 +150,7 @@ def test_use_reaches_every_bot_or_the_named_one_and_explicit_weights_outrank_an_
 
 @pytest.mark.parametrize("learn", [True, False])
 def test_rollback_undoes_uses_one_by_one_whether_or_not_they_were_taken_up(learn, store):
-    line = Line(store, "bot", A, learn)
+    line = BotWeights(store, "bot", A, learn)
 
     def next_game():
         if line.change_is_due():
@@ -173,19 +173,19 @@ def test_rollback_undoes_uses_one_by_one_whether_or_not_they_were_taken_up(learn
 
 
 def test_a_second_copy_and_a_bot_with_nowhere_to_save_play_frozen_and_say_why(store, tmp_path):
-    first, second = Line(store, "bot", None, True), Line(store, "bot", None, True)
+    first, second = BotWeights(store, "bot", None, True), BotWeights(store, "bot", None, True)
     assert (first.saves, second.saves) == (True, False)
     assert "another bot named" in second.why_frozen
     first.close()
     (tmp_path / "file").touch()
-    assert "cannot save" in Line(Store(tmp_path / "file" / "home"), "bot", None, True).why_frozen
+    assert "cannot save" in BotWeights(Store(tmp_path / "file" / "home"), "bot", None, True).why_frozen
 
 
 class Match:
     """A learning bot against `spinner`, in memory."""
 
     def __init__(self, store):
-        self.seat = OnlineSeat("bot", Line(store, "bot", A, True), settings={"rollout_steps": 200})
+        self.seat = OnlineSeat("bot", BotWeights(store, "bot", A, True), settings={"rollout_steps": 200})
         self.seat.wait_until_ready()
         self.table, self.reports = Table(), []
         self.bots = (
@@ -228,7 +228,7 @@ def test_use_takes_effect_at_the_next_game_and_rollback_returns_to_what_was_lear
 def test_use_never_changes_a_frozen_game_in_the_middle(store):
     def scores(interfere):
         table, reports = Table(), []
-        seat = OnlineSeat("bot", Line(store, "bot", store.load("default"), False))
+        seat = OnlineSeat("bot", BotWeights(store, "bot", store.load("default"), False))
         bots = table.host(seat, on_game_end=reports.append), table.host(LiveSeat("orbiter", 0))
         table.start(table.controller(), bots, number_of_rounds=3)
         table.play(passes=30)

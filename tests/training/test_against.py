@@ -1,6 +1,7 @@
 """`train --against` and `eval --against`, with bot directories that behave and that do not."""
 
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.rollout import CONTINUES, TERMINAL, TRUNCATED, Rollout, new_rollout
 from tankppo.training.config import TrainConfig
 from tankppo.training.runs.metrics import read_metrics
-from tankppo.training.runs.practice import Rivals
+from tankppo.training.runs.practice import PracticeMatches
 
 TINY = {"arenas": 8, "rollout_steps": 64, "minibatch_size": 256, "threads": 1, "against_steps": 128, "matches": 2}
 
@@ -84,9 +85,9 @@ def test_a_bot_that_crashes_or_hangs_is_restarted_and_its_round_truncated(
     monkeypatch.setattr(practice, "TURN_SECONDS", 0.2)
     bot, snapshot = sitter(tmp_path, f"if lives == 1 and ticks == 30: {trouble}"), random_snapshot(0)
     config = TrainConfig(rollout_steps=100, against_steps=100, matches=1)
-    rivals = Rivals([read_bot_directory(bot)], snapshot, config)
-    with rivals.playing(lambda: False):
-        taken = rivals.practise(snapshot.model.policy(), lambda: False)
+    matches = PracticeMatches([read_bot_directory(bot)], snapshot, config)
+    with matches.playing(lambda: False):
+        taken = matches.practise(snapshot.model.policy(), lambda: False)
     (lane,) = taken.lanes
     cut, last = np.flatnonzero(lane.endings[0] != CONTINUES)
     assert (27 <= cut < 45, last, lane.endings[0, cut]) == (True, 99, TRUNCATED)
@@ -106,10 +107,22 @@ def test_a_bot_that_cannot_start_is_quoted_and_no_run_is_made(store, tmp_path):
 
 
 def test_a_bot_that_keeps_failing_ends_the_run_with_its_learning_saved(store, tmp_path):
-    bot = sitter(tmp_path, "if ticks == 400 or lives > 1: sys.exit('worn out')")
+    metrics = str(store.run_folder("run") / "metrics.jsonl")
+    has_learned = f"os.path.exists({metrics!r}) and len(open({metrics!r}).readlines()) >= 2"
+    bot = sitter(tmp_path, f"if {has_learned}: sys.exit('worn out')")
     with pytest.raises(UserError, match=r"(?s)giving up after 5 failures.*worn out"):
         tankppo.train("run", against=bot, **TINY | {"matches": 1})
     assert store.load("run").snapshot.model.updates == len(read_metrics(store.run_folder("run"))) >= 2
+
+
+def test_no_game_begins_before_the_learner_asks_for_one(tmp_path):
+    bot, snapshot = sitter(tmp_path, "if lives > 1 or ticks == 150: sys.exit()"), random_snapshot(0)
+    config = TrainConfig(rollout_steps=100, against_steps=100, matches=1)
+    matches = PracticeMatches([read_bot_directory(bot)], snapshot, config)
+    with matches.playing(lambda: False):
+        time.sleep(0.5)
+        assert matches._matches[0].turns == 0
+        assert len(matches.practise(snapshot.model.policy(), lambda: False).lanes) == 1
 
 
 def test_ctrl_c_while_it_waits_for_a_slow_bot_saves_and_ends_the_bot(store, tmp_path):
@@ -152,8 +165,8 @@ def test_a_script_that_builds_its_bot_runs_alone_the_first_time(tmp_path):
     bot = sitter(tmp_path)
     build = "[ -e built ] || { mkdir building || exit 1; sleep 0.5; touch built; }"
     (bot / "Sitter.sh").write_text(f"{build}\nexec python Sitter.py\n")
-    rivals = Rivals([read_bot_directory(bot)], random_snapshot(0), TrainConfig(matches=2))
-    with rivals.playing(lambda: False):
+    matches = PracticeMatches([read_bot_directory(bot)], random_snapshot(0), TrainConfig(matches=2))
+    with matches.playing(lambda: False):
         assert len(pids(bot)) == 2
 
 

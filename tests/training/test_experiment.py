@@ -15,10 +15,10 @@ from study_rigs import UPDATE, Inline, experiment_text, files_in, novice, writte
 from tankppo.errors import UserError
 from tankppo.store.catalogue import Store
 from tankppo.store.snapshot_file import write_snapshot
+from tankppo.store.state_files import read_state
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
-from tankppo.training.state_file import read_state
-from tankppo.training.studies import legs
+from tankppo.training.studies import segments
 from tankppo.training.studies.experiment import Experiment, ExperimentState
 from tankppo.training.studies.experiment_plan import read_experiment
 from tankppo.training.studies.findings import findings_of
@@ -52,19 +52,28 @@ def test_every_seed_is_reported_on_one_budget_with_the_weights_that_train_gives(
 
 
 def test_a_run_that_really_used_more_steps_withholds_the_verdict(store, tmp_path, monkeypatch):
-    def one_update_too_many(leg):
-        if leg.course.run == "study.b.1" and leg.checkpoint:
-            config = replace(leg.course.config, steps=5000, milestone_every=10**6)
-            advance = honest(replace(leg, course=replace(leg.course, config=config)))
-            advance.checkpoint.config["milestone_every"] = 2000
-            return advance
-        return honest(leg)
+    def one_update_too_many(segment):
+        if segment.spec.run == "study.b.1" and segment.checkpoint:
+            config = replace(segment.spec.config, steps=5000, milestone_every=10**6)
+            trained = honest(replace(segment, spec=replace(segment.spec, config=config)))
+            trained.checkpoint.config["milestone_every"] = 2000
+            return trained
+        return honest(segment)
 
-    honest = legs.train_leg
-    monkeypatch.setattr(legs, "train_leg", one_update_too_many)
+    honest = segments.train_segment
+    monkeypatch.setattr(segments, "train_segment", one_update_too_many)
     found = findings(store, written(tmp_path, experiment_text()))
     assert found.problems == ["the steps really used differ by more than 1%: study.a.0 4,096 and study.b.1 5,120"]
     assert found.differences[0].verdict == "withheld"
+
+
+def test_a_kill_between_the_last_checkpoint_and_its_snapshot_is_mended(store, tmp_path):
+    spec = read_experiment(store, written(tmp_path, experiment_text())).run_spec("a", 0)
+    list(segments.train_runs(store, [spec], Inline()))
+    finished = store.run_snapshot(spec.run).read_bytes()
+    write_snapshot(store.run_snapshot(spec.run), spec.first_snapshot())
+    assert list(segments.train_runs(store, [spec], Inline())) == [(spec, None)]
+    assert store.run_snapshot(spec.run).read_bytes() == finished
 
 
 def test_a_failed_seed_is_shown_as_failed(tmp_path):
@@ -135,7 +144,9 @@ def test_an_incompatible_resume_is_refused_and_more_seeds_are_welcome(store, tmp
     assert files_in(store.home) == before
     trained = set()
     more = findings(
-        store, written(tmp_path, text.replace("[0, 1]", "[0, 1, 2]")), Inline(lambda leg: trained.add(leg.course.run))
+        store,
+        written(tmp_path, text.replace("[0, 1]", "[0, 1, 2]")),
+        Inline(lambda segment: trained.add(segment.spec.run)),
     )
     assert (trained, more.variants[1].seeds[:2]) == ({"study.a.2", "study.b.2"}, first.variants[1].seeds)
 

@@ -13,12 +13,12 @@ from rigs import FIXTURES, TINY_RUN, cli, cli_json, needs
 from study_rigs import files_in
 
 from tankppo.errors import UserError
+from tankppo.extras import import_extra
+from tankppo.training.evaluation.milestones import read_evaluations
 from tankppo.training.evaluation.wording import with_interval
-from tankppo.training.extras import import_extra
 from tankppo.training.reports.run_history import gather_history
 from tankppo.training.reports.run_page import run_page
 from tankppo.training.runs.metrics import read_metrics
-from tankppo.training.runs.milestones import read_evaluations
 from tankppo.training.workers.local import LocalWorkers
 
 NAME = "<img src=x onerror=alert(1)> $\\oops$"

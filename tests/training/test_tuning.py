@@ -8,8 +8,8 @@ from study_rigs import Inline, files_in, novice, tuning_text, written
 from tankppo.errors import UserError
 from tankppo.store.catalogue import Store
 from tankppo.store.snapshot_file import write_snapshot
+from tankppo.store.state_files import read_state
 from tankppo.training.evaluation.examine import examine
-from tankppo.training.state_file import read_state
 from tankppo.training.studies import tuning
 from tankppo.training.studies.proposals import next_idea
 from tankppo.training.studies.tuning import Tuning
@@ -45,10 +45,10 @@ def test_three_trials_run_unattended_and_end_the_same_after_a_kill(store, tmp_pa
 
 
 def with_a_good_milestone(store):
-    """Workers for trials of two legs. Before the second, the first trial's milestone turns into strong weights."""
+    """Workers for trials of two segments. Before the second, the first trial's milestone turns into strong weights."""
 
-    def swap(leg):
-        if leg.checkpoint and leg.course.run == "study.1":
+    def swap(segment):
+        if segment.checkpoint and segment.spec.run == "study.1":
             write_snapshot(store.run_snapshot("study.1", "4k"), store.load("default").snapshot)
 
     return Inline(swap)

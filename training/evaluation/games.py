@@ -1,28 +1,23 @@
 """An exam: its opponents, its rounds and its starts."""
 
-import difflib
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.plugins.marks import PLAYING
-from tankppo.bot.plugins.registry import guests, require
 from tankppo.errors import UserError
-from tankppo.io.files import user_path
-from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
-from tankppo.match.botdir.files import may_be_a_bot
+from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.names import distinct
+from tankppo.match.opponents import find_opponent, sparring_bots
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.store.catalogue import Store
+from tankppo.store.catalogue import Store, Weights
 from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
 from tankppo.training.evaluation import protocol
 
 Tallies = NDArray[np.float64]
-"""A row for each game: rounds, rounds won, our score, the opponent's score."""
+"""A row for each game, with the fields of a `Tally`."""
 
 
 @dataclass(frozen=True)
@@ -55,30 +50,17 @@ class Exam:
 
 def find_opponents(store: Store, names: Iterable[str], directories: bool = False) -> tuple[Opponent, ...]:
     """In one order, however they were given: sparring bots, then snapshots and, if allowed, bot directories."""
-    wanted, scripts = set(names), (*SPARRING_BOTS, *sorted(guests()))
+    wanted, scripts = set(names), sparring_bots()
     if not 1 <= len(wanted) <= protocol.MAX_OPPONENTS:
         raise UserError(f"name from 1 to {protocol.MAX_OPPONENTS} opponents, not {len(wanted)}")
-    bots = [Opponent(name) for name in scripts if name in wanted]
-    bots += [_stored_opponent(store, name, scripts, directories) for name in sorted(wanted - set(scripts))]
-    taken: set[str] = set()
-    return tuple(replace(bot, name=distinct(bot.name, taken, max_chars=None)) for bot in bots)
-
-
-def _stored_opponent(store: Store, name: str, scripts: Sequence[str], directories: bool) -> Opponent:
-    path = user_path(name)
-    if name and name not in store.catalogue() and may_be_a_bot(path):
-        if not directories:
-            kind = "a directory" if path.is_dir() else "not a snapshot"
-            raise UserError(f"{name} is {kind}, and only `battle`, `train` and `eval` can play a bot directory")
-        return Opponent(name, directory=read_bot_directory(path))
-    try:
-        snapshot = store.load(name).snapshot
-    except UserError as error:
-        if nearest := difflib.get_close_matches(name[:80], scripts, n=1):
-            raise UserError(f"there is no opponent {name!r}; did you mean {nearest[0]!r}?") from error
-        raise UserError(f"{error}. The sparring bots are {', '.join(scripts)}") from error
-    require(snapshot, PLAYING, name)
-    return Opponent(name, encode_snapshot(snapshot), snapshot.model.digest())
+    opponents, taken = [], set[str]()
+    for name in [*(name for name in scripts if name in wanted), *sorted(wanted - set(scripts))]:
+        found, label = find_opponent(store, name, directories), distinct(name, taken, max_chars=None)
+        if isinstance(found, Weights):
+            opponents.append(Opponent(label, encode_snapshot(found.snapshot), found.snapshot.model.digest()))
+        else:
+            opponents.append(Opponent(label, directory=None if isinstance(found, str) else found))
+    return tuple(opponents)
 
 
 def rounds_in(game: int, exam_rounds: int) -> int:

@@ -6,35 +6,44 @@ import logging
 import time
 from collections import deque
 from concurrent.futures import wait
+from dataclasses import astuple
 
 import numpy as np
 
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.compiled.rng import seed_state
 from tankppo.errors import printable
-from tankppo.match.background import POLL_SECONDS, in_background
 from tankppo.match.botdir.directory import BotDirectory
-from tankppo.match.practice import Match, Round
+from tankppo.match.practice import Match
+from tankppo.match.processes.background import POLL_SECONDS, in_background
+from tankppo.match.scores import Tally
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.server_mock.server import warm_up
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Exam, Tallies, rounds_in
-from tankppo.training.runs.practice import automatic_matches
+from tankppo.training.workers.local import usable_cores
 
 log = logging.getLogger(__name__)
+
+_MAX_AUTOMATIC_MATCHES = 9
+
+
+def automatic_matches() -> int:
+    """One more than the cores, since a match spends some of its time waiting."""
+    return min(usable_cores() + 1, _MAX_AUTOMATIC_MATCHES)
 
 
 def play_live(snapshot: Snapshot, directory: BotDirectory, exam: Exam) -> Tallies:
     """A round that is cut short by a restart is not counted, and another is played in its place."""
     tallies, waiting = np.zeros((exam.games, 4)), deque(range(exam.games))
     count = min(exam.matches or automatic_matches(), exam.games)
-    tables = [_Table(directory, LiveSeat(snapshot), tallies) for _ in range(count)]
-    matches = [table.match for table in tables]
+    players = [_ExamMatch(directory, LiveSeat(snapshot), tallies) for _ in range(count)]
+    matches = [player.match for player in players]
     warm_up()
-    with in_background([functools.partial(table.play, exam, waiting, matches) for table in tables]) as playing:
+    with in_background([functools.partial(player.play, exam, waiting, matches) for player in players]) as playing:
         began, estimated = time.monotonic(), False
         while not wait([playing], POLL_SECONDS).done:
-            if not any(table.match.turns for table in tables):
+            if not any(match.turns for match in matches):
                 began = time.monotonic()
             if not estimated and 2 * count <= (done := int(tallies[:, 0].sum())) < exam.rounds:
                 minutes = (time.monotonic() - began) * (exam.rounds / done - 1.0) / 60.0
@@ -44,7 +53,7 @@ def play_live(snapshot: Snapshot, directory: BotDirectory, exam: Exam) -> Tallie
     return tallies
 
 
-class _Table:
+class _ExamMatch:
     def __init__(self, directory: BotDirectory, seat: LiveSeat, tallies: Tallies) -> None:
         self.match = Match(directory, seat, self._count, needs_rounds=True)
         self._seat, self._tallies, self._game = seat, tallies, 0
@@ -64,5 +73,5 @@ class _Table:
         finally:
             await self.match.close()
 
-    def _count(self, played: Round) -> None:
-        self._tallies[self._game] += 1, played.won, played.score, played.opponent_score
+    def _count(self, played: Tally) -> None:
+        self._tallies[self._game] += astuple(played)

@@ -1,19 +1,26 @@
-"""The last evaluation of each snapshot, kept by digest for `weights show`."""
+"""`eval`: its figures, and the last evaluation of each snapshot, which is kept by digest for `weights show`."""
 
 import contextlib
 import datetime
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
+from tankppo.bot.plugins.marks import PLAYING
+from tankppo.bot.plugins.registry import require
 from tankppo.errors import UserError
 from tankppo.io.files import modified
-from tankppo.store.catalogue import Store
+from tankppo.store.catalogue import Store, Weights
+from tankppo.store.state_files import read_state, write_state
 from tankppo.training.evaluation import protocol
-from tankppo.training.evaluation.scores import Figures, Score
-from tankppo.training.runs.milestones import evaluations_path, read_evaluations
-from tankppo.training.state_file import read_state, write_state
+from tankppo.training.evaluation.examine import examine
+from tankppo.training.evaluation.games import Exam
+from tankppo.training.evaluation.milestones import evaluations_path, read_evaluations
+from tankppo.training.evaluation.scores import Score, lead_of, score_of
+from tankppo.training.workers.local import Workers
 
 
 class LastEvaluation(msgspec.Struct):
@@ -28,27 +35,35 @@ def _path(store: Store, digest: str) -> Path:
     return store.home / "evaluations" / f"{digest}.json"
 
 
-def keep_evaluations(store: Store, outcome: dict[str, Any]) -> None:
-    """`outcome` is what `eval --json` prints. It is of use even if the store cannot be written."""
-    about, today = outcome["protocol"], datetime.date.today().isoformat()
-    for overall in outcome["overall"]:
-        rows = [row for row in outcome["results"] if row["weights"] == overall["weights"]]
-        opponents = {row["opponent"]: msgspec.convert(row, Figures) for row in rows}
-        score = Score(**msgspec.structs.asdict(msgspec.convert(overall, Figures)), opponents=opponents)
-        with contextlib.suppress(UserError):
-            write_state(
-                _path(store, overall["digest"]), LastEvaluation(today, about["version"], about["starts"], score)
-            )
+def evaluate(store: Store, entrants: Sequence[Weights], exam: Exam, workers: Workers) -> dict[str, Any]:
+    """What `eval --json` prints. Each score is also kept for `weights show`."""
+    for weights in entrants:
+        require(weights.snapshot, PLAYING, weights.label)
+    examined = [examine(weights.snapshot, exam, workers) for weights in entrants]
+    results, overall, today = [], [], datetime.date.today().isoformat()
+    for weights, by_opponent in zip(entrants, examined, strict=True):
+        score, digest = score_of(by_opponent), weights.snapshot.model.digest()
+        with contextlib.suppress(UserError):  # The figures are of use even if the store cannot be written.
+            write_state(_path(store, digest), LastEvaluation(today, protocol.VERSION, exam.starts, score))
+        means, who = msgspec.to_builtins(score), {"weights": weights.label}
+        results += [who | {"opponent": name} | figures for name, figures in means.pop("opponents").items()]
+        overall.append(who | {"digest": digest} | means)
+    comparisons = [
+        {"weights": one.label, "other": other.label} | msgspec.to_builtins(lead_of(by_opponent, others))
+        for (one, by_opponent), (other, others) in itertools.combinations(zip(entrants, examined, strict=True), 2)
+    ]
+    about = {"version": protocol.VERSION, "rounds": exam.rounds, "games": exam.games, "starts": exam.starts}
+    return {"protocol": about, "results": results, "overall": overall, "comparisons": comparisons}
 
 
 def last_evaluation(store: Store, digest: str) -> LastEvaluation | None:
-    """By `eval`, or else by the run that it came from. A damaged record counts as none."""
+    """By `eval`, or else by the run that it came from. A damaged or unreadable record counts as none."""
     with contextlib.suppress(UserError):
         if found := read_state(_path(store, digest), LastEvaluation):
             return found
     for folder in (path.parent for kind, path in store.catalogue().values() if kind == "run"):
-        for entry in read_evaluations(folder):
-            if entry.digest == digest:
+        with contextlib.suppress(UserError):
+            if entry := next((entry for entry in read_evaluations(folder) if entry.digest == digest), None):
                 date = datetime.date.fromtimestamp(modified(evaluations_path(folder))).isoformat()
                 return LastEvaluation(date, protocol.VERSION, protocol.FIXED_STARTS, entry.score)
     return None

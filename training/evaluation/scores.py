@@ -17,7 +17,7 @@ from tankppo.training.evaluation.statistics import (
 MIN_GAMES = 4
 """With fewer, a bootstrap says nothing, and an interval is the whole range."""
 
-Sheet = dict[str, Values]
+ExamTallies = dict[str, Values]
 """The tallies of an exam, by opponent. Game i has the same starts against every opponent."""
 
 
@@ -43,20 +43,20 @@ class Lead(msgspec.Struct, frozen=True):
     verdict: str  # better, worse or undecided
 
 
-def score_of(sheet: Sheet) -> Score:
-    each = {name: _figures({name: tallies}) for name, tallies in sheet.items()}
-    return Score(**msgspec.structs.asdict(_figures(sheet)), opponents=each)
+def score_of(by_opponent: ExamTallies) -> Score:
+    each = {name: _figures({name: tallies}) for name, tallies in by_opponent.items()}
+    return Score(**msgspec.structs.asdict(_figures(by_opponent)), opponents=each)
 
 
-def lead_of(sheet: Sheet, other: Sheet) -> Lead:
-    (share, resampled), (other_share, other_resampled) = _estimate(sheet, _share), _estimate(other, _share)
-    interval = percentile_interval(resampled - other_resampled) if _games(sheet) >= MIN_GAMES else (-1.0, 1.0)
+def lead_of(by_opponent: ExamTallies, other: ExamTallies) -> Lead:
+    (share, resampled), (other_share, other_resampled) = _estimate(by_opponent, _share), _estimate(other, _share)
+    interval = percentile_interval(resampled - other_resampled) if _games(by_opponent) >= MIN_GAMES else (-1.0, 1.0)
     return Lead(share - other_share, interval, verdict(interval))
 
 
-def _figures(sheet: Sheet) -> Figures:
-    (win_rate, win_rates), (share, shares) = _estimate(sheet, _win_rate), _estimate(sheet, _share)
-    rounds, games = int(sum(tallies[:, 0].sum() for tallies in sheet.values())), _games(sheet)
+def _figures(by_opponent: ExamTallies) -> Figures:
+    (win_rate, win_rates), (share, shares) = _estimate(by_opponent, _win_rate), _estimate(by_opponent, _share)
+    rounds, games = int(sum(tallies[:, 0].sum() for tallies in by_opponent.values())), _games(by_opponent)
     if games < MIN_GAMES:
         return Figures(rounds, win_rate, (0.0, 1.0), share, (0.0, 1.0))
     # A clean sweep resamples to itself, so it gets the exact binomial bound for that many games.
@@ -66,15 +66,15 @@ def _figures(sheet: Sheet) -> Figures:
     return Figures(rounds, win_rate, wins, share, percentile_interval(shares))
 
 
-def _estimate(sheet: Sheet, statistic: Callable[[Values], Values]) -> tuple[float, Values]:
+def _estimate(by_opponent: ExamTallies, statistic: Callable[[Values], Values]) -> tuple[float, Values]:
     """The mean over opponents of a statistic of summed tallies, and the same for each resample."""
-    tables = [sheet[name] for name in sorted(sheet)]
+    tables = [by_opponent[name] for name in sorted(by_opponent)]
     whole = np.mean([statistic(table.sum(axis=0)) for table in tables])
     return float(whole), np.mean([statistic(resampled_sums(table)) for table in tables], axis=0)
 
 
-def _games(sheet: Sheet) -> int:
-    return len(next(iter(sheet.values())))
+def _games(by_opponent: ExamTallies) -> int:
+    return len(next(iter(by_opponent.values())))
 
 
 def _win_rate(sums: Values) -> Values:

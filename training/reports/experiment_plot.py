@@ -38,7 +38,7 @@ def write_experiment_plot(store: Store, findings: Findings, path: Path) -> None:
 
 def _sparring_share(updates: Sequence[Update]) -> float | None:
     """None unless a round ended against each of them, since a mean over the easy ones alone would be a spike."""
-    shares = [share_in(updates, name) for name in updates[0].results if name in SPARRING_BOTS]
+    shares = [share_in(name, updates) for name in updates[0].results if name in SPARRING_BOTS]
     known = [share for share in shares if share is not None]
     return float(np.mean(known)) if known and known == shares else None
 

@@ -17,7 +17,7 @@ _WIDTH = 10.0
 _POINTS = 200
 _SHARE_POINTS = 50  # A stretch must hold many rounds.
 
-Measure = Callable[[Sequence[Update], str], float | None]
+Measure = Callable[[str, Sequence[Update]], float | None]
 
 
 def learning_curves(history: RunHistory) -> Figure:
@@ -82,7 +82,7 @@ def _panels(updates: Sequence[Update], table_of: Callable[[Update], dict[str, fl
     figure = Figure((_WIDTH, 2.2 * rows))
     for index, name in enumerate(names):
         axes = figure.add_subplot(rows, 4, index + 1)
-        _draw_lines(axes, updates, [name], lambda part, key: _mean(map(table_of, part), key), _POINTS)
+        _draw_lines(axes, updates, [name], lambda key, part: _mean(map(table_of, part), key), _POINTS)
         axes.set_title(name)
     return figure
 
@@ -90,16 +90,12 @@ def _panels(updates: Sequence[Update], table_of: Callable[[Update], dict[str, fl
 def _draw_lines(axes: Axes, updates: Sequence[Update], names: list[str], measure: Measure, points: int) -> None:
     colours, lines = matplotlib.color_sequences["tab10" if len(names) <= 10 else "tab20"], []
     for index, name in enumerate(names):
-        steps, values = charts.curve(updates, points, functools.partial(_measured, measure, name))
+        steps, values = charts.curve(updates, points, functools.partial(measure, name))
         marker = "." if len(steps) < 10 else ""
         lines += axes.plot(steps, values, color=colours[index % len(colours)], linewidth=1.2, marker=marker)
     if len(names) > 1:
         axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1.0, 1.0), fontsize=9)
     charts.steps_along(axes)
-
-
-def _measured(measure: Measure, name: str, updates: Sequence[Update]) -> float | None:
-    return measure(updates, name)
 
 
 def _keys(tables: Iterable[Iterable[str]]) -> list[str]:

@@ -7,16 +7,15 @@ from tankppo.bot.plugins.registry import require
 from tankppo.errors import UserError
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store, load_playable
-from tankppo.training.runs.metrics import Update, read_metrics
-from tankppo.training.runs.milestones import (
-    BEST,
+from tankppo.store.run_folder import RunFolder, step_label
+from tankppo.training.evaluation.milestones import (
     Evaluation,
+    entry_for,
     evaluation_of,
-    kept_milestones,
     read_evaluations,
-    step_label,
     still_to_evaluate,
 )
+from tankppo.training.runs.metrics import Update, read_metrics
 from tankppo.training.workers.local import Workers
 
 
@@ -36,13 +35,13 @@ def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
     if run not in runs:
         choices = f"the runs are {', '.join(runs[:40])}" if runs else "`tankppo train` makes one"
         raise UserError(f"there is no run {run!r}; {choices}")
-    folder, snapshot = store.run_folder(run), load_playable(store.run_snapshot(run))
-    updates, evaluations, kept = read_metrics(folder), read_evaluations(folder), kept_milestones(store, run)
+    folder = RunFolder(store, run)
+    snapshot, kept = load_playable(folder.snapshot), folder.milestones()
+    updates, evaluations = read_metrics(folder.path), read_evaluations(folder.path)
     last_step = updates[-1].steps if updates else snapshot.model.steps
 
     def evaluated(steps: int, milestone: str | None, weights: Snapshot) -> Evaluation:
-        known = next((entry for entry in evaluations if entry.digest == weights.model.digest()), None)
-        if known is None:
+        if not (known := entry_for(weights, evaluations)):
             require(weights, PLAYING, f"the run {run!r}")
             evaluations.append(evaluation_of(steps, milestone, weights, workers))
         return known or evaluations[-1]
@@ -50,8 +49,8 @@ def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
     for steps in still_to_evaluate(kept, evaluations):
         evaluated(steps, step_label(steps), load_playable(kept[steps]))
     latest, best = evaluated(last_step, None, snapshot), None
-    if (path := store.run_snapshot(run, BEST)).exists():
-        weights = load_playable(path)
+    if folder.best.exists():
+        weights = load_playable(folder.best)
         best = evaluated(max(0, last_step - snapshot.model.steps + weights.model.steps), None, weights)
     evaluations.sort(key=lambda entry: entry.steps)
     return RunHistory(run, snapshot, updates, evaluations, list(kept), latest, best)

@@ -6,12 +6,13 @@ from html import escape
 
 from matplotlib.figure import Figure
 
+from tankppo.store.run_folder import BEST, step_label
 from tankppo.training.evaluation import protocol
+from tankppo.training.evaluation.milestones import Evaluation
 from tankppo.training.evaluation.scores import Figures
 from tankppo.training.evaluation.wording import with_interval
 from tankppo.training.reports import charts, run_charts
 from tankppo.training.reports.run_history import RunHistory
-from tankppo.training.runs.milestones import BEST, Evaluation, step_label
 
 _HEAD = """<!doctype html>
 <html lang="en">

@@ -1,24 +1,14 @@
-"""A run's metrics: one JSON line per update."""
+"""Reading a run's metrics: one JSON line per update."""
 
 import contextlib
-import dataclasses
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from tankppo.io.files import read_lines, write_atomically
-from tankppo.training.runs.trainer import Iteration
-
-METRICS_FILE = "metrics.jsonl"
-
-
-class Played(msgspec.Struct):
-    rounds: int
-    wins: int
-    score: float
-    opponent_score: float
+from tankppo.io.files import read_lines
+from tankppo.match.scores import Tally
+from tankppo.store.run_folder import METRICS_FILE
 
 
 class Update(msgspec.Struct):
@@ -26,23 +16,8 @@ class Update(msgspec.Struct):
 
     steps: int
     report: dict[str, float]
-    results: dict[str, Played]
+    results: dict[str, Tally]
     rewards: dict[str, float] = {}
-
-
-def append_metrics(folder: Path, iteration: Iteration) -> None:
-    with (folder / METRICS_FILE).open("a", encoding="utf-8") as metrics:
-        print(json.dumps(dataclasses.asdict(iteration)), file=metrics)
-
-
-def drop_metrics_after(folder: Path, steps: int) -> None:
-    """After a kill, the lines past the checkpoint describe updates that are about to be made again."""
-    kept = []
-    with contextlib.suppress(FileNotFoundError, ValueError, KeyError, TypeError, RecursionError):
-        for line in (folder / METRICS_FILE).read_bytes().splitlines(keepends=True):
-            if json.loads(line)["steps"] <= steps:
-                kept.append(line)
-    write_atomically(folder / METRICS_FILE, b"".join(kept))
 
 
 def read_metrics(folder: Path) -> list[Update]:
@@ -54,8 +29,6 @@ def read_metrics(folder: Path) -> list[Update]:
     return updates
 
 
-def share_in(updates: Sequence[Update], opponent: str) -> float | None:
+def share_in(opponent: str, updates: Sequence[Update]) -> float | None:
     """Of the score in the rounds that ended against `opponent`; None if none did."""
-    results = [update.results[opponent] for update in updates if opponent in update.results]
-    ours, theirs = sum(each.score for each in results), sum(each.opponent_score for each in results)
-    return ours / (ours + theirs) if ours + theirs else None
+    return sum((update.results.get(opponent, Tally()) for update in updates), Tally()).share

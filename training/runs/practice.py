@@ -3,6 +3,7 @@
 The matches go on during an update, so a tick may come from the weights before it. PPO's ratio allows for that.
 """
 
+import asyncio
 import contextlib
 import functools
 import logging
@@ -19,34 +20,28 @@ from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.records import Floats
 from tankppo.errors import UserError
-from tankppo.match.background import POLL_SECONDS, in_background
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.names import visible
-from tankppo.match.practice import Match, Round
+from tankppo.match.practice import Match
+from tankppo.match.processes.background import POLL_SECONDS, in_background
 from tankppo.match.scores import Tally
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.server_mock.server import warm_up
 from tankppo.training.config import TrainConfig
+from tankppo.training.evaluation.live import automatic_matches
 from tankppo.training.runs.trainer import Practice
-from tankppo.training.workers.local import usable_cores
 
 log = logging.getLogger(__name__)
 
-_MAX_AUTOMATIC_MATCHES = 9
 _MAX_LABEL_CHARS = 40
 
 
-def automatic_matches() -> int:
-    """One more than the cores, since a match spends some of its time waiting."""
-    return min(usable_cores() + 1, _MAX_AUTOMATIC_MATCHES)
-
-
-class Rivals:
+class PracticeMatches:
     def __init__(self, directories: Sequence[BotDirectory], snapshot: Snapshot, config: TrainConfig) -> None:
         self._config, self._wanted = config, math.ceil(config.against_steps / config.rollout_steps)
         self._labels = _labels(directories, {*config.sparring, "self", "past"})
-        self._results, self._lock = self._no_results(), threading.Lock()
+        self._results, self._lock = dict.fromkeys(self._labels, Tally()), threading.Lock()
         self._seats: list[LiveSeat] = []
         self._matches: list[Match] = []
         count = max(config.matches or automatic_matches(), len(directories))
@@ -67,17 +62,17 @@ class Rivals:
         """Entering it waits until every bot has joined, and fails if one cannot."""
         with in_background([functools.partial(self._play, n) for n in range(len(self._matches))]) as self._playing:
             self._wait(lambda: len(self._started) == len(self._matches), should_stop)
-            self._began = time.monotonic()
             yield
 
     def practise(self, policy: Floats, should_stop: Callable[[], bool]) -> Practice | None:
         """Play `policy` until there is enough for an update. None if it is stopped first."""
         for seat in self._seats:
             seat.use_policy(policy)
+        self._began = self._began or time.monotonic()
         if not self._wait(lambda: len(self._lanes) >= self._wanted, should_stop):
             return None
         with self._lock:
-            results, self._results = self._results, self._no_results()
+            results, self._results = self._results, dict.fromkeys(self._labels, Tally())
         return Practice([self._lanes.popleft() for _ in range(self._wanted)], results)
 
     def estimate(self, steps: float, seconds: float) -> str:
@@ -93,11 +88,11 @@ class Rivals:
 
     def _wait(self, condition: Callable[[], bool], should_stop: Callable[[], bool]) -> bool:
         while not should_stop():
+            if condition():
+                return True
             if self._playing.done():
                 self._playing.result()
                 raise UserError("the matches against bot directories have ended")
-            if condition():
-                return True
             wait([self._playing], POLL_SECONDS)
         return False
 
@@ -106,22 +101,17 @@ class Rivals:
         try:
             await match.start(among=self._matches)
             self._started.add(index)
+            while not self._began:  # Games played while the learner compiles would be lost, and could wear a bot out.
+                await asyncio.sleep(POLL_SECONDS)
             while True:
                 self._seats[index].seed = seed = int(rng.integers(2**62))
                 await match.play(int(rng.integers(self._config.max_game_rounds)) + 1, seed)
         finally:
             await match.close()
 
-    def _no_results(self) -> dict[str, Tally]:
-        return {label: Tally() for label in self._labels}
-
-    def _count(self, label: str, played: Round) -> None:
+    def _count(self, label: str, played: Tally) -> None:
         with self._lock:
-            results = self._results[label]
-            results.rounds += 1
-            results.wins += played.won
-            results.score += played.score
-            results.opponent_score += played.opponent_score
+            self._results[label] += played
 
 
 def _labels(directories: Sequence[BotDirectory], taken: set[str]) -> list[str]:

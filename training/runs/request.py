@@ -5,20 +5,16 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.plugins.loader import Plugin
+from tankppo.bot.plugins.loader import Plugin, why_absent
 from tankppo.bot.plugins.marks import PLAYING, TRAINING
 from tankppo.bot.plugins.registry import require
 from tankppo.errors import UserError
-from tankppo.io.files import user_path
 from tankppo.io.settings import inherit, override
-from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
-from tankppo.match.botdir.files import may_be_a_bot
 from tankppo.ppo.graft import with_features
 from tankppo.ppo.snapshot import Kind, PluginNote, Snapshot
 from tankppo.store.catalogue import Weights
-from tankppo.training.config import FIXED_SETTINGS, MAX_MATCHES, NETWORK_SETTINGS, TrainConfig, with_terms
-from tankppo.training.runs.checkpoint import Checkpoint
+from tankppo.store.checkpoint import Checkpoint
+from tankppo.training.config import FIXED_SETTINGS, NETWORK_SETTINGS, TrainConfig, with_terms
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +32,9 @@ class Request:
 
 def new_config(request: Request, preset: TrainConfig, start: Weights | None) -> TrainConfig:
     config, plugin = preset, request.plugin
-    guests = names_of(plugin.note if plugin else None, "sparring_bot")
+    plugin_bots = names_of(plugin.note if plugin else None, "sparring_bot")
     places = max(1, len(config.sparring) // 3)  # A quarter of the list.
-    config = dataclasses.replace(config, sparring=config.sparring + guests * places)
+    config = dataclasses.replace(config, sparring=config.sparring + plugin_bots * places)
     config = with_terms(config, plugin.weights if plugin else {})
     if start is None:
         config = override(config, request.settings, "settings")
@@ -47,7 +43,7 @@ def new_config(request: Request, preset: TrainConfig, start: Weights | None) -> 
         base = inherit(config, _network_settings(start.snapshot), start.label)
         fixed = tuple(key for key in NETWORK_SETTINGS if key != "features")  # Another set is added to its own.
         config = _changed(base, request, fixed, f"--from {start.label}")
-    config.check(guests)
+    config.check(plugin_bots)
     return config
 
 
@@ -79,16 +75,6 @@ def with_plugin(snapshot: Snapshot, plugin: Plugin | None) -> Snapshot:
     return dataclasses.replace(grafted, plugin=note, config=config)
 
 
-def find_directories(names: Sequence[str]) -> list[BotDirectory]:
-    if len(names) > MAX_MATCHES:
-        raise UserError(f"--against takes at most {MAX_MATCHES} bot directories, not {len(names)}")
-    for name in names:
-        if not (name and may_be_a_bot(user_path(name))):
-            hint = f"; for a sparring bot, give --sparring {name}" if name in SPARRING_BOTS else ""
-            raise UserError(f"--against takes bot directories, and {name!r} is not a directory{hint}")
-    return [read_bot_directory(user_path(name)) for name in names]
-
-
 def names_of(note: PluginNote | None, kind: Kind) -> tuple[str, ...]:
     return tuple(part.name for part in note.of_kind(kind)) if note else ()
 
@@ -100,8 +86,7 @@ def _check_inheritance(start: Weights, plugin: Plugin | None) -> None:
         return
     for part in (part for part in old.parts if part.kind in PLAYING):
         if plugin is None or part.name not in names_of(plugin.note, part.kind):
-            advice = f"it is not in {plugin.path}" if plugin else "give that file with --plugin"
-            raise UserError(f"{start.label} needs {part} of the plugin {old.file}; {advice}")
+            raise UserError(why_absent(old, part, start.label, [plugin] if plugin else []))
         if part not in plugin.note.parts:
             log.warning("%s of %s has changed since %s was trained", part, plugin.path, start.label)
 

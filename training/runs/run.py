@@ -13,22 +13,21 @@ from pathlib import Path
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.io.files import WriteError, exists, modified
-from tankppo.io.locks import BusyError, locked
+from tankppo.io.locks import BusyError
+from tankppo.match.opponents import find_directories
 from tankppo.ppo.learner import DivergedError
 from tankppo.ppo.network import Architecture
 from tankppo.store.catalogue import Store, Weights, check_playable
-from tankppo.store.snapshot_file import UnstorableError, decode_snapshot, write_snapshot
-from tankppo.training.config import DEFAULT_PRESET, PRESETS, TrainConfig
-from tankppo.training.runs.checkpoint import Checkpoint, checkpoint_file, read_checkpoint, write_checkpoint
+from tankppo.store.run_folder import RunFolder, writing_in
+from tankppo.store.snapshot_file import UnstorableError, decode_snapshot, encode_snapshot
+from tankppo.training.config import DEFAULT_PRESET, MAX_MATCHES, PRESETS, TrainConfig
+from tankppo.training.evaluation.milestones import Milestones
 from tankppo.training.runs.footprint import check_footprint
-from tankppo.training.runs.metrics import METRICS_FILE, append_metrics, drop_metrics_after
-from tankppo.training.runs.milestones import Milestones
-from tankppo.training.runs.practice import Rivals
-from tankppo.training.runs.request import Request, find_directories, new_config, resumed_config, with_plugin
-from tankppo.training.runs.retention import thin_metrics, thin_milestones
+from tankppo.training.runs.practice import PracticeMatches
+from tankppo.training.runs.request import Request, new_config, resumed_config, with_plugin
 from tankppo.training.runs.trainer import Iteration, Practice, Trainer, fresh_snapshot
 from tankppo.training.runs.trial import try_plugin
-from tankppo.training.workers.local import usable_cores
+from tankppo.training.workers.local import LocalWorkers, usable_cores
 
 log = logging.getLogger(__name__)
 
@@ -47,17 +46,18 @@ class Run:
     """Making one checks the whole request and changes nothing on disk."""
 
     def __init__(self, store: Store, request: Request) -> None:
-        self.name = request.run or _free_name(store)
+        if request.preset not in (None, *PRESETS):
+            raise UserError(f"there is no preset {request.preset!r}; choose from {', '.join(PRESETS)}")
         self._store, self._request = store, request
-        self._checkpoint: Checkpoint | None = None
+        self._folder = RunFolder(store, request.run or _free_name(store))
         self._start: Weights | None = None
-        self._seen_at = modified(self._checkpoint_path)
-        if checkpoint_file(self._checkpoint_path).exists():
-            self._checkpoint = read_checkpoint(self._checkpoint_path)
-            snapshot = decode_snapshot(self._checkpoint.snapshot, str(self._checkpoint_path))
-            check_playable(snapshot, str(self._checkpoint_path))
+        self._seen_at = modified(self._folder.checkpoint)
+        self._checkpoint = self._folder.read_checkpoint()
+        if self._checkpoint:
+            snapshot = decode_snapshot(self._checkpoint.snapshot, str(self._folder.checkpoint))
+            check_playable(snapshot, str(self._folder.checkpoint))
             self.preset = self._checkpoint.preset
-            self.config = resumed_config(request, self._checkpoint, snapshot, str(self._checkpoint_path))
+            self.config = resumed_config(request, self._checkpoint, snapshot, str(self._folder.checkpoint))
             architecture = snapshot.model.architecture
         else:
             store.check_new_name(self.name)
@@ -65,7 +65,7 @@ class Run:
             self.preset = request.preset or DEFAULT_PRESET
             self.config = new_config(request, PRESETS[self.preset], self._start)
             architecture = self._start.snapshot.model.architecture if self._start else _architecture(self.config)
-        self._directories = find_directories(request.against)
+        self._directories = find_directories(request.against, MAX_MATCHES)
         check_footprint(self.config, architecture)
         self.first_step = self._checkpoint.progress.steps if self._checkpoint else 0
         self.last_step = self.config.steps if request.minutes is None or "steps" in request.settings else math.inf
@@ -73,38 +73,30 @@ class Run:
         self.threads = self.config.threads or min(usable_cores(), _MAX_AUTOMATIC_THREADS)
 
     @property
-    def _folder(self) -> Path:
-        return self._store.run_folder(self.name)
-
-    @property
-    def _checkpoint_path(self) -> Path:
-        return self._folder / "run.checkpoint"
+    def name(self) -> str:
+        return self._folder.run
 
     def train(self, on_iteration: Callable[[Iteration, float], None], should_stop: Callable[[], bool]) -> Outcome:
         """`on_iteration` also gets the seconds so far. `should_stop` is asked between updates."""
-        with ThreadPool(self.threads) as pool, contextlib.ExitStack() as stack:
-            with self._failures_explained():
-                trainer = self._trainer(pool)
+        with ThreadPool(self.threads) as pool, self._failures_explained(), contextlib.ExitStack() as stack:
+            trainer = self._trainer(pool)
             stack.enter_context(self._locked())
-            stack.enter_context(self._failures_explained())
-            rivals = Rivals(self._directories, trainer.snapshot(), self.config) if self._directories else None
-            milestones = Milestones(self._store, self.name, pool)
-            with rivals.playing(should_stop) if rivals else contextlib.nullcontext():
+            matches = PracticeMatches(self._directories, trainer.snapshot(), self.config) if self._directories else None
+            milestones = Milestones(self._folder, LocalWorkers(pool.size))
+            with matches.playing(should_stop) if matches else contextlib.nullcontext():
                 if self._checkpoint is None:  # So that a run killed at any moment resumes with its own settings.
-                    self._save(trainer)
+                    self._folder.save(trainer.checkpoint(self.preset))
                 trainer.warm_up()
-                thin_metrics(self._folder / METRICS_FILE, self.first_step)
-                drop_metrics_after(self._folder, self.first_step)
-                milestones.begin(self.first_step)
-                seconds = self._learn(trainer, rivals, milestones, on_iteration, should_stop)
+                self._folder.drop_metrics_after(self.first_step)
+                seconds = self._learn(trainer, matches, milestones, on_iteration, should_stop)
             if not should_stop():
                 milestones.finish(trainer.steps, trainer.snapshot())
-        return Outcome(trainer.steps, trainer.steps - self.first_step, seconds, self._store.run_snapshot(self.name))
+        return Outcome(trainer.steps, trainer.steps - self.first_step, seconds, self._folder.snapshot)
 
     def _learn(
         self,
         trainer: Trainer,
-        rivals: Rivals | None,
+        matches: PracticeMatches | None,
         milestones: Milestones,
         on_iteration: Callable[[Iteration, float], None],
         should_stop: Callable[[], bool],
@@ -119,19 +111,19 @@ class Run:
             log.info("The reward has changed, so only the critic learns for the next %s steps.", f"{refit:,}")
         while not is_over():
             with self._saving_if_it_fails(trainer):
-                practice = rivals.practise(trainer.snapshot().model.policy(), is_over) if rivals else None
-            if rivals and practice is None:
+                practice = matches.practise(trainer.snapshot().model.policy(), is_over) if matches else None
+            if matches and practice is None:
                 break
-            if rivals and trainer.steps == self.first_step:
+            if matches and trainer.steps == self.first_step:
                 seconds_left = began + self.time_limit - time.monotonic()
-                log.info("%s", rivals.estimate(self.last_step - trainer.steps, seconds_left))
+                log.info("%s", matches.estimate(self.last_step - trainer.steps, seconds_left))
             iteration = self._iterate(trainer, practice, milestones)
             with self._saving_if_it_fails(trainer):
                 on_iteration(iteration, time.monotonic() - began)
             if time.monotonic() - saved_at >= self.config.checkpoint_seconds:
-                self._save(trainer)
+                self._folder.save(trainer.checkpoint(self.preset))
                 saved_at = time.monotonic()
-        self._save(trainer)
+        self._folder.save(trainer.checkpoint(self.preset))
         return time.monotonic() - began
 
     @contextlib.contextmanager
@@ -140,7 +132,7 @@ class Run:
         try:
             yield
         except (OSError, UserError):
-            self._save(trainer)
+            self._folder.save(trainer.checkpoint(self.preset))
             raise
 
     def _locked(self) -> contextlib.ExitStack:
@@ -149,14 +141,14 @@ class Run:
             try:
                 with contextlib.ExitStack() as stack:
                     busy = f"the run {self.name!r} is being trained by another process"
-                    stack.enter_context(locked(self._folder / "lock", 0.0, busy))
-                    if modified(self._checkpoint_path) != self._seen_at:
+                    stack.enter_context(writing_in(self._folder.path, busy))
+                    if modified(self._folder.checkpoint) != self._seen_at:
                         raise BusyError(f"the run {self.name!r} has just been trained by another process; try again")
                     return stack.pop_all()
             except BusyError:
                 if self._request.run:
                     raise
-                self.name, self._seen_at = _free_name(self._store), 0.0
+                self._folder, self._seen_at = RunFolder(self._store, _free_name(self._store)), 0.0
                 log.info("Another process has taken that name, so this run is %s.", self.name)
 
     @contextlib.contextmanager
@@ -169,14 +161,10 @@ class Run:
             raise UserError("there is not enough memory for this run; lower arenas or rollout_steps") from error
         except WriteError as error:
             raise WriteError(f"{error}; the last checkpoint stands") from error
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise WriteError(f"cannot write to {self._folder}: {error.strerror}; the last checkpoint stands") from error
 
     def _trainer(self, pool: ThreadPool) -> Trainer:
         if self._checkpoint:
-            return Trainer.resume(self.config, self._checkpoint, str(self._checkpoint_path), pool)
+            return Trainer.resume(self.config, self._checkpoint, str(self._folder.checkpoint), pool)
         start = self._start.snapshot.child() if self._start else fresh_snapshot(self.config)
         first = with_plugin(start, self._request.plugin)
         if first.plugin:
@@ -186,16 +174,11 @@ class Run:
     def _iterate(self, trainer: Trainer, practice: Practice | None, milestones: Milestones) -> Iteration:
         before, every = trainer.steps, self.config.milestone_every
         iteration = trainer.iterate(practice)
-        if iteration.steps // every > before // every:
-            milestones.keep(iteration.steps // every * every, trainer.snapshot())
-            thin_milestones(self._store.run_snapshot(self.name, "any").parent, every, self.config.keep_milestones)
-        append_metrics(self._folder, iteration)
+        if (mark := iteration.steps // every * every) > before:
+            self._folder.add_milestone(mark, encode_snapshot(trainer.snapshot()), every, self.config.keep_milestones)
+            milestones.reach(mark, trainer.snapshot())
+        self._folder.append_metrics(dataclasses.asdict(iteration))
         return iteration
-
-    def _save(self, trainer: Trainer) -> None:
-        write_checkpoint(self._checkpoint_path, trainer.checkpoint(self.preset))
-        write_snapshot(self._store.run_snapshot(self.name), trainer.snapshot())
-        thin_metrics(self._folder / METRICS_FILE, trainer.steps)
 
 
 def _architecture(config: TrainConfig) -> Architecture:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tankppo.errors import UserError
-from tankppo.io.files import read_text, write_atomically
-from tankppo.training.extras import import_extra
-from tankppo.training.runs.milestones import Evaluation, evaluations_path, read_evaluations
+from tankppo.extras import import_extra
+from tankppo.io.files import ReadError, read_text, write_atomically
+from tankppo.training.evaluation.milestones import Evaluation, evaluations_path, read_evaluations
 from tankppo.training.runs.run import Run
 from tankppo.training.runs.trainer import Iteration
 
@@ -34,8 +34,10 @@ class Tracker:
         path = evaluations_path(self._folder)
         if not (self._sinks and path.exists()) or (changed := path.stat().st_mtime_ns) == self._evaluations_changed:
             return
-        self._evaluations_changed = changed
-        for entry in read_evaluations(self._folder):
+        entries = []
+        with contextlib.suppress(ReadError):  # The next look tries again.
+            entries, self._evaluations_changed = read_evaluations(self._folder), changed
+        for entry in entries:
             if entry.steps > self._first_step and entry.digest not in self._sent:
                 self._sent.add(entry.digest)
                 for sink in self._sinks:
@@ -45,10 +47,8 @@ class Tracker:
 def _training_scalars(iteration: Iteration) -> dict[str, float]:
     scalars = {f"ppo/{name}": value for name, value in dataclasses.asdict(iteration.report).items()}
     scalars |= {f"reward/{name}": value for name, value in iteration.rewards.items()}
-    for name, results in iteration.results.items():
-        if total := results.score + results.opponent_score:
-            scalars[f"share/{name}"] = results.score / total
-    return scalars
+    shares = {f"share/{name}": tally.share for name, tally in iteration.results.items()}
+    return scalars | {tag: share for tag, share in shares.items() if share is not None}
 
 
 def _evaluation_scalars(entry: Evaluation) -> dict[str, float]:

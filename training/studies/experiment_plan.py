@@ -13,7 +13,7 @@ from tankppo.store.catalogue import Store
 from tankppo.training.evaluation.games import Exam
 from tankppo.training.league.arenas import SELF, divide_arenas
 from tankppo.training.studies import study_file
-from tankppo.training.studies.legs import Course
+from tankppo.training.studies.segments import RunSpec
 from tankppo.training.studies.study_file import Origin, Study, Table
 
 MAX_VARIANTS = 32
@@ -38,17 +38,16 @@ class ExperimentPlan:
     steps: int
     seeds: tuple[int, ...]
     exam: Exam
-    variants: dict[str, Course]  # The others are compared with the first.
+    variants: dict[str, RunSpec]  # The others are compared with the first.
 
-    def course(self, variant: str, seed: int) -> Course:
-        course = self.variants[variant]
-        return replace(course, run=f"{self.name}.{variant}.{seed}", config=replace(course.config, seed=seed))
+    def run_spec(self, variant: str, seed: int) -> RunSpec:
+        spec = self.variants[variant]
+        return replace(spec, run=f"{self.name}.{variant}.{seed}", config=replace(spec.config, seed=seed))
 
 
 def read_experiment(store: Store, path: Path, name: str | None = None) -> ExperimentPlan:
     table = read_toml(path)
     head = study_file.read_head(_Head(), table, ("settings", "evaluation", "variants"), path, name)
-    study_file.check_name(head.name, f"{path}: name")
     if len(set(head.seeds)) < len(head.seeds):
         raise UserError(f"{path}: seeds names a seed twice")
     shared, variants = (study_file.table_in(table, key, str(path)) for key in ("settings", "variants"))
@@ -57,13 +56,13 @@ def read_experiment(store: Store, path: Path, name: str | None = None) -> Experi
         raise UserError(f"{path}: give from 1 to {MAX_VARIANTS} variants, each as a table such as [variants.mine]")
     if len({variant.casefold() for variant in variants}) < len(variants):
         raise UserError(f"{path}: two variants have names that differ only in case")
-    courses = {variant: _read_variant(store, path, head, shared, variants, variant) for variant in variants}
-    if unfair := unequal_budgets({variant: _planned_steps(course) for variant, course in courses.items()}):
+    specs = {variant: _read_variant(store, path, head, shared, variants, variant) for variant in variants}
+    if unfair := unequal_budgets({variant: _planned_steps(spec) for variant, spec in specs.items()}):
         raise UserError(f"{path}: {unfair}. Raise steps, or give the variants updates of the same size")
-    return ExperimentPlan(head.name, head.steps, head.seeds, study_file.read_exam(store, table, path), courses)
+    return ExperimentPlan(head.name, head.steps, head.seeds, study_file.read_exam(store, table, path), specs)
 
 
-def _read_variant(store: Store, path: Path, head: _Head, shared: Table, variants: Table, variant: str) -> Course:
+def _read_variant(store: Store, path: Path, head: _Head, shared: Table, variants: Table, variant: str) -> RunSpec:
     source, table = f"{path}: [variants.{variant}]", study_file.table_in(variants, variant, f"{path}: [variants]")
     study_file.check_name(variant, source)
     if inner := next((key for key, value in table.items() if isinstance(value, dict)), None):
@@ -73,12 +72,13 @@ def _read_variant(store: Store, path: Path, head: _Head, shared: Table, variants
     settings = {key: value for key, value in table.items() if key not in own}
     study_file.check_settings(settings, _RESERVED, source)
     origin = replace(origin, start_from=study_file.beside(store, path, origin.start_from))
-    return study_file.plan_course(store, origin, {**shared, **settings, "steps": head.steps}, source)
+    return study_file.plan_run(store, origin, {**shared, **settings, "steps": head.steps}, source)
 
 
-def _planned_steps(course: Course) -> int:
-    config = course.config
-    lanes = config.arenas + divide_arenas(config)[2].count(SELF)
+def _planned_steps(spec: RunSpec) -> int:
+    config = spec.config
+    with ThreadPool(1) as pool:
+        lanes = len(Arenas(replace(config, rollout_steps=1), spec.first_snapshot(), pool).rollout.rewards)
     update = lanes * config.rollout_steps
     return -(-config.steps // update) * update
 

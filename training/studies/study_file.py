@@ -17,14 +17,14 @@ from tankppo.errors import UserError
 from tankppo.io.settings import override, settings_of
 from tankppo.store.catalogue import Store
 from tankppo.store.snapshot_file import encode_snapshot
-from tankppo.training.config import DEFAULT_PRESET, PRESETS, TrainConfig
+from tankppo.training.config import DEFAULT_PRESET, TrainConfig
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Exam, find_opponents
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
-from tankppo.training.studies.legs import Course
+from tankppo.training.studies.segments import RunSpec
 
-C = TypeVar("C")
+C = TypeVar("C", bound="Study")
 
 Table = Mapping[str, Any]
 
@@ -86,7 +86,9 @@ def read_head(head: C, table: Table, others: Collection[str], path: Path, name: 
     if "steps" not in table:
         raise UserError(f"{path}: `steps`, the budget of each run, is missing; it goes before any [table]")
     given = {"name": re.sub(r"\s+", "-", path.stem)} | {key: table[key] for key in keys if key in table}
-    return override(head, given | ({} if name is None else {"name": name}), str(path))
+    head = override(head, given | ({} if name is None else {"name": name}), str(path))
+    check_name(head.name, f"{path}: name")
+    return head
 
 
 def check_name(name: str, source: str) -> None:
@@ -121,23 +123,21 @@ def check_settings(settings: Table, reserved: Collection[str], source: str) -> N
             raise UserError(f"{source}: {key} cannot be set here, since every run must be treated alike")
 
 
-def plan_course(store: Store, origin: Origin, settings: Table, source: str) -> Course:
+def plan_run(store: Store, origin: Origin, settings: Table, source: str) -> RunSpec:
     """As `train` would start it. It has no name yet."""
-    if origin.preset not in PRESETS:
-        raise UserError(f"{source}: there is no preset {origin.preset!r}; choose from {', '.join(PRESETS)}")
     with naming(source):
         first = store.load(origin.start_from).snapshot if origin.start_from else None
         if first and first.plugin:
             raise UserError(f"{origin.start_from} has the plugin {first.plugin.file}, and studies take none")
         start = encode_snapshot(first) if first else None
         config = Run(store, Request(None, origin.preset, origin.start_from or None, settings=settings)).config
-    return Course("", origin.preset, config, start)
+    return RunSpec("", origin.preset, config, start)
 
 
-def design_of(course: Course) -> dict[str, Any]:
-    """All that decides what a course learns, as it is stored."""
-    config = {key: value for key, value in dataclasses.asdict(course.config).items() if key != "threads"}
-    start = course.first_snapshot().parent
+def design_of(spec: RunSpec) -> dict[str, Any]:
+    """All that decides what a run learns, as it is stored."""
+    config = {key: value for key, value in dataclasses.asdict(spec.config).items() if key != "threads"}
+    start = spec.first_snapshot().parent
     design: dict[str, Any] = msgspec.json.decode(msgspec.json.encode({"start_from": start} | config))
     return design
 

@@ -8,15 +8,15 @@ from statistics import fmean
 from tankppo.io.settings import inherit
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store, load_playable
-from tankppo.store.snapshot_file import SUFFIX, decode_snapshot, encode_snapshot, write_snapshot
+from tankppo.store.run_folder import RunFolder, step_label, writing_in
+from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot, write_snapshot
+from tankppo.store.state_files import read_state, write_state
 from tankppo.training.evaluation.examine import examine
-from tankppo.training.evaluation.scores import Sheet, lead_of, score_of
+from tankppo.training.evaluation.scores import ExamTallies, lead_of, score_of
 from tankppo.training.evaluation.wording import in_points
 from tankppo.training.runs.metrics import Update, read_metrics
-from tankppo.training.runs.milestones import BEST, kept_milestones, step_label
-from tankppo.training.state_file import read_state, write_state
-from tankppo.training.studies.legs import Course, train_courses, writing_in
 from tankppo.training.studies.proposals import next_idea
+from tankppo.training.studies.segments import RunSpec, train_runs
 from tankppo.training.studies.study_file import check_unchanged, design_of
 from tankppo.training.studies.tuning_plan import Idea, TuningPlan
 from tankppo.training.studies.tuning_state import Candidate, Diagnostics, Status, Trial, TuningState
@@ -58,7 +58,7 @@ class Tuning:
         return next_idea(state, self._plan.ideas) or "plateau"
 
     def run(self, workers: Workers) -> TuningState:
-        with writing_in(self.path.parent, self._owner):
+        with writing_in(self.path.parent, f"{self._owner} is in use by another process"):
             state = self.state = self._read()
             state.best = state.best or self._first_best(workers)
             while isinstance(step := self.next_step(), Idea):
@@ -74,7 +74,7 @@ class Tuning:
         """The archive keeps every best snapshot, and the tuning's name stands for the latest."""
         self.state.status = status
         write_state(self.path, self.state)
-        write_snapshot(self._store.home / "weights" / f"{self.state.name}{SUFFIX}", self._archived(best.digest))
+        write_snapshot(self._store.saved_path(self.state.name), self._archived(best.digest))
 
     def _archived(self, digest: str) -> Snapshot:
         return load_playable(self._store.archive_path(digest))
@@ -94,7 +94,7 @@ class Tuning:
         log.info("%s scores %s", name if self.state.trials else "The starting snapshot", f"{score.share:.1%}")
         return Candidate(name, snapshot.model.digest(), score)
 
-    def _on_fresh_starts(self, snapshot: Snapshot, trial: int, workers: Workers) -> Sheet:
+    def _on_fresh_starts(self, snapshot: Snapshot, trial: int, workers: Workers) -> ExamTallies:
         return examine(snapshot, dataclasses.replace(self._plan.exam, starts=1 + trial), workers)
 
     def _new_trial(self, idea: Idea, best: Candidate) -> Trial:
@@ -109,8 +109,8 @@ class Tuning:
         log.info("\nTrial %d changes %s. %s", trial.number, describe(trial.change), trial.hypothesis)
         origin = self._plan.origin
         config = inherit(origin.config, trial.settings, str(self.path))
-        course = Course(trial.run, origin.preset, config, encode_snapshot(self._archived(trial.start)))
-        ((_, failure),) = train_courses(self._store, [course], workers)
+        spec = RunSpec(trial.run, origin.preset, config, encode_snapshot(self._archived(trial.start)))
+        ((_, failure),) = train_runs(self._store, [spec], workers)
         if failure:
             trial.decision, trial.reason = "failed", failure
         else:
@@ -119,14 +119,15 @@ class Tuning:
         return best
 
     def _pick(self, trial: Trial, workers: Workers) -> tuple[Candidate, Snapshot]:
-        final, kept = load_playable(self._store.run_snapshot(trial.run)), kept_milestones(self._store, trial.run)
+        folder = RunFolder(self._store, trial.run)
+        final, kept = load_playable(folder.snapshot), folder.milestones()
         milestones = {f"{trial.run}@{step_label(steps)}": load_playable(path) for steps, path in kept.items()}
         snapshots = {name: each for name, each in milestones.items() if each.model.digest() != final.model.digest()}
         snapshots[trial.run] = final
         trial.results = [self._candidate(name, snapshot, workers) for name, snapshot in snapshots.items()]
         pick = max(trial.results, key=lambda candidate: candidate.score.share)
-        write_snapshot(self._store.run_snapshot(trial.run, BEST), snapshots[pick.weights])
-        updates = read_metrics(self._store.run_folder(trial.run))
+        write_snapshot(folder.best, snapshots[pick.weights])
+        updates = read_metrics(folder.path)
         trial.pick, trial.steps = pick.weights, final.model.steps - self._archived(trial.start).model.steps
         trial.diagnostics = _diagnose(updates, pick.score.share - trial.results[-1].score.share) if updates else None
         return pick, snapshots[pick.weights]

@@ -12,7 +12,7 @@ from tankppo.store.catalogue import Store
 from tankppo.training.config import NETWORK_SETTINGS
 from tankppo.training.evaluation.games import Exam
 from tankppo.training.studies import study_file
-from tankppo.training.studies.legs import Course
+from tankppo.training.studies.segments import RunSpec
 from tankppo.training.studies.study_file import Study, Table
 
 MAX_TRIALS = 1000
@@ -39,14 +39,13 @@ class Idea:
 class TuningPlan:
     goal: Goal
     exam: Exam
-    origin: Course  # The first trial's settings and weights.
+    origin: RunSpec  # The first trial's settings and weights.
     ideas: tuple[Idea, ...]
 
 
 def read_tuning(store: Store, path: Path, name: str | None = None) -> TuningPlan:
     table = read_toml(path)
     goal = study_file.read_head(Goal(), table, ("settings", "evaluation", "trials"), path, name)
-    study_file.check_name(goal.name, f"{path}: name")
     if "target" not in table:
         raise UserError(f"{path}: `target`, the score share to reach, is missing; it goes before any [table]")
     settings = study_file.table_in(table, "settings", str(path))
@@ -54,24 +53,24 @@ def read_tuning(store: Store, path: Path, name: str | None = None) -> TuningPlan
     budget = {"steps": goal.steps, "milestone_every": max(1000, -(-goal.steps // goal.milestones))}
     budget["keep_milestones"] = max(2, goal.milestones + 1)
     origin = replace(goal, start_from=study_file.beside(store, path, goal.start_from))
-    course = study_file.plan_course(store, origin, {**settings, **budget}, str(path))
+    spec = study_file.plan_run(store, origin, {**settings, **budget}, str(path))
     trials = table.get("trials", [])
     if not (isinstance(trials, list) and len(trials) <= MAX_TRIALS and all(isinstance(t, dict) for t in trials)):
         raise UserError(f"{path}: trials must be up to {MAX_TRIALS} tables, each headed [[trials]]")
-    ideas = tuple(_read_idea(trial, course, f"{path}: [[trials]] number {n}") for n, trial in enumerate(trials, 1))
-    return TuningPlan(goal, study_file.read_exam(store, table, path), course, ideas)
+    ideas = tuple(_read_idea(trial, spec, f"{path}: [[trials]] number {n}") for n, trial in enumerate(trials, 1))
+    return TuningPlan(goal, study_file.read_exam(store, table, path), spec, ideas)
 
 
-def _read_idea(trial: Table, course: Course, source: str) -> Idea:
+def _read_idea(trial: Table, spec: RunSpec, source: str) -> Idea:
     study_file.check_keys(trial, ("hypothesis", "change"), source)
     hypothesis, change = trial.get("hypothesis"), study_file.table_in(trial, "change", source)
     if not (isinstance(hypothesis, str) and hypothesis.strip()):
         raise UserError(f"{source}: hypothesis must be some text that says what the change should do")
     if len(change) != 1:
         raise UserError(f"{source}: change must name exactly one setting, as in change = {{ gamma = 0.995 }}")
-    (key,), changed = change, override(course.config, change, source)
+    (key,), changed = change, override(spec.config, change, source)
     if key in _UNCHANGEABLE:
         raise UserError(f"{source}: a trial cannot change {key}: it goes on from the best weights, on the same budget")
     with study_file.naming(source):
         changed.check()
-    return Idea(hypothesis, {key: study_file.design_of(replace(course, config=changed))[key]})
+    return Idea(hypothesis, {key: study_file.design_of(replace(spec, config=changed))[key]})

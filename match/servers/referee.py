@@ -12,8 +12,8 @@ from tankppo.bot.client.connection import connection
 from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.game.protocol import ProtocolError, decode, encode
-from tankppo.match.official import Venue
 from tankppo.match.scores import rows_by_side, sides_by_session
+from tankppo.match.servers.endpoint import Endpoint
 
 Spectator = Callable[[m.Message, str], None]
 """Called with every message that the server sends, and its text."""
@@ -116,19 +116,19 @@ class Referee:
 
 
 @contextlib.asynccontextmanager
-async def referee_at(venue: Venue, spectators: Sequence[Spectator] = ()) -> AsyncIterator[Referee]:
-    async with connection(venue.url) as socket:
+async def referee_at(endpoint: Endpoint, spectators: Sequence[Spectator] = ()) -> AsyncIterator[Referee]:
+    async with connection(endpoint.url) as socket:
         referee = Referee(socket, spectators)
         try:
             async with asyncio.timeout(_SILENCE_SECONDS):
                 hello = await referee.receive()
                 if not isinstance(hello, m.ServerHandshake):
-                    raise UserError(f"{venue.url} is not a Tank Royale server")
+                    raise UserError(f"{endpoint.url} is not a Tank Royale server")
                 await referee.send(
-                    m.ControllerHandshake("tankppo", __version__, hello.session_id, venue.controller_secret)
+                    m.ControllerHandshake("tankppo", __version__, hello.session_id, endpoint.controller_secret)
                 )
                 while not isinstance(await referee.receive(), m.BotListUpdate):
                     pass
         except TimeoutError as error:
-            raise UserError(f"{venue.url} does not answer like a Tank Royale server") from error
+            raise UserError(f"{endpoint.url} does not answer like a Tank Royale server") from error
         yield referee

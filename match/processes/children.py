@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import cast
 
 from tankppo.errors import UserError, printable
-from tankppo.match import warden
-from tankppo.match.warden import GRACE_SECONDS, is_tree_alive, stop_tree
+from tankppo.match.processes import watchdog
+from tankppo.match.processes.watchdog import GRACE_SECONDS, is_tree_alive, stop_tree
 
 _KEPT_BYTES = 4000
 _MAX_UNREAD_BYTES = 2**16
@@ -88,7 +88,7 @@ async def child_process(
         raise UserError(f"cannot run {command[0]}: {error.strerror}") from error
     with contextlib.ExitStack() as watching:
         try:
-            watching.enter_context(_warden_of(transport.get_pid()))
+            watching.enter_context(_watchdog_of(transport.get_pid()))
             yield child
         finally:
             try:
@@ -101,8 +101,8 @@ async def child_process(
 
 
 @contextlib.contextmanager
-def _warden_of(pid: int) -> Iterator[None]:
-    command = [sys.executable, "-I", "-S", warden.__file__, str(pid)]
+def _watchdog_of(pid: int) -> Iterator[None]:
+    command = [sys.executable, "-I", "-S", watchdog.__file__, str(pid)]
     silent = subprocess.DEVNULL
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True) as it:
         try:

@@ -17,7 +17,6 @@ from tankppo.io.signing import is_ours, sign
 from tankppo.ppo.learner import Progress
 from tankppo.ppo.snapshot import MAX_COUNT
 from tankppo.store.snapshot_file import MAX_MAGNITUDE, StoredSettings, decode_snapshot
-from tankppo.training.config import TrainConfig
 
 CHECKPOINT = FileKind("checkpoint", format_version=1)
 MAX_CHECKPOINT_BYTES = 2**31
@@ -64,7 +63,7 @@ def _read(path: Path) -> Checkpoint:
 
 
 def _problem(checkpoint: Checkpoint, policy_size: int) -> str | None:
-    progress, room = checkpoint.progress, checkpoint.config.get("league_size", TrainConfig.league_size)
+    progress, room = checkpoint.progress, checkpoint.config.get("league_size")
     if not (isinstance(room, int) and 1 <= len(checkpoint.league) <= room):
         return "its league is empty, or larger than its league_size"
     if any(len(policy) != 4 * policy_size for policy in checkpoint.league):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from tankppo.match.warden import GRACE_SECONDS
+from tankppo.match.processes.watchdog import GRACE_SECONDS
 
 Job = Callable[[], Coroutine[Any, Any, None]]
 

@@ -1,0 +1,1 @@
+"""Child processes and background threads that always end with their owner."""

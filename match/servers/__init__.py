@@ -1,0 +1,1 @@
+"""Reaching a server as its controller, and starting the official one."""
