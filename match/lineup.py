@@ -16,7 +16,7 @@ from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.entrants import BootedBot, Entrant, HostedBot
 from tankppo.match.names import distinct, visible
 from tankppo.match.opponents import find_opponent
-from tankppo.store.bot_weights import BotWeights, FixedWeights
+from tankppo.store.bot_weights import BotWeights, FixedWeights, WeightSource
 from tankppo.store.catalogue import Store, Weights
 
 
@@ -51,7 +51,7 @@ class Lineup:
         request, names = self._request, {visible(self._request.name)}
         learned: list[OnlineSeat] = []
 
-        def learned_bot(name: str, source: BotWeights | FixedWeights, ours: bool) -> HostedBot:
+        def learned_bot(name: str, source: WeightSource, ours: bool) -> HostedBot:
             seat = OnlineSeat(name, source, request.seed + len(learned), request.settings)
             stack.callback(seat.close)
             learned.append(seat)

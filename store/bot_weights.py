@@ -4,7 +4,6 @@ import contextlib
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import require
@@ -38,13 +37,6 @@ def latest_file(path: Path) -> BackedUp:
 def learner_lock(latest: Path) -> contextlib.AbstractContextManager[None]:
     """A learner process holds this while it may write, since it outlives a killed bot to make its last save."""
     return locked(latest.with_name("learner.lock"), _LAST_SAVE_SECONDS, "an earlier learner of that name is running")
-
-
-class WeightSource(Protocol):
-    weights: Weights
-
-    def change_is_due(self) -> bool: ...
-    def change(self) -> None: ...
 
 
 class FixedWeights:
@@ -198,3 +190,6 @@ class BotWeights:
 
     def _write_latest(self) -> None:
         self._latest.write(encode_snapshot(self.weights.snapshot))
+
+
+WeightSource = BotWeights | FixedWeights

@@ -18,8 +18,6 @@ from tankppo.match.processes.children import Child, child_process
 from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.official_jars import official_jar
 
-__all__ = ["java_command", "official_jar", "official_server"]
-
 log = logging.getLogger(__name__)
 
 _START_SECONDS = 60.0

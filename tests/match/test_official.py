@@ -17,8 +17,8 @@ from tankppo.game.messages import GameSetup
 from tankppo.game.protocol import decode
 from tankppo.match.entrants import HostedBot
 from tankppo.match.processes.children import child_process
-from tankppo.match.servers.official import official_jar, official_server
-from tankppo.match.servers.official_jars import RUNNER
+from tankppo.match.servers.official import official_server
+from tankppo.match.servers.official_jars import RUNNER, official_jar
 from tankppo.match.servers.referee import referee_at
 from tankppo.server_mock.verify import verify
 

@@ -18,7 +18,7 @@ MIN_GAMES = 4
 """With fewer, a bootstrap says nothing, and an interval is the whole range."""
 
 ExamTallies = dict[str, Values]
-"""The tallies of an exam, by opponent. Game i has the same starts against every opponent."""
+"""By opponent, a row for each game. Game i has the same starts against every opponent."""
 
 
 class Figures(msgspec.Struct, frozen=True):
