@@ -19,11 +19,11 @@ from tankppo.bot.client.session import BotSession
 from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.game.messages import GameSetup
 from tankppo.match.entrants import HostedBot
-from tankppo.match.official import Venue
-from tankppo.match.referee import BotLeftError, referee_at
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.referee import BotLeftError, referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
-from tankppo.store.bot_weights import Line
+from tankppo.store.bot_weights import BotWeights
 from tankppo.store.catalogue import Store
 
 _TPS = 400
@@ -35,11 +35,11 @@ _SAVE_SECONDS = 0.02
 async def _host_games() -> None:
     """Prints its address, then a line when a bot joins, and plays `surfer` against that bot."""
     async with contextlib.AsyncExitStack() as stack:
-        venue = Venue((await stack.enter_async_context(mock_server(ServerOptions(tps=_TPS)))).url)
-        referee = await stack.enter_async_context(referee_at(venue))
-        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(venue, referee, stack, private=True)
+        endpoint = Endpoint((await stack.enter_async_context(mock_server(ServerOptions(tps=_TPS)))).url)
+        referee = await stack.enter_async_context(referee_at(endpoint))
+        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(endpoint, referee, stack, private=True)
         gc.freeze()
-        print(venue.url, flush=True)
+        print(endpoint.url, flush=True)
         while len(referee.bots) < 2:
             await referee.receive()
         print("joined", flush=True)
@@ -84,7 +84,7 @@ class _TimedSession(BotSession):
 def tick_latency(seconds: float) -> dict[str, float]:
     """Over the ticks that overlap an update or a save, in milliseconds."""
     with empty_store(), _server() as (url, _):
-        seat = OnlineSeat("tankppo", Line(Store(), "tankppo", None, learn=True), settings=_BUSY_LEARNER)
+        seat = OnlineSeat("tankppo", BotWeights(Store(), "tankppo", None, learn=True), settings=_BUSY_LEARNER)
         seat.wait_until_ready()
         gc.collect()
         gc.freeze()

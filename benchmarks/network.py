@@ -25,7 +25,7 @@ from tankppo.game import messages as m
 from tankppo.match.battle import Plan, run_battle
 from tankppo.match.entrants import HostedBot
 from tankppo.match.lineup import Lineup, LineupRequest
-from tankppo.match.official import Venue
+from tankppo.match.servers.endpoint import Endpoint
 from tankppo.server_mock.lobby import Lobby, ServerOptions
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.server import mock_server
@@ -67,7 +67,7 @@ async def late_game(args: argparse.Namespace, delays: list[int], seed: int) -> t
         async with mock_server(ServerOptions(seed=seed)) as mock:
             delay_our_intents(mock.lobby, delays)
             setup = m.GameSetup(number_of_rounds=args.rounds, turn_timeout=args.turn_timeout * 1000)
-            battle = await run_battle(Plan(setup, Venue(mock.url)), entrants)
+            battle = await run_battle(Plan(setup, Endpoint(mock.url)), entrants)
     assert isinstance(entrants[0], HostedBot)
     (game,), row = entrants[0].reports, next(row for row in battle.results if row.ours)
     return 100.0 * row.share, row.latency_turns or 0.0, 100.0 * game.credited_turns / game.turns

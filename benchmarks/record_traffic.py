@@ -20,8 +20,9 @@ from tankppo.bot.client.connection import connection
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game.messages import GameSetup, Message, TickEventForObserver
 from tankppo.match.entrants import HostedBot
-from tankppo.match.official import Venue, official_server
-from tankppo.match.referee import referee_at
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.official import official_server
+from tankppo.match.servers.referee import referee_at
 
 _TURN_TIMEOUT = 300_000  # Microseconds. Long, since a late intent would be logged in the wrong turn.
 
@@ -67,11 +68,11 @@ async def record(path: Path, names: list[str], rounds: int) -> None:
     bots = [HostedBot(name, LiveSeat(name, seed), ours=False) for seed, name in enumerate(names)]
     async with contextlib.AsyncExitStack() as stack:
         file = stack.enter_context(gzip.open(path, "wt", encoding="utf-8"))  # noqa: SIM115
-        venue = await stack.enter_async_context(official_server())
-        tap = Wiretap(venue.url, file.write)
+        endpoint = await stack.enter_async_context(official_server())
+        tap = Wiretap(endpoint.url, file.write)
         proxy = await stack.enter_async_context(serve(tap.relay, "127.0.0.1", 0))
-        referee = await stack.enter_async_context(referee_at(venue, [tap.observe]))
-        through_proxy = Venue(f"ws://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        referee = await stack.enter_async_context(referee_at(endpoint, [tap.observe]))
+        through_proxy = Endpoint(f"ws://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
         for bot in bots:
             await bot.join(through_proxy, referee, stack, private=True)
         setup = GameSetup(number_of_rounds=rounds, turn_timeout=_TURN_TIMEOUT)

@@ -14,8 +14,9 @@ from collections.abc import AsyncIterator
 
 from tankppo.bot.client.connection import connection
 from tankppo.game.messages import GameSetup
-from tankppo.match.official import Venue, official_server
-from tankppo.match.referee import referee_at
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.official import official_server
+from tankppo.match.servers.referee import referee_at
 
 INTENT = json.dumps({"type": "BotIntent", "targetSpeed": 5, "turnRate": 5, "gunTurnRate": 9, "firepower": 0.5})
 
@@ -32,26 +33,26 @@ async def trivial_bot(url: str) -> None:
 
 
 @contextlib.asynccontextmanager
-async def mock_process() -> AsyncIterator[Venue]:
+async def mock_process() -> AsyncIterator[Endpoint]:
     command = sys.executable, "-m", "tankppo", "serve", "--port", "0", "--tps", "-1"
     process = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     try:
         while b"ws://" not in (line := await process.stdout.readline()):
             if not line:
                 sys.exit("the mock server did not start")
-        yield Venue(line.split()[-1].decode())
+        yield Endpoint(line.split()[-1].decode())
     finally:
         process.terminate()
         await process.wait()
 
 
-async def measure(venue: Venue, games: int, rounds: int) -> list[float]:
+async def measure(endpoint: Endpoint, games: int, rounds: int) -> list[float]:
     """The first game warms the server up, and is not counted."""
     rates = []
-    async with referee_at(venue) as referee:
+    async with referee_at(endpoint) as referee:
         bots = []
         for _ in range(2):  # One at a time, since the official server can send its bot lists out of order.
-            bots.append(asyncio.create_task(trivial_bot(venue.url)))
+            bots.append(asyncio.create_task(trivial_bot(endpoint.url)))
             while len(referee.bots) < len(bots):
                 await referee.receive()
         for _ in range(games + 1):
@@ -67,8 +68,8 @@ async def measure(venue: Venue, games: int, rounds: int) -> list[float]:
 async def _compare(games: int, rounds: int) -> dict[str, list[float]]:
     rates = {}
     for name, server in (("mock", mock_process), ("official", official_server)):
-        async with server() as venue:
-            rates[name] = await measure(venue, games, rounds)
+        async with server() as endpoint:
+            rates[name] = await measure(endpoint, games, rounds)
     return rates
 
 

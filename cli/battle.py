@@ -23,7 +23,7 @@ from tankppo.game.protocol import GAME_TYPES
 if TYPE_CHECKING:
     from tankppo.match.battle import BattleReport, Plan
     from tankppo.match.entrants import Entrant
-    from tankppo.match.referee import Spectator
+    from tankppo.match.servers.referee import Spectator
 
 _DEFAULT_OPPONENT = "surfer"
 _WATCHING_TPS = 30
@@ -131,7 +131,9 @@ def _save(stacks: list[contextlib.ExitStack]) -> list[str]:
 def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
     from tankppo.bot.client.connection import server_url
     from tankppo.match.battle import MOCK, OFFICIAL, Plan
-    from tankppo.match.official import Venue, java_command, official_jar
+    from tankppo.match.servers.endpoint import Endpoint
+    from tankppo.match.servers.official import java_command
+    from tankppo.match.servers.official_jars import official_jar
     from tankppo.server_mock.lobby import setup_problem
 
     preset = GAME_TYPES[args.game_type]
@@ -149,12 +151,14 @@ def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
         raise UserError(f"a 1v1 game takes one opponent, not {tanks - 1}")
     if problem := setup_problem(setup, tanks):
         raise UserError(problem)
-    server: str | Venue = args.server
+    server: str | Endpoint = args.server
     if server == OFFICIAL:  # Find out now, before anything is compiled or saved.
         java_command()
         official_jar()
     elif server != MOCK:
-        server = Venue(server_url(args.server), args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret)
+        server = Endpoint(
+            server_url(args.server), args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret
+        )
     tps = args.tps or (_WATCHING_TPS if args.watch else None)
     return Plan(setup, server, args.games, tps, seed, bool(args.watch or args.record))
 

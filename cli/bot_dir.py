@@ -22,14 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tankppo.match.botdir.export import Launcher, warm_cache, write_bot_directory
+    from tankppo.match.botdir.export import BotExport, warm_cache, write_bot_directory
     from tankppo.store.catalogue import Store
 
     store = Store()
     weights = store.load(args.weights) if args.weights else None
     plugins = load_plugins(args)
-    launcher = Launcher(args.name, args.version, args.authors, args.colours, weights, not args.no_learn, plugins)
-    script = write_bot_directory(args.root, launcher, store)
+    export = BotExport(args.name, args.version, args.authors, args.colours, weights, not args.no_learn, plugins)
+    script = write_bot_directory(args.root, export, store)
     warm_cache(store)
     log.info("Wrote %s", script.parent)
     if script.name == args.name:

@@ -34,9 +34,8 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("a plugin runs only on this machine, so give --plugin or --ray, not both")
 
     from tankppo.store.catalogue import Store
-    from tankppo.training.evaluation.examine import evaluate
     from tankppo.training.evaluation.games import Exam, find_opponents
-    from tankppo.training.evaluation.records import keep_evaluations
+    from tankppo.training.evaluation.records import evaluate
     from tankppo.training.workers.local import open_workers
 
     store = Store()
@@ -45,8 +44,7 @@ def run(args: argparse.Namespace) -> None:
     opponents = find_opponents(store, args.against or protocol.OPPONENTS, directories=True)
     exam = Exam(opponents, args.rounds, args.starts, args.matches)
     with open_workers(args.ray) as workers:
-        outcome = evaluate(entrants, exam, workers)
-    keep_evaluations(store, outcome)
+        outcome = evaluate(store, entrants, exam, workers)
     if args.json:
         print_json(outcome)
     else:

@@ -35,15 +35,15 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.bot.client.reconnect import keep_playing
     from tankppo.bot.client.session import BotSession
     from tankppo.bot.online.online_seat import OnlineSeat
-    from tankppo.store.bot_weights import Line
+    from tankppo.store.bot_weights import BotWeights
     from tankppo.store.catalogue import Store
 
     url = server_url(args.url or os.environ.get("SERVER_URL") or "localhost")
     hello = handshake(args.name, args.secret or os.environ.get("SERVER_SECRET"), os.environ)
     colours, store = parse_colours(args.colours), Store()
     load_plugins(args)
-    line = Line(store, hello.name, store.load(args.weights) if args.weights else None, not args.no_learn)
-    seat = OnlineSeat(hello.name, line, args.seed or 0, settings)
+    own = BotWeights(store, hello.name, store.load(args.weights) if args.weights else None, not args.no_learn)
+    seat = OnlineSeat(hello.name, own, args.seed or 0, settings)
     try:
         seat.wait_until_ready()
         freeze_heap()

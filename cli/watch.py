@@ -72,17 +72,17 @@ async def _watch_replay(args: argparse.Namespace, path: Path) -> None:
 async def _watch_server(args: argparse.Namespace) -> None:
     from tankppo.bot.client.connection import ConnectionLostError, server_url
     from tankppo.bot.client.identity import LANGUAGE
-    from tankppo.match.official import Venue
-    from tankppo.match.referee import referee_at
+    from tankppo.match.servers.endpoint import Endpoint
+    from tankppo.match.servers.referee import referee_at
 
-    venue = Venue(server_url(args.source), controller_secret=args.secret)
-    async with referee_at(venue):  # A wrong address or secret should not open a browser.
+    endpoint = Endpoint(server_url(args.source), controller_secret=args.secret)
+    async with referee_at(endpoint):  # A wrong address or secret should not open a browser.
         pass
-    async with open_viewer(args, "live", venue.url) as viewer:
+    async with open_viewer(args, "live", endpoint.url) as viewer:
         try:
-            async with referee_at(venue, [viewer.show]) as referee:
+            async with referee_at(endpoint, [viewer.show]) as referee:
                 referee.wants_drawings = lambda bot: bot.programming_lang == LANGUAGE
-                log.info("Watching %s", venue.url)
+                log.info("Watching %s", endpoint.url)
                 while True:
                     await referee.receive()
         except ConnectionLostError:

@@ -10,7 +10,7 @@ from tankppo.bot.config import RewardConfig
 from tankppo.cli.output import log, table_lines
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store
-from tankppo.store.sharing import Forebear, lineage
+from tankppo.store.sharing import NamedAncestor, lineage
 from tankppo.training.evaluation.records import LastEvaluation, last_evaluation
 from tankppo.training.evaluation.wording import with_interval
 
@@ -40,7 +40,7 @@ def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], as_text:
     return about | {"features": snapshot.features, "config": snapshot.config} | dict(msgspec.to_builtins(more))
 
 
-def _forebear(forebear: Forebear) -> str:
+def _forebear(forebear: NamedAncestor) -> str:
     steps = "" if forebear.steps is None else f" at {forebear.steps:,} steps"
     return f"from {forebear.digest}{steps}" + (f", here called {forebear.name}" if forebear.name else "")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 from tankppo.envs.single import TankEnv, TankVectorEnv
-from tankppo.training.extras import import_extra
+from tankppo.extras import import_extra
 
 if TYPE_CHECKING:
     from tankppo.envs.multi import env, parallel_env

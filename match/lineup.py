@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tankppo.bot.client.identity import MAX_NAME_CHARS, check_bot_name
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.bot.plugins.marks import LEARNING
 from tankppo.bot.plugins.registry import require
-from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.errors import UserError
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.entrants import BootedBot, Entrant, HostedBot

@@ -29,9 +29,9 @@ from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.verify import verify
 from tankppo.store.bot_weights import FixedWeights
 from tankppo.store.catalogue import Store, Weights
+from tankppo.store.checkpoint import CHECKPOINT
 from tankppo.store.snapshot_file import SNAPSHOT, encode_snapshot
 from tankppo.training.config import PRESETS
-from tankppo.training.runs.checkpoint import CHECKPOINT
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 from tankppo.training.runs.trainer import fresh_snapshot

@@ -17,14 +17,14 @@ from typing import Any
 from tankppo.bot.online import learner as online
 from tankppo.cli.main import main
 from tankppo.match.botdir.export import warm_cache
-from tankppo.store.bot_weights import Line
+from tankppo.store.bot_weights import BotWeights
 from tankppo.store.catalogue import Store, load_playable
+from tankppo.store.checkpoint import read_checkpoint
 from tankppo.store.choices import rollback, use
 from tankppo.store.snapshot_file import read_snapshot
 from tankppo.store.state_files import read_choices
+from tankppo.training.evaluation import milestones
 from tankppo.training.evaluation.games import Exam, Opponent
-from tankppo.training.runs import milestones
-from tankppo.training.runs.checkpoint import read_checkpoint
 from tankppo.training.workers.local import LocalWorkers
 
 _TUNING = """
@@ -103,7 +103,7 @@ class Swap(Scene):
     """`weights save` and `use`, and a bot that takes that up as it starts."""
 
     def prepare(self, store: Store) -> None:
-        Line(store, "tankppo", store.load("untrained"), learn=True).close()
+        BotWeights(store, "tankppo", store.load("untrained"), learn=True).close()
 
     def commands(self) -> list[list[str]]:
         return [["weights", "save", "untrained", "kept"], ["weights", "use", "default"]]
@@ -149,8 +149,8 @@ class Play(Swap):
         return is_from_the_use, super().recover(store)[1]
 
 
-def _start_bot(store: Store) -> Line:
-    line = Line(store, "tankppo", None, learn=True)
+def _start_bot(store: Store) -> BotWeights:
+    line = BotWeights(store, "tankppo", None, learn=True)
     line.close()
     return line
 

@@ -11,8 +11,8 @@ from collections.abc import AsyncIterator
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.game import messages as m
 from tankppo.match.entrants import HostedBot
-from tankppo.match.official import Venue
-from tankppo.match.referee import BotLeftError, Referee, Spectator, referee_at
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.referee import BotLeftError, Referee, Spectator, referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
 
@@ -25,11 +25,11 @@ def short_rounds(rounds: int, turn_timeout: int = 5_000_000) -> m.GameSetup:
 
 
 @contextlib.asynccontextmanager
-async def host(venue: Venue, *spectators: Spectator) -> AsyncIterator[Referee]:
+async def host(endpoint: Endpoint, *spectators: Spectator) -> AsyncIterator[Referee]:
     """A referee, with a sparring bot already on the server."""
     async with contextlib.AsyncExitStack() as stack:
-        referee = await stack.enter_async_context(referee_at(venue, spectators))
-        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(venue, referee, stack, private=False)
+        referee = await stack.enter_async_context(referee_at(endpoint, spectators))
+        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(endpoint, referee, stack, private=False)
         yield referee
 
 
@@ -50,7 +50,7 @@ async def abort(referee: Referee) -> None:
 
 
 async def _play_for_ever(rounds: int) -> None:
-    async with mock_server(ServerOptions()) as server, host(Venue(server.url)) as referee:
+    async with mock_server(ServerOptions()) as server, host(Endpoint(server.url)) as referee:
         print(server.url, flush=True)
         while True:
             try:

@@ -21,8 +21,9 @@ from urllib.parse import urlsplit
 from short_games import abort, await_guest, host, short_rounds
 
 from tankppo.game import messages as m
-from tankppo.match.official import Venue, official_server
-from tankppo.match.referee import Referee
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.official import official_server
+from tankppo.match.servers.referee import Referee
 from tankppo.store.catalogue import Store
 from tankppo.store.choices import rollback, use
 
@@ -77,15 +78,15 @@ async def _process(*arguments: str) -> AsyncIterator[asyncio.subprocess.Process]
 
 
 @contextlib.asynccontextmanager
-async def _server(official: bool) -> AsyncIterator[tuple[Venue, int | None]]:
+async def _server(official: bool) -> AsyncIterator[tuple[Endpoint, int | None]]:
     if official:
-        async with official_server() as venue:
-            yield venue, None
+        async with official_server() as endpoint:
+            yield endpoint, None
     else:
         async with _process("serve", "--port", "0", "--tps", "-1") as server:
             while b"Serving" not in (line := await server.stdout.readline()):
                 assert line, "the server did not start"
-            yield Venue(line.decode().split()[-1]), server.pid
+            yield Endpoint(line.decode().split()[-1]), server.pid
 
 
 class Soak:
@@ -153,8 +154,8 @@ async def run(rounds: int, official: bool) -> dict[str, Any]:
         async with _process("play", "--url", url, "--json", "--rollout-steps", "128") as bot:
             listening = asyncio.create_task(soak.hear(bot))
             for stops in ([rounds // 10, rounds // 2], [rounds]) if official else ([rounds // 10, rounds],):
-                async with _server(official) as (venue, server), host(venue, soak.watch) as referee:
-                    relay.target = urlsplit(venue.url).port
+                async with _server(official) as (endpoint, server), host(endpoint, soak.watch) as referee:
+                    relay.target = urlsplit(endpoint.url).port
                     for stop in stops:
                         await soak.play_until(referee, stop)
                         pids = {"bot": bot.pid, "server": server}

@@ -19,7 +19,6 @@ from tankppo.ppo.inference import Workspace, run_actor
 from tankppo.store.catalogue import Store, Weights
 from tankppo.training.evaluation import protocol, records
 from tankppo.training.evaluation.games import Exam, find_opponents
-from tankppo.training.mean_actions import MeanActions
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 from tankppo.training.workers.local import open_workers

@@ -46,9 +46,9 @@ def files_in(folder):
 
 
 class Inline(LocalWorkers):
-    """Trains in the test's own process, and calls `before` with each leg."""
+    """Trains in the test's own process, and calls `before` with each segment."""
 
-    def __init__(self, before=lambda leg: None):
+    def __init__(self, before=lambda segment: None):
         super().__init__(cores=1)
         self._before = before
 

@@ -13,7 +13,7 @@ from tankppo.errors import UserError
 from tankppo.game.tick import Setup
 from tankppo.io.settings import override
 from tankppo.ppo.rollout import Rollout
-from tankppo.store.bot_weights import Line, WeightSource
+from tankppo.store.bot_weights import BotWeights, WeightSource
 from tankppo.store.catalogue import online_config
 
 log = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ class OnlineSeat(LiveSeat):
 
     def __init__(self, name: str, source: WeightSource, seed: int = 0, settings: Mapping[str, object] = {}) -> None:
         self._name, self._source, self._settings = name, source, settings
-        self._line = source if isinstance(source, Line) else None
-        self._learner = OnlineLearner() if self._line and self._line.saves else None
+        self._own = source if isinstance(source, BotWeights) else None
+        self._learner = OnlineLearner() if self._own and self._own.saves else None
         self._version = self._version_at_start = 0
         self._news = ""
         self._unsent: list[Rollout] = []
@@ -106,15 +106,15 @@ class OnlineSeat(LiveSeat):
     def _release(self) -> None:
         if self._learner:
             self._learner.close(_EXIT_SECONDS)
-        if self._line:
-            self._line.close()
+        if self._own:
+            self._own.close()
 
     def _load(self) -> tuple[PlayerSettings, int]:
         """Returns the player, and the steps of a rollout."""
         weights, learner = self._source.weights, self._learner
         config = override(online_config(weights.snapshot, weights.label), self._settings, "settings")
-        if learner and self._line:
-            learner.begin(Begin(weights.snapshot, config, self._line.path))
+        if learner and self._own:
+            learner.begin(Begin(weights.snapshot, config, self._own.path))
         log.info("%s", self._describe())
         self._version = weights.snapshot.model.updates
         if not learner:
@@ -123,11 +123,11 @@ class OnlineSeat(LiveSeat):
         return PlayerSettings(narrowed, config, samples=True), config.rollout_steps
 
     def _describe(self) -> str:
-        weights, line = self._source.weights, self._line
+        weights, own = self._source.weights, self._own
         playing = f"{self._name} plays {weights.label} (digest {weights.snapshot.model.digest()})"
         if line and line.saves:
-            return f"{playing}, learning on from {weights.snapshot.model.steps:,} ticks, and saves to {line.path}"
-        return f"{playing}, frozen" + (f" because {line.why_frozen}" if line and line.why_frozen else "")
+            return f"{playing}, learning on from {weights.snapshot.model.steps:,} ticks, and saves to {own.path}"
+        return f"{playing}, frozen" + (f" because {own.why_frozen}" if line and line.why_frozen else "")
 
     def _take_up_published(self) -> None:
         published = self._learner.published if self._learner else None
@@ -141,7 +141,7 @@ class OnlineSeat(LiveSeat):
 
     def _save(self, timeout: float) -> bool:
         """Whether the learner is now idle, with all that it has learned saved."""
-        if not (self._learner and self._line):
+        if not (self._learner and self._own):
             return True
         self._submit()
         idle = self._learner.save(timeout)
@@ -150,11 +150,11 @@ class OnlineSeat(LiveSeat):
         return idle
 
     def _take_up_saved(self) -> None:
-        if not (self._learner and self._line):
+        if not (self._learner and self._own):
             return
-        model, known = self._learner.last_saved.model, self._line.weights.snapshot.model
+        model, known = self._learner.last_saved.model, self._own.weights.snapshot.model
         if model.updates != known.updates:
-            self._line.learned(self._learner.last_saved)
+            self._own.learned(self._learner.last_saved)
             problem = self._learner.save_problem
             saving = f"could not save: {problem}" if problem else f"saved digest {model.digest()}"
             self._news += f"{self._name} learned from {model.steps - known.steps:,} ticks, and {saving}\n"

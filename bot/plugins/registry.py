@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tankppo.bot.plugins.hooks import MAX_VALUE
-from tankppo.bot.plugins.loader import Function, Plugin, build_plugin, read_source
+from tankppo.bot.plugins.loader import Function, Plugin, build_plugin, read_source, why_absent
 from tankppo.errors import UserError
 from tankppo.io.files import user_path
 from tankppo.ppo.snapshot import Kind, Part, PluginNote, Snapshot
@@ -92,9 +92,7 @@ def _why_missing(note: PluginNote, part: Part, source: str) -> str:
                 f"{function.place}: {part} has changed since {source} was trained with {note.file}. "
                 f"Give the earlier file{way_out}, or start a new run --from it with this one"
             )
-    given = ", ".join(dict.fromkeys(str(plugin.path) for plugin in _loaded))
-    advice = f"it is not in {given}" if given else f"give that file with --plugin{way_out}"
-    return f"{source} needs {part} of the plugin {note.file}; {advice}"
+    return why_absent(note, part, source, _loaded, way_out)
 
 
 def _fault_in(seats: Any) -> str | None:

@@ -29,8 +29,8 @@ from tankppo.game import messages as m
 from tankppo.game.protocol import encode
 from tankppo.match.botdir.directory import read_bot_directory
 from tankppo.match.entrants import BootedBot, HostedBot, gather
-from tankppo.match.official import Venue
-from tankppo.match.referee import referee_at
+from tankppo.match.servers.endpoint import Endpoint
+from tankppo.match.servers.referee import referee_at
 from tankppo.server_mock.lobby import ServerOptions
 from tankppo.server_mock.server import mock_server
 
@@ -165,8 +165,8 @@ async def play_on(port, rounds):
     """Start a server there, and play one game against whoever joins. Returns its skipped turns."""
     async with contextlib.AsyncExitStack() as stack, asyncio.timeout(400):
         server = await stack.enter_async_context(mock_server(ServerOptions(), port=port))
-        referee = await stack.enter_async_context(referee_at(Venue(server.url)))
-        await HostedBot("spinner", LiveSeat("spinner", 0), False).join(Venue(server.url), referee, stack, False)
+        referee = await stack.enter_async_context(referee_at(Endpoint(server.url)))
+        await HostedBot("spinner", LiveSeat("spinner", 0), False).join(Endpoint(server.url), referee, stack, False)
         while len(referee.bots) < 2:
             await referee.receive()
         guest = next(peer for peer in server.lobby.peers if peer.bot and peer.bot.name == "tankppo")
@@ -222,7 +222,7 @@ def test_a_killed_battle_leaves_no_process_and_no_warning(tmp_path):
     folder = make_bot(tmp_path, "Slow", "sleep 600 &\necho $$ $! >pids\nwait\n", ".sh")
     with running("battle", folder) as battle:
         pids = eventually(lambda: (folder / "pids").exists() and (folder / "pids").read_text().split())
-        eventually(lambda: any(b"warden" in Path(f"/proc/{p}/cmdline").read_bytes() for p in children_of(battle.pid)))
+        eventually(lambda: any(b"watchdog" in Path(f"/proc/{p}/cmdline").read_bytes() for p in children_of(battle.pid)))
         pids += children_of(battle.pid)
         battle.send_signal(signal.SIGKILL)
         assert battle.communicate(timeout=300)[1] == ""
@@ -249,9 +249,9 @@ async def test_bot_directories_start_together_and_are_told_apart_whatever_they_c
     folders = [make_bot(tmp_path, folder, SHY_BOT.replace("NAME", repr(name))) for folder, name in names.items()]
     entrants = [BootedBot(read_bot_directory(folder, 1)) for folder in (*folders, folders[0])]
     async with contextlib.AsyncExitStack() as stack:
-        venue = Venue((await stack.enter_async_context(mock_server(ServerOptions()))).url)
-        referee = await stack.enter_async_context(referee_at(venue))
-        await gather(entrants, venue, referee, stack, private=True)
+        endpoint = Endpoint((await stack.enter_async_context(mock_server(ServerOptions()))).url)
+        referee = await stack.enter_async_context(referee_at(endpoint))
+        await gather(entrants, endpoint, referee, stack, private=True)
         assert [referee.bots[entrant.sessions[0]].version for entrant in entrants] == [*names, "One"]
         assert len({entrant.sessions[0] for entrant in entrants}) == 5
 
@@ -271,7 +271,7 @@ def test_a_learning_battle_needs_nothing_that_windows_lacks_and_keeps_secrets_to
     with running(
         "serve", "--port", 0, "--tps", -1, "--bot-secrets", "s3cr3t", "--controller-secrets", "s3cr3t2", **options
     ) as server:
-        venue = (
+        endpoint = (
             "--server",
             line_with(server, "Serving").split()[-1],
             "--secret",
@@ -279,7 +279,7 @@ def test_a_learning_battle_needs_nothing_that_windows_lacks_and_keeps_secrets_to
             "--controller-secret",
             "s3cr3t2",
         )
-        done = cli("battle", "sitter", *venue, "--rounds", 2, "--record", tmp_path / "a.gz", **options)
+        done = cli("battle", "sitter", *endpoint, "--rounds", 2, "--record", tmp_path / "a.gz", **options)
     assert (done.stderr, store.load("latest").snapshot.parent) == ("", store.load("default").snapshot.model.digest())
     written = [path.read_bytes() for path in store.home.rglob("*") if path.is_file()]
     written += [done.stdout.encode(), gzip.decompress((tmp_path / "a.gz").read_bytes())]

@@ -22,7 +22,7 @@ from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.ppo.rollout import TERMINAL, new_rollout
-from tankppo.store.bot_weights import Line, learner_lock
+from tankppo.store.bot_weights import BotWeights, learner_lock
 from tankppo.store.catalogue import Store, Weights, load_playable
 from tankppo.store.choices import use
 from tankppo.store.snapshot_file import write_snapshot
@@ -35,7 +35,7 @@ A, B = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name i
 class Match:
     def __init__(self, store, rollout_steps=50):
         self.store, self.reports = store, []
-        self.seat = OnlineSeat("bot", Line(store, "bot", A, True), settings={"rollout_steps": rollout_steps})
+        self.seat = OnlineSeat("bot", BotWeights(store, "bot", A, True), settings={"rollout_steps": rollout_steps})
         self.seat.wait_until_ready()
         self.learner, self.table = self.seat._learner, Table()
         self.bots = (
@@ -238,7 +238,7 @@ async def test_a_bot_notices_once_that_ticks_have_stopped(monkeypatch):
 def test_a_new_bot_waits_for_the_last_save_of_a_learner_that_was_left_behind(store):
     lines, path = [], store.latest_path("bot")
     with learner_lock(path):
-        starting = threading.Thread(target=lambda: lines.append(Line(store, "bot", None, learn=True)))
+        starting = threading.Thread(target=lambda: lines.append(BotWeights(store, "bot", None, learn=True)))
         starting.start()
         eventually(path.with_name("lock").exists)
         starting.join(0.2)

@@ -15,7 +15,7 @@ from tankppo.bot.plugins.registry import load_plugin
 from tankppo.bot.plugins.view import Tank, View
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
-from tankppo.store.bot_weights import Line
+from tankppo.store.bot_weights import BotWeights
 from tankppo.store.catalogue import Weights
 from tankppo.store.choices import use
 from tankppo.training.config import PRESETS
@@ -176,7 +176,7 @@ def test_a_missing_or_changed_plugin_is_named_and_its_file_is_never_run_unasked(
 def test_a_running_bot_keeps_its_weights_if_a_use_needs_a_plugin(store, tmp_path):
     snapshot, _ = extended(random_snapshot(0), PRESETS["fast"], write_plugin(tmp_path, TWO_FEATURES))
     registry._loaded.clear()
-    line = Line(store, "bot", store.load("default"), learn=True)
+    line = BotWeights(store, "bot", store.load("default"), learn=True)
     use(store, Weights("mine", snapshot, None), None)
     with pytest.raises(UserError, match="needs the feature `far`"):
         line.change()
@@ -189,9 +189,9 @@ def test_a_reward_term_is_needed_only_to_learn(store, tmp_path):
     path = write_plugin(tmp_path, f"{HEAD}@reward(1)\ndef alive(view):\n    return 1\n")
     snapshot, _ = extended(random_snapshot(0), PRESETS["fast"], path)
     registry._loaded.clear()
-    assert Line(store, "bot", Weights("mine", snapshot, None), learn=False).weights.snapshot is snapshot
+    assert BotWeights(store, "bot", Weights("mine", snapshot, None), learn=False).weights.snapshot is snapshot
     with pytest.raises(UserError, match=r"the reward term `alive` .* --plugin, or play it with --no-learn"):
-        Line(store, "bot", Weights("mine", snapshot, None), learn=True)
+        BotWeights(store, "bot", Weights("mine", snapshot, None), learn=True)
 
 
 def test_a_stored_snapshot_plays_and_learns_live_against_its_plugins_bot(store):

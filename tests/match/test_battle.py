@@ -161,9 +161,7 @@ async def against_spinner(endpoint, spectators=()):
     async with contextlib.AsyncExitStack() as stack, asyncio.timeout(400):
         referee = await stack.enter_async_context(referee_at(endpoint, spectators))
         referee.wants_drawings = lambda _: True
-        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(
-            endpoint, referee, stack, private=False
-        )
+        await HostedBot("spinner", LiveSeat("spinner", 0), ours=False).join(endpoint, referee, stack, private=False)
 
         async def play_game():
             while len(referee.bots) < 2:
@@ -270,9 +268,7 @@ async def test_an_observer_that_stops_reading_is_dropped_and_the_game_goes_on(mo
         (idle_peer,) = server.lobby.peers
         play_game = await stack.enter_async_context(against_spinner(Endpoint(server.url)))
         referee = await stack.enter_async_context(referee_at(Endpoint(server.url)))
-        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(
-            Endpoint(server.url), referee, stack, False
-        )
+        await HostedBot("surfer", LiveSeat("surfer", 0), ours=False).join(Endpoint(server.url), referee, stack, False)
         for _ in range(100):
             await play_game()
             if idle_peer not in server.lobby.peers:

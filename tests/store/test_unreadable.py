@@ -12,7 +12,7 @@ from rigs import random_snapshot
 from tankppo.errors import UserError
 from tankppo.io import signing
 from tankppo.io.files import WriteError, read_lines, write_atomically
-from tankppo.store.bot_weights import Line, latest_file
+from tankppo.store.bot_weights import BotWeights, latest_file
 from tankppo.store.catalogue import Weights, load_playable
 from tankppo.store.choices import use
 from tankppo.store.snapshot_file import encode_snapshot
@@ -59,7 +59,7 @@ def test_a_refusal_that_passes_is_waited_out(code, refuse, latest, store, tmp_pa
     refuse(latest.path, 3, code)
     assert latest.read(load_playable).model.digest() == B.snapshot.model.digest()
     refuse(latest.path, 3, code)
-    Line(store, "bot", C, learn=True).close()
+    BotWeights(store, "bot", C, learn=True).close()
     assert saves(latest) == {"latest": "C", "previous": "B"}
     (tmp_path / "lines").write_text("1\n2\n")
     refuse(tmp_path / "lines", 3, code)
@@ -75,7 +75,7 @@ def test_a_refusal_that_lasts_is_an_error_and_changes_nothing(code, refuse, late
     with pytest.raises(WriteError, match="cannot read"):
         latest.write(encode_snapshot(C.snapshot))
     with contextlib.suppress(UserError):
-        Line(store, "bot", C, learn=True).close()
+        BotWeights(store, "bot", C, learn=True).close()
     refuse(latest.path, 0)
     assert saves(latest) == {"latest": "B", "previous": "A"}
 

@@ -16,8 +16,8 @@ from study_rigs import Inline, experiment_text, tuning_text, written
 
 from tankppo.errors import UserError
 from tankppo.store.catalogue import Store
-from tankppo.training.evaluation.examine import evaluate
 from tankppo.training.evaluation.games import Exam, find_opponents
+from tankppo.training.evaluation.records import evaluate
 from tankppo.training.studies.experiment import Experiment
 from tankppo.training.studies.experiment_plan import read_experiment
 from tankppo.training.studies.findings import findings_of
@@ -55,7 +55,7 @@ def test_ray_gives_the_local_results_also_when_a_worker_and_a_node_are_killed(cl
     local, on_ray = Store(tmp_path / "local"), ("--ray", cluster.address)
     evaluation = "eval", "default", "--against", "walls", "untrained", "--rounds", 20
     exam, weights = Exam(find_opponents(local, ["walls", "untrained"]), 20), [local.load("default")]
-    assert holds(cli_json(*evaluation, *on_ray), evaluate(weights, exam, Inline()))
+    assert holds(cli_json(*evaluation, *on_ray), evaluate(local, weights, exam, Inline()))
 
     path = written(tmp_path, tuning_text("target = 1.0\nmax_trials = 1\nsteps = 8000"), "tuning")
     assert holds(cli_json("tune", path, *on_ray), Tuning(local, read_tuning(local, path)).run(Inline()))

@@ -11,17 +11,18 @@ from rigs import FIXTURES, cli, new_world, random_snapshot
 from study_rigs import novice
 
 from tankppo.compiled.records import as_array
-from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
+from tankppo.store.run_folder import RunFolder
 from tankppo.store.snapshot_file import encode_snapshot
+from tankppo.store.state_files import read_state
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.examine import examine
-from tankppo.training.evaluation.games import Batch, Exam, Opponent, find_opponents, play_batch, set_up
+from tankppo.training.evaluation.games import Exam, Opponent, find_opponents
+from tankppo.training.evaluation.milestones import SPACING, Evaluations, Milestones, evaluations_path, read_evaluations
 from tankppo.training.evaluation.scores import score_of
-from tankppo.training.runs.milestones import SPACING, Evaluations, Milestones, evaluations_path, read_evaluations
+from tankppo.training.evaluation.simulated import Batch, play_batch, set_up
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
-from tankppo.training.state_file import read_state
 from tankppo.training.workers.local import LocalWorkers
 
 WALLS = Opponent("walls")
@@ -119,14 +120,14 @@ def test_a_bad_opponent_is_named(names, cause, store):
 
 @pytest.fixture
 def milestones(store, monkeypatch):
-    monkeypatch.setattr("tankppo.training.runs.milestones.Exam", lambda: Exam((WALLS,), 20))
+    monkeypatch.setattr("tankppo.training.evaluation.milestones.Exam", lambda: Exam((WALLS,), 20))
 
-    def begun():
-        keeper = Milestones(store, "run", ThreadPool(1))
-        keeper.begin(0)
-        return keeper
+    return lambda: Milestones(RunFolder(store, "run"), LocalWorkers(1))
 
-    return begun
+
+def keep(store, keeper, steps, snapshot):
+    RunFolder(store, "run").add_milestone(steps, encode_snapshot(snapshot), every=1, keep=64)
+    keeper.reach(steps, snapshot)
 
 
 def best_digest(store):
@@ -136,19 +137,19 @@ def best_digest(store):
 def test_the_best_milestone_is_kept_through_worse_ones_and_a_resume(store, milestones):
     good, keeper = store.load("default").snapshot, milestones()
     for steps, snapshot in ((SPACING, novice(0)), (2 * SPACING, good), (3 * SPACING, novice(1))):
-        keeper.keep(steps, snapshot)
+        keep(store, keeper, steps, snapshot)
     milestones().finish(3 * SPACING + 5, novice(2))
     assert best_digest(store) == good.model.digest()
     assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["10M", "20M", "30M", None]
     evaluations_path(store.run_folder("run")).write_text("{cut off")
-    milestones().keep(4 * SPACING, novice(3))
+    keep(store, milestones(), 4 * SPACING, novice(3))
     assert best_digest(store) == good.model.digest()
 
 
 def test_frequent_milestones_do_not_mean_frequent_evaluations(store, milestones):
     keeper = milestones()
     for number in range(1, 26):
-        keeper.keep(number * SPACING // 10, novice(number))
+        keep(store, keeper, number * SPACING // 10, novice(number))
     assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["10M", "20M"]
     keeper.finish(25 * SPACING // 10, novice(25))
     steps = [entry.steps // 10**6 for entry in read_evaluations(store.run_folder("run"))]
@@ -156,15 +157,15 @@ def test_frequent_milestones_do_not_mean_frequent_evaluations(store, milestones)
 
 
 def test_a_long_runs_evaluations_are_thinned_but_for_the_best(store, milestones, monkeypatch):
-    monkeypatch.setattr("tankppo.training.runs.milestones.MAX_EVALUATIONS", 4)
+    monkeypatch.setattr("tankppo.training.evaluation.milestones.MAX_EVALUATIONS", 4)
     keeper = milestones()
     for number, snapshot in enumerate([store.load("default").snapshot, *map(novice, range(4))], 1):
-        keeper.keep(number * SPACING, snapshot)
+        keep(store, keeper, number * SPACING, snapshot)
     assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["10M", "20M", "40M", "50M"]
 
 
 def test_train_keeps_its_best_and_evaluation_does_not_change_what_it_learns(store, milestones, monkeypatch):
-    monkeypatch.setattr("tankppo.training.runs.milestones.SPACING", 1000)
+    monkeypatch.setattr("tankppo.training.evaluation.milestones.SPACING", 1000)
     for name, every in (("run", 2000), ("quiet", 10**6)):
         settings = {"steps": 7000, "arenas": 16, "rollout_steps": 64, "milestone_every": every, "threads": 1}
         Run(store, Request(name, "baseline", settings=settings)).train(lambda *_: None, lambda: False)

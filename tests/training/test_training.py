@@ -12,9 +12,9 @@ from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.io.settings import override, read_toml, settings_of
 from tankppo.ppo.rollout import CONTINUES, TRUNCATED
+from tankppo.store.checkpoint import read_checkpoint, write_checkpoint
 from tankppo.training.config import PRESETS, TrainConfig
 from tankppo.training.league.arenas import Arenas
-from tankppo.training.runs.checkpoint import read_checkpoint, write_checkpoint
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 

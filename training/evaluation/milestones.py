@@ -7,7 +7,6 @@ from typing import Literal
 
 import msgspec
 
-from tankppo.compiled.jit import is_cached
 from tankppo.errors import UserError
 from tankppo.io.files import ReadError, exists
 from tankppo.ppo.snapshot import Snapshot

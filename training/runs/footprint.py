@@ -12,9 +12,9 @@ from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
 from tankppo.ppo.network import Architecture
 from tankppo.server_mock.sim.world import new_worlds
+from tankppo.store.checkpoint import MAX_CHECKPOINT_BYTES
 from tankppo.training.config import TrainConfig
 from tankppo.training.league.arenas import LONGEST_SIDE, league_slots
-from tankppo.training.runs.checkpoint import MAX_CHECKPOINT_BYTES
 
 MAX_RUN_BYTES = 2**34
 

@@ -27,10 +27,10 @@ from tankppo.ppo.network import Architecture
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import check_playable
+from tankppo.store.checkpoint import Checkpoint, layout_of, pack_games, unpack_games
 from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
 from tankppo.training.config import TrainConfig
 from tankppo.training.league.arenas import Arenas
-from tankppo.training.runs.checkpoint import Checkpoint, layout_of, pack_games, unpack_games
 
 log = logging.getLogger(__name__)
 

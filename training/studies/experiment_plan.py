@@ -77,8 +77,7 @@ def _read_variant(store: Store, path: Path, head: _Head, shared: Table, variants
 
 def _planned_steps(spec: RunSpec) -> int:
     config = spec.config
-    with ThreadPool(1) as pool:
-        lanes = len(Arenas(replace(config, rollout_steps=1), spec.first_snapshot(), pool).rollout.rewards)
+    lanes = config.arenas + divide_arenas(config)[2].count(SELF)
     update = lanes * config.rollout_steps
     return -(-config.steps // update) * update
 

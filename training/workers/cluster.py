@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import tankppo
 from tankppo.errors import UserError
-from tankppo.training.extras import import_extra
+from tankppo.extras import import_extra
 
 J = TypeVar("J")
 R = TypeVar("R")
