@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from tankppo.bot.client.drawing import draw
 from tankppo.bot.plugins.registry import warn_of_faults
 from tankppo.bot.policy.player import NETWORK, Player, PlayerSettings, compile_players
@@ -73,6 +75,7 @@ class LiveSeat:
         deliver: Callable[[Rollout], None] = lambda _: None,
     ) -> None:
         self.seed, self._deliver = seed, deliver
+        self._open_turn: int | None = None  # Of the decision that awaits its outcome.
         self._seats, self.scratches = Seat.zeros(1), Scratch.zeros(1)  # A session writes the tick and reads the intent.
         self.state = self._seats[0]
         self.change_player(player if isinstance(player, PlayerSettings) else PlayerSettings(player), steps)
@@ -112,7 +115,7 @@ class LiveSeat:
         decided, is_full = _take_in(self._compiled, self.rollout, new_round, self._open_turn is not None)
         if is_full:  # This is within a tick, so the buffer is given away rather than copied.
             self._hand_over(self.rollout)
-            self.rollout = new_rollout(*self.rollout.observations.shape, OUTPUTS)
+            self.rollout = Rollout(*map(np.zeros_like, self.rollout))
         self._open_turn = None if decided else turn
         if not decided:
             _answer(self._compiled, self.rollout)
@@ -143,7 +146,7 @@ class LiveSeat:
 
     def _end_record(self, ending: int, next_value: float) -> None:
         end_record(self.state, self._players[0], self.rollout, ending, next_value)
-        self._open_turn: int | None = None
+        self._open_turn = None
 
     def _hand_over(self, rollout: Rollout) -> None:
         self._deliver(rollout)

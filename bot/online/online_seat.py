@@ -25,7 +25,7 @@ _FEWEST_TURNS_TO_JUDGE = 100
 
 
 class OnlineSeat(LiveSeat):
-    """It learns if `source` is a line that it may save. `settings` are the user's changes to online learning."""
+    """It learns if `source` is the bot's own weights, and it may save them. `settings` are the user's changes to online learning."""
 
     def __init__(self, name: str, source: WeightSource, seed: int = 0, settings: Mapping[str, object] = {}) -> None:
         self._name, self._source, self._settings = name, source, settings
@@ -125,9 +125,9 @@ class OnlineSeat(LiveSeat):
     def _describe(self) -> str:
         weights, own = self._source.weights, self._own
         playing = f"{self._name} plays {weights.label} (digest {weights.snapshot.model.digest()})"
-        if line and line.saves:
+        if own and own.saves:
             return f"{playing}, learning on from {weights.snapshot.model.steps:,} ticks, and saves to {own.path}"
-        return f"{playing}, frozen" + (f" because {own.why_frozen}" if line and line.why_frozen else "")
+        return f"{playing}, frozen" + (f" because {own.why_frozen}" if own and own.why_frozen else "")
 
     def _take_up_published(self) -> None:
         published = self._learner.published if self._learner else None

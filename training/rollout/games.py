@@ -22,7 +22,7 @@ from tankppo.training.rollout import loop
 from tankppo.training.rollout.loop import KEEPS_OPPONENTS, Game, Schedule, Shared, State, TallyRecord
 
 UNLIMITED = 2**62
-_BLOCK_GAMES = 16
+_BLOCK_GAMES = 8
 _BLOCKS_PER_THREAD = 4  # At least, so that threads finish at about the same time.
 
 
