@@ -18,16 +18,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from harness import empty_store, tankppo
+from harness import empty_store
 from probes import FLOPS_PER_STEP
 
-CORES = sorted(os.sched_getaffinity(0))[:2]
+CORES = sorted(os.sched_getaffinity(0))
 
 
 def probe(name: str, *arguments: object, cores: int = 2, first_core: int = 0) -> Any:
     command = [sys.executable, str(Path(__file__).with_name("probes.py")), name, *map(json.dumps, arguments)]
-    pinned = ["taskset", "-c", ",".join(map(str, CORES[first_core:][:cores])), *command]
-    return json.loads(subprocess.run(pinned, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+    done = subprocess.run(pinned(command, cores, first_core), stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def on_each_core(name: str, *arguments: object) -> float:
@@ -36,15 +36,20 @@ def on_each_core(name: str, *arguments: object) -> float:
         return float(sum(pool.map(lambda core: probe(name, *arguments, cores=1, first_core=core), range(2))))
 
 
-def train_speed(threads: int, seconds: float) -> float:
+def train_speed(preset: str, steps: float, threads: int = 2, checkout: Path | None = None) -> float:
+    """Steps a second of the whole command, with its start-up, saves and evaluations, on as many cores as threads."""
+    variables = {"PYTHONPATH": str(checkout)} if checkout else {}
+    arguments = "train", "--preset", preset, "--steps", int(steps), "--threads", threads
     with empty_store():
-        return tankppo("train", "--preset", "baseline", "--threads", threads, "--minutes", seconds / 60)[
-            "steps_per_second"
-        ]
+        return steps / wall_seconds(*arguments, cores=threads, **variables)
 
 
-def wall_seconds(*arguments: object, **variables: str) -> float:
-    command, began = [sys.executable, "-m", "tankppo", *map(str, arguments)], time.perf_counter()
+def pinned(command: list[str], cores: int, first_core: int = 0) -> list[str]:
+    return ["taskset", "-c", ",".join(map(str, CORES[first_core:][:cores])), *command]
+
+
+def wall_seconds(*arguments: object, cores: int = 2, **variables: str) -> float:
+    command, began = pinned([sys.executable, "-P", "-m", "tankppo", *map(str, arguments)], cores), time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, env=os.environ | variables, check=True)
     return time.perf_counter() - began
 
@@ -70,18 +75,33 @@ def throughput(seconds: float, repeats: int) -> None:
     for cores in (1, 2):
         for name, function in {"learner": "probes.learner_alone", **rivals}.items():
             measures[f"{name}, {cores}"] = lambda f=function, cores=cores: probe(f, seconds, cores=cores)
-        measures[f"train baseline, {cores}"] = lambda cores=cores: train_speed(cores, 2 * seconds)
     measures["two separate learners"] = lambda: on_each_core("probes.learner_alone", seconds)
+    for name, checkout in {"": None, **({", other checkout": OTHER} if OTHER else {})}.items():
+        train_speed("baseline", 1, checkout=checkout)  # To fill the compile cache.
+        measures[f"train baseline{name}"] = lambda checkout=checkout: train_speed("baseline", 20e6, checkout=checkout)
+        measures[f"train fast{name}"] = lambda checkout=checkout: train_speed("fast", 4e6, checkout=checkout)
     print("Steps a second, on 1 and 2 cores")
     got = in_turns(measures, repeats)
-    learner, train = got["learner, 2"], got["train baseline, 2"]
+    learner, train = got["learner, 2"], got["train baseline"]
     bound = 2 * got["matrix product, GFLOP/s on one core"] * 1e9 / FLOPS_PER_STEP
     print(f"learner / matrix-product bound ({bound:,.0f}): {learner / bound:.2f}")
-    print(f"two threads / one: learner {learner / got['learner, 1']:.2f}, train {train / got['train baseline, 1']:.2f}")
+    print(f"two threads / one: learner {learner / got['learner, 1']:.2f}")
     print(f"learner / two separate learners: {learner / got['two separate learners']:.2f}")
     for name in rivals:
         best = max(got[f"{name}, 1"], got[f"{name}, 2"])
         print(f"learner / {name}: {learner / best:.2f}; train / {name}: {train / best:.2f}")
+    for preset in ("baseline", "fast") if OTHER else ():
+        print(f"{preset} / other checkout: {got[f'train {preset}'] / got[f'train {preset}, other checkout']:.2f}")
+
+
+def threads(seconds: float, repeats: int) -> None:
+    print("Steps a second of rollouts and updates, by threads")
+    counts = [count for count in (1, 2, 4, 8, 16) if count <= len(CORES)]
+    for preset in ("baseline", "fast"):
+        for count in counts:
+            splits = [probe("probes.time_split", preset, seconds, cores=count) for _ in range(repeats)]
+            rollout, update = (statistics.median(split[part] for split in splits) for part in ("rollout", "update"))
+            print(f"{preset:9} {count:2}: {1e6 / (rollout + update):10,.0f}  ({rollout:.2f} + {update:.2f} µs)")
 
 
 def scaling(seconds: float, _: int) -> None:
@@ -122,12 +142,14 @@ def cold(*_: object) -> None:
 
 
 if __name__ == "__main__":
-    sections = {function.__name__: function for function in (throughput, scaling, simulator, live, cold)}
+    sections = {function.__name__: function for function in (throughput, threads, scaling, simulator, live, cold)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     parser.add_argument("--seconds", type=float, default=3.0, help="of each measurement")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--other", type=Path, metavar="CHECKOUT", help="another commit, whose `train` takes turns too")
     args = parser.parse_args()
+    OTHER = args.other.absolute() if args.other else None
     for section in args.only:
         sections[section](args.seconds, args.repeats)
         print(flush=True)

@@ -25,7 +25,7 @@ _FEWEST_TURNS_TO_JUDGE = 100
 
 
 class OnlineSeat(LiveSeat):
-    """It learns if `source` is the bot's own weights, and it may save them. `settings` are the user's changes to online learning."""
+    """It learns if `source` is weights that it may save. `settings` are the user's changes to online learning."""
 
     def __init__(self, name: str, source: WeightSource, seed: int = 0, settings: Mapping[str, object] = {}) -> None:
         self._name, self._source, self._settings = name, source, settings
