@@ -8,8 +8,8 @@ import pytest
 from rigs import ROOT
 
 from tankppo.io.envelope import DamagedError, encode
+from tankppo.store.checkpoint import CHECKPOINT, Checkpoint
 from tankppo.store.snapshot_file import SNAPSHOT
-from tankppo.training.runs.checkpoint import CHECKPOINT, Checkpoint
 
 STORE = ROOT / "tests" / "fixtures" / "store-1"
 
