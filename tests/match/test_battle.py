@@ -99,7 +99,7 @@ def test_a_missing_java_api_is_named_although_other_errors_bury_it(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["nobody"], "sparring bot (sitter"),
+        (["nobody"], "The sparring bots are sitter"),
         (["."], "not a bot directory"),
         (["--arena", "800"], "like 800x600"),
         (["--rounds", "0"], "--rounds"),
