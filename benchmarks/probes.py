@@ -22,7 +22,7 @@ from tankppo.ppo.gaussian import log_probability, sample
 from tankppo.ppo.inference import Workspace, run_actor, run_critic
 from tankppo.ppo.learner import Learner, Progress
 from tankppo.ppo.network import Layout
-from tankppo.ppo.nn.vectors import LANES, load, store
+from tankppo.ppo.nn.vectors import copy
 from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
 from tankppo.server_mock.sim.simulator import play_turn, start_round
 from tankppo.server_mock.sim.world import World, new_world
@@ -83,9 +83,7 @@ def _act_for_free(actors: Table[Actor], policy: Floats, rollout: Rollout, thread
 def _step_block(actor: Actor, policy: Floats, rollout: Rollout, first: int, count: int, step: int) -> None:
     log_std, inputs = policy[actor.layout.log_std_start :], actor.layout.inputs
     for row in range(count):
-        for at in range(0, inputs, LANES):
-            seen = load(rollout.observations[first + row, step], at, inputs - at)
-            store(actor.observations[row], at, inputs - at, seen)
+        copy(rollout.observations[first + row, step], 0, inputs, actor.observations[row], 0)
     run_actor(actor.layout, policy, actor.observations[:count], actor.work, actor.means[:])
     for row in range(count):
         at, means = (first + row, step), actor.means[row]

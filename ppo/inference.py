@@ -14,7 +14,7 @@ from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH
 from tankppo.ppo.network import ACTOR, CRITIC, Layout
 from tankppo.ppo.nn.layer import PADDING, row_at
 from tankppo.ppo.nn.stack import forward
-from tankppo.ppo.nn.vectors import LANES, load, store
+from tankppo.ppo.nn.vectors import copy
 from tankppo.ppo.normaliser import normalise
 
 _ROWS = 24  # At a time: whole tiles on any processor, and few enough to stay in its first-level cache.
@@ -52,6 +52,4 @@ def _run_tower(
             normalise(observations[first + row], scaling, layout.inputs, values, row_at(layout.observations, rows, row))
         forward(layout.stack, tower, policy, values, rows)
         for row in range(rows):
-            for at in range(0, result.width, LANES):
-                vector = load(values, row_at(result, rows, row) + at, LANES)
-                store(out, (first + row) * pitch + at, result.width - at, vector)
+            copy(values, row_at(result, rows, row), result.width, out, (first + row) * pitch)

@@ -15,7 +15,7 @@ from tankppo.ppo.gae import accumulate_returns, estimate_advantages
 from tankppo.ppo.gaussian import entropy
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
-from tankppo.ppo.rollout import TERMINAL, Rollout, new_rollout
+from tankppo.ppo.rollout import Rollout, new_rollout
 
 _KL_RATE_FACTOR = 1.5
 _MAX_KL_RATE = 1e-2
@@ -53,7 +53,7 @@ class Learner:
         self.progress = progress
         self._config = config
         self._pool = pool
-        self._batch = new_batch(model.architecture, 0)
+        self._batch = new_batch(0, 1, 1)
         self._epochs = Epochs(model.architecture, config, pool)
 
     def update(self, rollout: Rollout, repeats: Ints | None = None) -> UpdateReport:
@@ -63,36 +63,23 @@ class Learner:
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
         rate, rng = self._learning_rate(), np.random.default_rng([progress.seed, model.updates])
         with np.errstate(all="ignore"):
-            estimates, order = self._pool.both(
-                lambda: self._advantages(model, progress, rollout),
-                lambda: self._epochs.shuffle(taken, rng),
+            (estimates, explained_variance), order = self._pool.both(
+                lambda: self._estimate(model, progress, rollout),
+                lambda: np.array([rng.permutation(taken) for _ in range(self._config.epochs)]),
             )
-            advantages, explained_variance = estimates
-            batch = self._pack(model, rollout, advantages)
-            mean = self._epochs.run(model, batch, rate, order)
-        rows = len(batch)
+            self._pack(model, rollout, estimates)
+            mean = self._epochs.run(model, self._batch, rate, order)
         if not (model.is_finite() and all(map(math.isfinite, mean.values()))):
             raise DivergedError(f"update {model.updates + 1} was not finite and has been discarded")
-        model.steps += rows
+        model.steps += size
         model.updates += 1
-        progress.steps += rows
+        progress.steps += size
         if not model.refit_steps:
             progress.adapted_rate = self._adapt(rate, mean["approx_kl"])
-        model.refit_steps = max(0, model.refit_steps - rows)
+        model.refit_steps = max(0, model.refit_steps - size)
         self.model, self.progress = model, progress
         spread = entropy(model.parameters[-model.architecture.outputs :])
-        return UpdateReport(
-            rate,
-            mean["policy_loss"],
-            mean["value_loss"],
-            spread,
-            mean["approx_kl"],
-            mean["clipped"],
-            explained_variance,
-        )
-
-    def _still_adapting(self, samples_seen: float) -> bool:
-        return samples_seen < self._config.freeze_normalisers_after
+        return UpdateReport(rate, entropy=spread, explained_variance=explained_variance, **mean)
 
     def _learning_rate(self) -> float:
         config = self._config
@@ -110,7 +97,7 @@ class Learner:
         return min(rate * _KL_RATE_FACTOR, max(rate, _MAX_KL_RATE)) if approx_kl < config.target_kl / 2.0 else rate
 
     def _reward_scale(self, model: Model, progress: Progress, rollout: Rollout) -> float:
-        if self._config.normalise_returns and self._still_adapting(model.return_moments.count):
+        if self._config.normalise_returns and model.return_moments.count < self._config.freeze_normalisers_after:
             lanes = len(rollout.rewards)
             running = np.array(progress.running_returns) if len(progress.running_returns) == lanes else np.zeros(lanes)
             returns = np.empty_like(rollout.rewards)
@@ -119,40 +106,33 @@ class Learner:
             model.return_moments.update(returns.reshape(-1, 1))
         return 1.0 / max(math.sqrt(model.return_moments.variance[0]), 1e-2)
 
-    def _advantages(self, model: Model, progress: Progress, rollout: Rollout) -> tuple[Floats, float]:
-        """And the fraction of the targets' variance that the critic explained."""
-        advantages = np.empty_like(rollout.rewards)
-        scale = self._reward_scale(model, progress, rollout)
+    def _estimate(self, model: Model, progress: Progress, rollout: Rollout) -> tuple[Floats, float]:
+        """The advantages and targets [2, lanes, steps], and how much of the targets' variance the critic explained."""
+        advantages, scale = np.empty_like(rollout.rewards), self._reward_scale(model, progress, rollout)
         estimate_advantages(rollout, scale, self._config.gamma, self._config.gae_lambda, advantages)
-        spread = float((advantages + rollout.values).var())
-        return advantages, 1.0 - float(advantages.var()) / spread if spread > 0.0 else 0.0
+        targets = advantages + rollout.values
+        unexplained, spread = float(advantages.var()), float(targets.var())
+        if self._config.normalise_advantages:
+            advantages = (advantages - advantages.mean()) / (math.sqrt(unexplained) + 1e-6)
+        return np.array([advantages, targets]), 1.0 - unexplained / spread if spread > 0.0 else 0.0
 
-    def _pack(self, model: Model, rollout: Rollout, advantages: Floats) -> Floats:
+    def _pack(self, model: Model, rollout: Rollout, estimates: Floats) -> None:
         """Inputs are scaled as the acting policy saw them, and only then does the normaliser take them in."""
-        config, moments, (lanes, steps) = self._config, model.observation_moments, advantages.shape
-        if len(self._batch) < advantages.size:
-            self._batch = new_batch(model.architecture, advantages.size)
-        standard = (
-            (float(advantages.mean()), float(advantages.std()) + 1e-6) if config.normalise_advantages else (0.0, 1.0)
-        )
-        adapting = config.normalise_observations and self._still_adapting(moments.count) and not model.refit_steps
-        scaling, deviations = moments.input_scaling(), np.zeros((_PACKING_PARTS, 2, model.architecture.inputs))
+        config, moments, shape, rows = self._config, model.observation_moments, model.architecture, rollout.rewards.size
+        if len(self._batch.inputs) < rows:
+            self._batch = new_batch(max(rows, 2), shape.inputs, shape.outputs)  # To numba, one row is another type.
+        scaling, sums = moments.input_scaling(), np.zeros((_PACKING_PARTS, 2, shape.inputs))
 
-        def pack_part(index: int) -> None:
-            share = slice(lanes * index // _PACKING_PARTS, lanes * (index + 1) // _PACKING_PARTS)
-            part = Rollout(*(array[share] for array in rollout))
-            pack(part, scaling, advantages[share], standard, self._batch[share.start * steps :])
-            if adapting:
-                deviations[index] = moments.deviations(part.observations.reshape(-1, model.architecture.inputs))
+        def pack_part(part: int) -> None:
+            lanes = len(rollout.rewards) * part // _PACKING_PARTS, len(rollout.rewards) * (part + 1) // _PACKING_PARTS
+            pack(rollout, lanes, estimates, (scaling, moments.mean, sums[part]), self._batch)
 
         self._pool.for_each(pack_part, _PACKING_PARTS)
-        if adapting:
-            moments.merge(advantages.size, deviations.sum(axis=0))
-        return self._batch[: advantages.size]
+        if config.normalise_observations and moments.count < config.freeze_normalisers_after and not model.refit_steps:
+            moments.merge(rows, sums.sum(axis=0))
 
 
 def warm_up() -> None:
     """Compile or load the update's kernels."""
-    rollout = new_rollout(1, 2, 1, 1)
-    rollout.endings[:] = TERMINAL
-    Learner(Model.fresh(Architecture(1, 1), 0, 1.0), PpoConfig(), Progress(0), ThreadPool(1)).update(rollout)
+    learner = Learner(Model.fresh(Architecture(1, 1), 0, 1.0), PpoConfig(), Progress(0), ThreadPool(1))
+    learner.update(new_rollout(1, 2, 1, 1))

@@ -1,27 +1,42 @@
-"""PPO's objective (Schulman et al., 2017) on some rows of a minibatch, and its gradient.
+"""PPO's objective (Schulman et al., 2017): once in plain numpy, and once compiled together with its gradient.
 
-For step t, with advantage A_t, value target G_t and c = clip_coef:
+For step t of a minibatch, with advantage A_t, value target G_t and c = clip_coef:
 
     ratio_t = p(a_t | s_t) / p_old(a_t | s_t)
     loss    = mean over t of  - min(ratio_t * A_t, clip(ratio_t, 1 - c, 1 + c) * A_t)
                               + value_coef * (V(s_t) - G_t)^2 / 2
                               - entropy_coef * entropy_t
-
-The probabilities and the entropy are of the counted outputs alone. `reference.py` has the same in plain numpy.
 """
+
+import math
+from typing import Annotated
 
 import numpy as np
 
-from tankppo.compiled.jit import kernel
+from tankppo.compiled.jit import inlined_kernel, kernel
 from tankppo.compiled.records import Floats, Ints, Record
 from tankppo.ppo import gaussian
-from tankppo.ppo.batch import CHUNK_ROWS, Chunk, gather
+from tankppo.ppo.batch import Batch
+from tankppo.ppo.config import PpoConfig
 from tankppo.ppo.network import ACTOR, CRITIC, Layout
-from tankppo.ppo.nn.layer import Place, Slopes, row_at
+from tankppo.ppo.nn.layer import Tape, row_at
 from tankppo.ppo.nn.stack import backward, forward
-from tankppo.ppo.nn.vectors import LANES, exp, load, store
+from tankppo.ppo.nn.vectors import copy
 
-_MAX_LOG_RATIO = 20.0  # Keeps the ratio finite on transitions from weights that are long out of date.
+CHUNK_ROWS = 64  # Few enough for a layer's inputs and errors to stay in the processor's first-level cache.
+_MAX_LOG_RATIO = 20.0  # Keeps exp finite on transitions from weights that are long out of date.
+
+
+def reference_loss(means: Floats, log_std: Floats, values: Floats, batch: Batch, config: PpoConfig) -> float:
+    """What the kernels are tested against: `means` [rows, outputs], `log_std` [outputs] and `values` [rows]."""
+    z = (batch.actions - means) / np.exp(log_std)
+    log_probs = np.sum(batch.counted * (-0.5 * z**2 - log_std - 0.5 * np.log(2 * np.pi)), axis=1)
+    ratio = np.exp(log_probs - batch.old_log_probs)
+    clipped = ratio.clip(1 - config.clip_coef, 1 + config.clip_coef)
+    policy_loss = -np.minimum(ratio * batch.advantages, clipped * batch.advantages)
+    value_loss = 0.5 * (values - batch.targets) ** 2
+    entropy = batch.counted @ (log_std + 0.5 * np.log(2 * np.pi * np.e))
+    return float(np.mean(policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy))
 
 
 class Objective(Record):
@@ -34,51 +49,40 @@ class Objective(Record):
     policy_loss: float
     value_loss: float
     approx_kl: float
-    clipped: float
+    clip_fraction: float
+    gap: Annotated[Floats, 32]  # Keeps another thread's sums off these cache lines.
 
 
 @kernel
 def add_loss_gradient(
-    layout: Layout, parameters: Floats, batch: Floats, rows: Ints, chunk: Chunk, objective: Objective, gradient: Floats
+    layout: Layout, parameters: Floats, batch: Batch, order: Ints, tape: Tape, objective: Objective, gradient: Floats
 ) -> None:
-    """Over these `rows` of `batch`. `chunk.prepared` must have been made from these `parameters`."""
-    log_std, d_entropy = parameters[layout.log_std_start :], -objective.weight * objective.entropy_coef
-    for start in range(0, len(rows), CHUNK_ROWS):
-        count = min(CHUNK_ROWS, len(rows) - start)
-        means, per_row = row_at(layout.means, count, 0), chunk.per_row[:count]
-        gather(layout, batch, rows[start:], count, chunk)
-        forward(layout.stack, ACTOR | CRITIC, parameters, chunk.values, count)
-        gaussian.forward(chunk.values[means:], log_std, chunk.actions, chunk.counted, per_row)
-        _clipped_surrogate(per_row, chunk.old_log_probs, chunk.advantages, objective)
-        _value_loss(layout.value, chunk, count, objective)
-        slopes = chunk.errors[means:], gradient[layout.log_std_start :]
-        gaussian.backward(log_std, chunk.actions, chunk.counted, per_row, d_entropy, slopes)
-        backward(layout.stack, chunk.values, Slopes(chunk.errors, chunk.prepared, gradient), count)
+    """Over the rows of `batch` that `order` lists."""
+    log_std, d_log_std = parameters[layout.log_std_start :], gradient[layout.log_std_start :]
+    for start in range(0, len(order), CHUNK_ROWS):
+        rows = order[start : start + CHUNK_ROWS]
+        per_row, count = tape.spare[: len(rows)], len(rows)  # The log-ratio, and then the loss's slope in it.
+        for index, row in enumerate(rows):
+            copy(batch.inputs[row], 0, layout.inputs, tape.values, row_at(layout.observations, count, index))
+            per_row[index] = -batch.old_log_probs[row]
+        forward(layout.stack, ACTOR | CRITIC, parameters, tape.values, count)
+        gaussian.forward(layout.means, log_std, batch, rows, tape, per_row)
+        for index, row in enumerate(rows):
+            per_row[index] = _policy_loss(per_row[index], batch.advantages[row], objective)
+            error = tape.values[row_at(layout.value, count, index)] - batch.targets[row]
+            objective.value_loss += 0.5 * error * error
+            tape.errors[row_at(layout.value, count, index)] = objective.weight * objective.value_coef * error
+        slopes = per_row, -objective.weight * objective.entropy_coef
+        gaussian.backward(layout.means, log_std, batch, rows, tape, slopes, d_log_std)
+        backward(layout.stack, tape, gradient, count)
 
 
-@kernel
-def _clipped_surrogate(log_probs: Floats, old_log_probs: Floats, advantages: Floats, objective: Objective) -> None:
-    """Replaces each of `log_probs` by the loss's slope in it: -ratio * A, or 0 where the clipped term is the lesser."""
-    ratios, log_ratios = log_probs, old_log_probs
-    for at in range(0, len(log_probs), LANES):
-        log_ratio = load(log_probs, at, LANES) - load(old_log_probs, at, LANES)
-        store(log_ratios, at, LANES, log_ratio)
-        store(ratios, at, len(ratios) - at, exp(min(log_ratio, _MAX_LOG_RATIO)))
-    low, high = 1.0 - objective.clip_coef, 1.0 + objective.clip_coef
-    for row in range(len(ratios)):
-        ratio, advantage = np.float64(ratios[row]), advantages[row]
-        clipped = min(max(ratio, low), high)
-        objective.policy_loss -= min(ratio * advantage, clipped * advantage)
-        objective.approx_kl += ratio - 1.0 - log_ratios[row]
-        objective.clipped += ratio != clipped
-        log_probs[row] = -objective.weight * ratio * advantage * (ratio * advantage <= clipped * advantage)
-
-
-@kernel
-def _value_loss(place: Place, chunk: Chunk, count: int, objective: Objective) -> None:
-    scale, squares = objective.weight * objective.value_coef, 0.0
-    for row in range(count):
-        error = chunk.values[row_at(place, count, row)] - chunk.targets[row]
-        squares += error * error
-        chunk.errors[row_at(place, count, row)] = scale * error
-    objective.value_loss += 0.5 * squares
+@inlined_kernel
+def _policy_loss(log_ratio: float, advantage: float, objective: Objective) -> float:
+    """Returns the loss's slope in log p, which is 0 where the clipped term is the lesser."""
+    ratio = math.exp(min(log_ratio, _MAX_LOG_RATIO))
+    clipped = min(max(ratio, 1.0 - objective.clip_coef), 1.0 + objective.clip_coef)
+    objective.policy_loss -= min(ratio * advantage, clipped * advantage)
+    objective.approx_kl += ratio - 1.0 - log_ratio
+    objective.clip_fraction += ratio != clipped
+    return -objective.weight * ratio * advantage * (ratio * advantage <= clipped * advantage)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tankppo.compiled.records import Floats, Record
+from tankppo.compiled.records import Floats, Ints, Record
 from tankppo.ppo.nn import dense, tanh
 from tankppo.ppo.nn.layer import Place
 from tankppo.ppo.nn.stack import KINDS, Stack, add_layer, add_place
@@ -71,12 +71,17 @@ class Architecture:
         actor, critic = ([dense.view(x, vector) for x in layers if x.towers & tower] for tower in (ACTOR, CRITIC))
         return Parts(actor, critic, vector[layout.log_std_start : layout.parameter_count])
 
-    def critic_mask(self) -> Floats:
-        """1 for each parameter that only the critic reads, and 0 for the rest."""
-        mask = np.zeros(self.size, np.float32)
-        for layer in self.parts(mask).critic[-1 if self.shared_trunk else 0 :]:
-            layer.weights[:] = layer.biases[:] = 1.0
-        return mask
+    def actor_indices(self) -> Ints:
+        """Of every parameter that the actor reads."""
+        actor, _, log_std = self.parts(np.arange(self.size))
+        return np.concatenate([*(array.ravel() for layer in actor for array in layer), log_std])
+
+    def transposition(self) -> Ints:
+        """The order of the layers' parameters in which each matrix of weights is transposed."""
+        order, parts = np.arange(self.layout.stack.parameters, dtype=np.uint32), self.parts(np.arange(self.size))
+        for weights, _ in parts.actor + parts.critic:
+            order[weights.ravel()] = weights.T.ravel()
+        return order
 
     def initial_parameters(self, seed: int, std: float) -> Floats:
         """Orthogonal weights, with a small actor head so that the first policy is centred on zero."""

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tankppo.compiled.jit import inlined_kernel, vector_kernel
+from tankppo.compiled.jit import inlined_kernel
 from tankppo.compiled.records import Floats
 from tankppo.ppo.nn.vectors import LANES, load, store
 
@@ -26,14 +26,8 @@ class RunningMoments:
     def empty(cls, size: int) -> Self:
         return cls(0.0, np.zeros(size), np.ones(size))
 
-    def deviations(self, samples: Floats) -> NDArray[np.float64]:
-        """The sums of `samples` [count, size] less the mean, and of their squares, as `merge` takes them."""
-        sums = np.zeros((2, len(self.mean)))
-        _accumulate(samples, self.mean, sums[0], sums[1])
-        return sums
-
     def merge(self, count: int, deviations: NDArray[np.float64]) -> None:
-        """Take in `count` samples, by Chan's formula for two sets of moments."""
+        """Take in samples by Chan's formula, from the sums of their deviations from `mean` and of the squares."""
         total, shift = self.count + count, deviations[0] / count
         spread = np.maximum(deviations[1] - count * shift**2, 0.0) + shift**2 * self.count * count / total
         self.variance = (self.variance * self.count + spread) / total
@@ -41,26 +35,18 @@ class RunningMoments:
         self.count = total
 
     def update(self, samples: Floats) -> None:
-        self.merge(len(samples), self.deviations(samples))
+        deviations = samples - self.mean
+        self.merge(len(samples), np.array([deviations.sum(0), (deviations**2).sum(0)]))
 
     def input_scaling(self) -> Floats:
         """The means followed by the factors, as `normalise` takes them."""
         return np.concatenate([self.mean, (self.variance + _INPUT_VARIANCE_FLOOR) ** -0.5]).astype(np.float32)
 
 
-@vector_kernel
-def _accumulate(samples: Floats, centre: Floats, sums: Floats, squares: Floats) -> None:
-    for row in range(samples.shape[0]):
-        for column in range(samples.shape[1]):
-            deviation = samples[row, column] - centre[column]
-            sums[column] += deviation
-            squares[column] += deviation * deviation
-
-
 @inlined_kernel
 def normalise(observation: Floats, scaling: Floats, count: int, out: Floats, start: int) -> None:
-    """The first `count` inputs into out[start:], followed by zeros up to a whole vector."""
+    """The first `count` inputs into out[start:]."""
     for at in range(0, count, LANES):
         left = count - at
         scaled = (load(observation, at, left) - load(scaling, at, left)) * load(scaling, count + at, left)
-        store(out, start + at, LANES, max(min(scaled, _INPUT_CLIP), -_INPUT_CLIP))
+        store(out, start + at, left, max(min(scaled, _INPUT_CLIP), -_INPUT_CLIP))

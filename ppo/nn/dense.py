@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from tankppo.compiled.jit import kernel
+from tankppo.compiled.jit import inlined_kernel, kernel
 from tankppo.compiled.records import Floats
-from tankppo.ppo.nn.layer import Layer, Shape, Slopes, matrix_at
+from tankppo.ppo.nn.layer import Layer, Place, Tape, row_at
 from tankppo.ppo.nn.product import Matrix, multiply
+from tankppo.ppo.nn.vectors import LANES, load, total
 
 
 class Dense(NamedTuple):
@@ -13,8 +14,8 @@ class Dense(NamedTuple):
     biases: Floats
 
 
-def shape(inputs: int, units: int) -> Shape:
-    return Shape(units, (inputs + 1) * units, in_place=False)
+def shape(inputs: int, units: int) -> tuple[int, int]:
+    return units, (inputs + 1) * units
 
 
 def view(layer: Layer, vector: Floats) -> Dense:
@@ -24,35 +25,44 @@ def view(layer: Layer, vector: Floats) -> Dense:
     return Dense(both[:-1], both[-1])
 
 
+@inlined_kernel
+def _matrix(values: Floats, place: Place, rows: int) -> Matrix:
+    return Matrix(values, row_at(place, rows, 0), place.pitch, 1)
+
+
 @kernel
 def forward(layer: Layer, parameters: Floats, values: Floats, rows: int) -> None:
     inputs, outputs = layer.inputs.width, layer.outputs.width
-    x, y = matrix_at(values, layer.inputs, rows), matrix_at(values, layer.outputs, rows)
+    x, y = _matrix(values, layer.inputs, rows), _matrix(values, layer.outputs, rows)
     weights = Matrix(parameters, layer.start, outputs, 1)
     biases = Matrix(parameters, layer.start + inputs * outputs, 0, 1)
-    multiply(y, biases, True, x, weights, (rows, inputs, outputs))
+    if outputs > 1:
+        multiply(y, biases, True, x, weights, (rows, inputs, outputs))
+        return
+    for row in range(rows):  # A lone unit would fill one lane of each vector, so they run along the inputs instead.
+        sums = load(parameters, biases.start, 1)
+        for at in range(0, inputs, LANES):
+            terms = load(values, x.start + row * x.down + at, inputs - at)
+            sums = sums + terms * load(parameters, weights.start + at, LANES)
+        values[y.start + row * y.down] = total(sums)
 
 
 @kernel
-def prepare(layer: Layer, parameters: Floats, prepared: Floats) -> None:
-    """The weights transposed, and then a 1, which is the input of the biases."""
-    inputs, outputs = layer.inputs.width, layer.outputs.width
-    for unit in range(outputs if layer.inputs.offset else 0):
-        column, row = parameters[layer.start + unit :], prepared[layer.start + unit * inputs :]
-        for source in range(inputs):
-            row[source] = column[source * outputs]
-    prepared[layer.start + inputs * outputs] = 1.0
-
-
-@kernel
-def backward(layer: Layer, values: Floats, slopes: Slopes, rows: int) -> None:
+def backward(layer: Layer, tape: Tape, gradient: Floats, rows: int) -> None:
     """d_weights += x.T @ dy, d_biases += 1.T @ dy, and dx = dy @ weights.T unless x is the network's input."""
-    inputs, outputs = layer.inputs.width, layer.outputs.width
-    x, dy = matrix_at(values, layer.inputs, rows), matrix_at(slopes.errors, layer.outputs, rows)
-    d_weights = Matrix(slopes.gradient, layer.start, outputs, 1)
-    multiply(d_weights, d_weights, True, Matrix(values, x.start, 1, x.down), dy, (inputs, rows, outputs))
-    d_biases = Matrix(slopes.gradient, layer.start + inputs * outputs, outputs, 1)
-    multiply(d_biases, d_biases, True, Matrix(slopes.prepared, d_biases.start, 0, 0), dy, (1, rows, outputs))
+    inputs, outputs, start = layer.inputs.width, layer.outputs.width, layer.start
+    x, dy = _matrix(tape.values, layer.inputs, rows), _matrix(tape.errors, layer.outputs, rows)
+    if outputs >= LANES:
+        d_weights = Matrix(gradient, start, outputs, 1)
+        multiply(d_weights, d_weights, True, Matrix(x.data, x.start, 1, x.down), dy, (inputs, rows, outputs))
+    else:  # Its transpose fills the vectors better.
+        turned = Matrix(tape.spare, 0, x.down, 1)
+        multiply(turned, turned, False, Matrix(dy.data, dy.start, 1, dy.down), x, (outputs, rows, inputs))
+        for unit in range(outputs):
+            for source in range(inputs):
+                gradient[start + source * outputs + unit] += tape.spare[unit * x.down + source]
+    tape.spare[0], d_biases = 1.0, Matrix(gradient, start + inputs * outputs, outputs, 1)
+    multiply(d_biases, d_biases, True, Matrix(tape.spare, 0, 0, 0), dy, (1, rows, outputs))
     if layer.inputs.offset:
-        dx, transposed = matrix_at(slopes.errors, layer.inputs, rows), Matrix(slopes.prepared, layer.start, inputs, 1)
-        multiply(dx, dx, layer.shares_inputs, dy, transposed, (rows, outputs, dx.down))
+        dx = _matrix(tape.errors, layer.inputs, rows)
+        multiply(dx, dx, layer.shares_inputs, dy, Matrix(tape.transposed, start, inputs, 1), (rows, outputs, dx.down))

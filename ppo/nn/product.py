@@ -28,9 +28,8 @@ def _tile(height: int, width: int) -> Callable[..., Any]:
     """`multiply` for `height` rows and `width` columns from a corner. Rows past the last repeat it."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        out, base, left, right, (rows, terms, _), (top, first) = (
-            cgutils.unpack_tuple(builder, a) for a in arguments[1:]
-        )
+        out, base, left, right, shape, corner = (cgutils.unpack_tuple(builder, each) for each in arguments[1:])
+        (rows, terms, _), (top, first) = shape, corner
         number, array = cgutils.intp_t, context.make_array(signature.args[1][0])
 
         def address(matrix: Any, i: Any, j: Any) -> Any:

@@ -5,10 +5,10 @@ from types import ModuleType
 from typing import Annotated, Any
 
 from tankppo.compiled.jit import kernel
-from tankppo.compiled.records import Floats, Record, Table
-from tankppo.ppo.config import MAX_LAYERS
+from tankppo.compiled.records import Floats, Record, Table, aligned_floats
+from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH
 from tankppo.ppo.nn import dense, tanh
-from tankppo.ppo.nn.layer import Layer, Place, Slopes, padded
+from tankppo.ppo.nn.layer import PADDING, Layer, Place, Tape, padded
 
 KINDS = (dense, tanh)
 
@@ -30,14 +30,19 @@ def add_place(stack: Stack, width: int) -> Place:
 
 
 def add_layer(stack: Stack, kind: ModuleType, inputs: Place, units: int, towers: int) -> Place:
-    """Returns the place of its outputs."""
-    shape, layer = kind.shape(inputs.width, units), stack.layers[stack.depth]
+    """Returns the place of its outputs. A layer with no parameters works in place."""
+    (outputs, parameters), layer = kind.shape(inputs.width, units), stack.layers[stack.depth]
     layer.kind, layer.start, layer.towers, layer.inputs = KINDS.index(kind), stack.parameters, towers, inputs
-    layer.outputs = inputs if shape.in_place else add_place(stack, shape.outputs)
+    layer.outputs = add_place(stack, outputs) if parameters else inputs
     for earlier in map(stack.layers.__getitem__, range(stack.depth)):
         earlier.shares_inputs |= earlier.inputs == inputs != earlier.outputs
-    stack.depth, stack.parameters = stack.depth + 1, stack.parameters + shape.parameters
+    stack.depth, stack.parameters = stack.depth + 1, stack.parameters + parameters
     return layer.outputs
+
+
+def new_tape(stack: Stack, rows: int) -> Tape:
+    values = rows * stack.floats_per_row
+    return Tape(*map(aligned_floats, (values, values, stack.parameters + PADDING, PADDING * MAX_WIDTH)))
 
 
 def _by_kind(name: str, kind: int = 0) -> Callable[..., None]:
@@ -57,7 +62,7 @@ def _by_kind(name: str, kind: int = 0) -> Callable[..., None]:
     return kernel(call)
 
 
-_forward, _prepare, _backward = map(_by_kind, ("forward", "prepare", "backward"))
+_forward, _backward = _by_kind("forward"), _by_kind("backward")
 
 
 @kernel
@@ -69,13 +74,7 @@ def forward(stack: Stack, towers: int, parameters: Floats, values: Floats, rows:
 
 
 @kernel
-def prepare(stack: Stack, parameters: Floats, prepared: Floats) -> None:
-    for index in range(stack.depth):
-        _prepare(stack.layers[index], parameters, prepared)
-
-
-@kernel
-def backward(stack: Stack, values: Floats, slopes: Slopes, rows: int) -> None:
+def backward(stack: Stack, tape: Tape, gradient: Floats, rows: int) -> None:
     """From the errors of every tower's result, add to the gradient."""
     for index in range(stack.depth - 1, -1, -1):
-        _backward(stack.layers[index], values, slopes, rows)
+        _backward(stack.layers[index], tape, gradient, rows)

@@ -2,7 +2,7 @@
 
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats
-from tankppo.ppo.nn.layer import Layer, Shape, Slopes, row_at
+from tankppo.ppo.nn.layer import Layer, Tape, row_at
 from tankppo.ppo.nn.vectors import LANES, load, store
 
 # The [9/8] Pade approximant, from Lambert's continued fraction. It is within 1e-5 of tanh, and reaches 1 near 6.3.
@@ -11,8 +11,8 @@ _DENOMINATOR = tuple(c / 34459425 for c in (34459425, 16216200, 945945, 13860, 4
 _LIMIT = 6.29
 
 
-def shape(inputs: int, units: int) -> Shape:
-    return Shape(inputs, 0, in_place=True)
+def shape(inputs: int, units: int) -> tuple[int, int]:
+    return inputs, 0
 
 
 @kernel
@@ -25,13 +25,8 @@ def forward(layer: Layer, parameters: Floats, values: Floats, rows: int) -> None
 
 
 @kernel
-def prepare(layer: Layer, parameters: Floats, prepared: Floats) -> None:
-    """It has no parameters."""
-
-
-@kernel
-def backward(layer: Layer, values: Floats, slopes: Slopes, rows: int) -> None:
+def backward(layer: Layer, tape: Tape, gradient: Floats, rows: int) -> None:
     """dx = dy * (1 - y^2)"""
     for at in range(row_at(layer.outputs, rows, 0), row_at(layer.outputs, rows, rows), LANES):
-        y = load(values, at, LANES)
-        store(slopes.errors, at, LANES, load(slopes.errors, at, LANES) * (1.0 - y * y))
+        y = load(tape.values, at, LANES)
+        store(tape.errors, at, LANES, load(tape.errors, at, LANES) * (1.0 - y * y))

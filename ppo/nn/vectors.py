@@ -1,10 +1,9 @@
 """Vectors of `LANES` float32 for kernels, as LLVM's portable vector type.
 
 They take + - * /, `min` and `max`, with each other or with a number. They work only inside kernels, and check no
-bounds. An array must be contiguous, and is indexed as if it were flat.
+bounds. An array is indexed as if it were flat and contiguous.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tankppo.compiled.jit import inlined_kernel, intrinsic
+from tankppo.compiled.records import Floats
 
 Vector = Any
 
@@ -45,24 +45,31 @@ def emit_spread(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(builder.insert_element(empty, scalar, _INT(0)), empty, _INTS(None))
 
 
-def _mask(builder: Any, count: Any) -> Any:
-    return builder.icmp_signed("<", _INTS(list(range(LANES))), emit_spread(builder, builder.trunc(count, _INT)))
+def _access(builder: Any, address: Any, count: Any) -> tuple[Any, Any, Any]:
+    """A pointer, a mask of `count` lanes, and a branch by which whole vectors avoid it: NEON and Zen mask slowly."""
+    mask = builder.icmp_signed("<", _INTS(list(range(LANES))), emit_spread(builder, builder.trunc(count, _INT)))
+    branches = builder.if_else(builder.icmp_signed(">=", count, count.type(LANES)))
+    return builder.bitcast(address, VECTOR.as_pointer()), mask, branches
 
 
 def emit_load(builder: Any, address: Any, count: Any) -> Any:
-    pointer = builder.bitcast(address, VECTOR.as_pointer())
-    arguments = [pointer, _INT(4), _mask(builder, count), VECTOR(None)]
-    return emit_call(builder, f"llvm.masked.load.v{LANES}f32.p0", VECTOR, arguments)
+    (pointer, mask, branches), cell = _access(builder, address, count), cgutils.alloca_once(builder, VECTOR)
+    with branches as (whole, part):
+        with whole:
+            builder.store(builder.load(pointer, align=4), cell)
+        with part:
+            arguments = [pointer, _INT(4), mask, VECTOR(None)]
+            builder.store(emit_call(builder, f"llvm.masked.load.v{LANES}f32.p0", VECTOR, arguments), cell)
+    return builder.load(cell)
 
 
 def emit_store(builder: Any, address: Any, count: Any, vector: Any) -> None:
-    pointer = builder.bitcast(address, VECTOR.as_pointer())
-    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (whole, part):
-        with whole:  # Some processors are slow to store through a mask, even a full one.
+    pointer, mask, branches = _access(builder, address, count)
+    with branches as (whole, part):
+        with whole:
             builder.store(vector, pointer, align=4)
         with part:
-            arguments = [vector, pointer, _INT(4), _mask(builder, count)]
-            emit_call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), arguments)
+            emit_call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), [vector, pointer, _INT(4), mask])
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -90,15 +97,11 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
     return types.void(array, types.intp, types.intp, vector), emit
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Start fetching array[at] into the processor's cache."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, *map(_INT, (0, 2, 1))])
-
-    return types.void(array, types.intp), emit
+@inlined_kernel
+def copy(source: Floats, first: int, count: int, target: Floats, start: int) -> None:
+    """target[start : start + count] = source[first : first + count]"""
+    for at in range(0, count, LANES):
+        store(target, start + at, count - at, load(source, first + at, count - at))
 
 
 @intrinsic
@@ -127,11 +130,6 @@ def _lanewise(symbol: Callable[[Any, Any], Any], build: Callable[..., Any]) -> N
         lower_builtin(symbol, *pair)(emit)
 
 
-def _emit_ldexp(builder: Any, x: Any, power: Any) -> Any:
-    exponent = builder.add(builder.fptosi(power, _INTS), _INTS(127))
-    return builder.fmul(x, builder.bitcast(builder.shl(exponent, _INTS(23)), VECTOR))
-
-
 # `contract` lets LLVM fuse a product and a sum into one instruction, and allows no other reordering.
 _lanewise(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=("contract",)))
 _lanewise(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=("contract",)))
@@ -140,15 +138,3 @@ _lanewise(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 # NaN in the first operand passes through, so that a diverged network is still noticed.
 _lanewise(min, lambda builder, a, limit: builder.select(builder.fcmp_ordered("<", limit, a), limit, a))
 _lanewise(max, lambda builder, a, limit: builder.select(builder.fcmp_ordered(">", limit, a), limit, a))
-_lanewise(math.ldexp, _emit_ldexp)
-
-_ROUNDER = 1.5 * 2**23  # A float32 this large has no fraction.
-
-
-@inlined_kernel
-def exp(x: Vector) -> Vector:
-    """e^x = 2^n * e^r, with r small enough for a short series. Within 2e-6 of it for x from -20 to 20."""
-    x = max(min(x, 80.0), -80.0)
-    n = (x * (1.0 / math.log(2.0)) + _ROUNDER) - _ROUNDER
-    r = x - n * math.log(2.0)
-    return math.ldexp(1.0 + r * (1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))))), n)

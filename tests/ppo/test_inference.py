@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from plain_network import evaluate
 
-from tankppo.ppo import reference
 from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH
 from tankppo.ppo.inference import Workspace, run_actor, run_critic
 from tankppo.ppo.model import Model
@@ -44,10 +44,9 @@ def run(model, observations):
 @pytest.mark.parametrize("architecture", [*SHAPES, Architecture(MAX_WIDTH, 6, (MAX_WIDTH,) * MAX_LAYERS)], ids=str)
 def test_the_actor_and_the_critic_agree_with_numpy(architecture):
     model, observations = random_model(architecture), observe(29, architecture.inputs)
-    observations[0, 0], moments = 1000, model.observation_moments
-    inputs = ((observations - moments.mean) / np.sqrt(moments.variance + 0.01)).clip(-5, 5)
-    expected = np.column_stack(reference.forward(architecture.parts(model.parameters), inputs))
-    np.testing.assert_allclose(run(model, observations), expected, atol=5e-5)
+    observations[0, 0] = 1000
+    means, _, values = evaluate(model, observations)
+    np.testing.assert_allclose(run(model, observations), np.c_[means, values], atol=5e-5)
 
 
 @pytest.mark.parametrize("architecture", SHAPES, ids=str)

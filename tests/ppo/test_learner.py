@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from plain_network import evaluate, log_probabilities
 
 from tankppo.compiled.threads import ThreadPool
-from tankppo.ppo import reference
 from tankppo.ppo.config import PpoConfig
 from tankppo.ppo.gaussian import MAX_LOG_STD
 from tankppo.ppo.learner import DivergedError, Learner, Progress
@@ -19,20 +19,14 @@ def pool():
         yield pool
 
 
-def forward(model, observations):
-    moments, parts = model.observation_moments, model.architecture.parts(model.parameters)
-    inputs = ((observations - moments.mean) / np.sqrt(moments.variance + 0.01)).clip(-5, 5)
-    return *reference.forward(parts, inputs), parts.log_std
-
-
 def collect(model, task, rng, lanes=64, steps=8):
     """One episode a lane. `task(observations, actions, step)` gives the rewards and the next observations."""
     rollout, observations = new_rollout(lanes, steps, 2, 1), np.c_[rng.uniform(-1, 1, lanes), np.zeros(lanes)]
     for step in range(steps):
-        means, rollout.values[:, step], log_std = forward(model, observations)
+        means, log_std, rollout.values[:, step] = evaluate(model, observations)
         actions = means + np.exp(log_std) * rng.normal(size=means.shape)
         rollout.observations[:, step], rollout.actions[:, step], rollout.counted[:, step] = observations, actions, 1
-        rollout.log_probs[:, step] = reference.log_probabilities(actions, means, log_std, 1)
+        rollout.log_probs[:, step] = log_probabilities(actions, means, log_std)
         rollout.rewards[:, step], observations = task(observations, actions[:, 0], step)
     rollout.endings[:, -1] = TERMINAL
     return rollout
@@ -57,7 +51,7 @@ def mirror(observations, actions, _):
 def test_ppo_finds_the_known_best_action_and_narrows_to_the_floor(shared, pool):
     learner = new_learner(pool, shared)
     train(learner, mirror, 80, lanes=512, steps=1)
-    means, _, log_std = forward(learner.model, np.c_[np.linspace(-0.9, 0.9, 7), np.zeros(7)])
+    means, log_std, _ = evaluate(learner.model, np.c_[np.linspace(-0.9, 0.9, 7), np.zeros(7)])
     np.testing.assert_allclose(means[:, 0], np.linspace(0.45, -0.45, 7), atol=0.07)
     assert np.exp(log_std[0]) == pytest.approx(0.1, abs=0.01)
 
@@ -71,7 +65,7 @@ def test_ppo_pays_now_for_a_reward_that_comes_later(pool):
 
     learner = new_learner(pool, gamma=0.8, min_std=0.3, lr_schedule="anneal", anneal_steps=80_000)
     train(learner, invest, 80, lanes=256, steps=4)
-    assert forward(learner.model, np.zeros((1, 2)))[0].item() == pytest.approx(0.8**3, abs=0.08)
+    assert evaluate(learner.model, np.zeros((1, 2)))[0].item() == pytest.approx(0.8**3, abs=0.08)
 
 
 def test_the_critic_learns_the_discounted_return(pool):
@@ -81,7 +75,7 @@ def test_the_critic_learns_the_discounted_return(pool):
     learner = new_learner(pool, gamma=0.5, normalise_returns=False)
     reports = train(learner, count_down, 60, steps=4, lanes=128)
     np.testing.assert_allclose(
-        forward(learner.model, np.c_[np.zeros(4), range(4)])[1], [1.875, 1.75, 1.5, 1], atol=0.05
+        evaluate(learner.model, np.c_[np.zeros(4), range(4)])[2], [1.875, 1.75, 1.5, 1], atol=0.05
     )
     assert reports[-1].explained_variance > 0.98
 

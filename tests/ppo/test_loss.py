@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from plain_network import forward, log_probabilities
 
 from tankppo.compiled.threads import ThreadPool
-from tankppo.ppo import reference
-from tankppo.ppo.batch import new_batch
+from tankppo.ppo.batch import Batch, new_batch
 from tankppo.ppo.config import PpoConfig
 from tankppo.ppo.epochs import Epochs
+from tankppo.ppo.loss import reference_loss
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
 
@@ -25,25 +26,26 @@ def random_problem(architecture, rows=700):
     rng = np.random.default_rng(0)
     parameters = rng.normal(0, 0.3, architecture.size).astype(np.float32)
     inputs, parts = rng.uniform(-2, 2, (rows, architecture.inputs)), architecture.parts(parameters)
-    means, _ = reference.forward(parts, inputs)
+    means = forward(parts, inputs)[0]
     actions, counted = rng.normal(means, np.exp(parts.log_std)), (rng.random(means.shape) < 0.7).astype(float)
-    old_log_probs = reference.log_probabilities(actions, means, parts.log_std, counted) + rng.normal(0, 0.3, rows)
-    return parameters, reference.Minibatch(inputs, actions, counted, old_log_probs, *rng.normal(size=(2, rows)))
+    old_log_probs = log_probabilities(actions, means, parts.log_std, counted) + rng.normal(0, 0.3, rows)
+    return parameters, Batch(inputs, actions, counted, old_log_probs, *rng.normal(size=(2, rows)))
 
 
 def step(architecture, parameters, batch, config=UNCLIPPED, threads=1):
     """The compiled loss's terms, and the gradient as Adam received it."""
-    model, columns = Model.fresh(architecture, 0, 1.0), np.column_stack(batch)
-    model.parameters[:], packed = parameters, new_batch(architecture, len(columns))
-    packed[:, : columns.shape[1]] = columns
+    model, rows = Model.fresh(architecture, 0, 1.0), len(batch.inputs)
+    model.parameters[:], packed = parameters, new_batch(rows, architecture.inputs, architecture.outputs)
+    for target, source in zip(packed, batch, strict=True):
+        target[:] = source
     with ThreadPool(threads) as pool:
-        terms = Epochs(architecture, config, pool).run(model, packed, 1e-3, np.arange(len(packed))[None])
+        terms = Epochs(architecture, config, pool).run(model, packed, 1e-3, np.arange(rows)[None])
     return terms, 10 * model.adam.first_moment
 
 
 def finite_differences(architecture, parameters, batch):
     def loss(shift):
-        return reference.loss(architecture.parts(parameters + shift), batch, UNCLIPPED)
+        return reference_loss(*forward(architecture.parts(parameters + shift), batch.inputs), batch, UNCLIPPED)
 
     return np.array([(loss(shift) - loss(-shift)) / 2e-7 for shift in 1e-7 * np.eye(architecture.size)])
 
@@ -52,8 +54,9 @@ def finite_differences(architecture, parameters, batch):
 def test_the_loss_and_its_gradient_are_those_of_the_reference(architecture):
     parameters, batch = random_problem(architecture)
     terms, gradient = step(architecture, parameters, batch)
-    assert 0.2 < terms["clipped"] < 0.8
-    expected = reference.loss(architecture.parts(parameters), batch, PpoConfig(entropy_coef=0.0, value_coef=0.5))
+    assert 0.2 < terms["clip_fraction"] < 0.8
+    results = forward(architecture.parts(parameters), batch.inputs)
+    expected = reference_loss(*results, batch, PpoConfig(entropy_coef=0.0, value_coef=0.5))
     assert terms["policy_loss"] + 0.5 * terms["value_loss"] == pytest.approx(expected, abs=2e-5)
     np.testing.assert_allclose(gradient, finite_differences(architecture, parameters, batch), atol=2e-5)
 
@@ -62,9 +65,9 @@ def test_the_clipped_loss_by_hand():
     # Zero parameters give each action of 0 the density of a standard normal at its peak, and every value is 0.
     architecture, ratios, zeros = Architecture(1, 1, (1,)), np.array([1.5, 1.5, 0.5, 0.5, 1.1]), np.zeros((5, 1))
     old_log_probs = -0.5 * np.log(2 * np.pi) - np.log(ratios)
-    batch = reference.Minibatch(zeros, zeros, zeros + 1, old_log_probs, [1, -1, 1, -1, 2], [0, 0, 0, 1, 3])
+    batch = Batch(zeros, zeros, zeros + 1, old_log_probs, [1, -1, 1, -1, 2], [0, 0, 0, 1, 3])
     terms, _ = step(architecture, np.zeros(architecture.size), batch)
-    by_hand = {"policy_loss": -(1.2 - 1.5 + 0.5 - 0.8 + 2.2) / 5, "value_loss": (1 + 9) / 2 / 5, "clipped": 4 / 5}
+    by_hand = {"policy_loss": -(1.2 - 1.5 + 0.5 - 0.8 + 2.2) / 5, "value_loss": (1 + 9) / 2 / 5, "clip_fraction": 4 / 5}
     assert terms == pytest.approx(by_hand | {"approx_kl": np.mean(ratios - 1 - np.log(ratios))}, abs=1e-6)
 
 
