@@ -4,7 +4,7 @@ import math
 
 from tankppo.compiled.jit import kernel
 from tankppo.game import rules
-from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along
+from tankppo.game.geometry import Point, keep_inside, length, room_along
 from tankppo.game.quick_trig import angle_of, unit
 from tankppo.game.tick import TankState
 
@@ -21,13 +21,11 @@ def drive_to(me: TankState, point: Point, size: Point) -> tuple[float, float]:
     distance = length(x - me.x, y - me.y)
     if distance <= ARRIVED_WITHIN:
         return 0.0, 0.0
-    turn, gear = relative_angle(angle_of(x - me.x, y - me.y) - me.direction), 1.0
-    if abs(turn) > 90.0:
-        turn, gear = relative_angle(turn + 180.0), -1.0
-
     cos, sin = unit(me.direction)
-    alignment, sideways = unit(abs(turn))
-    speed = min(_approach_speed(distance * alignment), _cornering_speed(distance, sideways))
+    ahead, left = (x - me.x) * cos + (y - me.y) * sin, (y - me.y) * cos - (x - me.x) * sin
+    gear = math.copysign(1.0, ahead)
+    turn = angle_of(gear * ahead, gear * left)
+    speed = min(_approach_speed(abs(ahead)), _cornering_speed(distance, abs(left)))
     room = room_along((me.x, me.y), (gear * cos, gear * sin), size) - _WALL_CLEARANCE
     target = gear * _reachable_speed(gear * me.speed, speed, min(room, distance))
     limit = rules.max_turn_rate(rules.next_speed(me.speed, target))
@@ -42,10 +40,10 @@ def _approach_speed(distance: float) -> float:
 
 
 @kernel
-def _cornering_speed(distance: float, sideways: float) -> float:
-    """The highest speed whose turning circle still reaches a point `distance * sideways` off the heading."""
-    reach = distance * math.pi / 180.0
-    return 10.0 * reach / (2.0 * sideways + 0.75 * reach)
+def _cornering_speed(distance: float, aside: float) -> float:
+    """The highest speed whose turning circle still reaches a point `aside` off the heading."""
+    reach = math.radians(distance * distance)
+    return 10.0 * reach / (2.0 * aside + 0.75 * reach)
 
 
 @kernel
@@ -55,7 +53,5 @@ def _reachable_speed(speed: float, wanted: float, limit: float) -> float:
     The server brakes by at most 2 a turn but obeys a target of exactly 0 at once, which is also the quickest way
     to reverse from a speed above 2.
     """
-    if speed < -rules.DECELERATION:
-        return 0.0
-    target = min(wanted, limit)
-    return target if target > 0.0 and rules.next_speed(speed, target) <= limit else 0.0
+    target = max(min(wanted, limit), 0.0)
+    return target * ((speed >= -rules.DECELERATION) & (rules.next_speed(speed, target) <= limit))

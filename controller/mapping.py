@@ -11,7 +11,7 @@ from tankppo.controller.orbit import orbit_point
 from tankppo.controller.orders import Orders
 from tankppo.game import rules
 from tankppo.game.geometry import Point
-from tankppo.game.quick_trig import unit
+from tankppo.game.quick_trig import decay, unit
 
 OUTPUTS = 6
 PREDICTOR = 3
@@ -46,8 +46,7 @@ class References(Record):
 
 @kernel
 def _tanh(x: float) -> float:
-    """The C library's exp is much quicker than its tanh."""
-    return 1.0 - 2.0 / (math.exp(2.0 * x) + 1.0)
+    return math.copysign(2.0 / (1.0 + decay(2.0 * abs(x))) - 1.0, x)
 
 
 @kernel

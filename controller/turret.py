@@ -2,8 +2,8 @@
 
 from tankppo.compiled.jit import kernel
 from tankppo.game import rules
-from tankppo.game.geometry import Point, relative_angle
-from tankppo.game.quick_trig import angle_of
+from tankppo.game.geometry import Point
+from tankppo.game.quick_trig import angle_of, relative_angle
 from tankppo.game.tick import TankState
 
 ENERGY_RESERVE = 0.1

@@ -67,10 +67,9 @@ def room_along(start: Point, heading: Point, size: Point) -> float:
     """How far a tank can drive along the unit vector `heading` before it touches a wall."""
     room = size[0] + size[1]
     for axis in range(2):
-        if heading[axis] > 1e-9:
-            room = min(room, (size[axis] - TANK_RADIUS - start[axis]) / heading[axis])
-        elif heading[axis] < -1e-9:
-            room = min(room, (TANK_RADIUS - start[axis]) / heading[axis])
+        wall = size[axis] / 2.0 + math.copysign(size[axis] / 2.0 - TANK_RADIUS, heading[axis])
+        nearer = min(room, (wall - start[axis]) / heading[axis])
+        room = nearer if abs(heading[axis]) > 1e-9 else room
     return max(room, 0.0)
 
 

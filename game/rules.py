@@ -29,23 +29,21 @@ RAM_KILL_BONUS = 0.3
 
 @kernel
 def clamp(value: float, low: float, high: float) -> float:
-    return low if value < low else high if value > high else value
+    return min(max(value, low), high)
 
 
 @kernel
 def next_speed(speed: float, target: float) -> float:
-    """The speed after one turn. A target of 0 stops the tank dead; an opposite one gives speed / 2 - 1."""
-    if speed == 0.0:
-        return clamp(target, -ACCELERATION, ACCELERATION)
+    """The speed after one turn. A target of 0 stops the tank dead; an opposite one gives speed / 2 - 1.
+
+    Every case is worked out before one is picked, which is quicker than a jump that the processor cannot foresee.
+    """
     sign = 1.0 if speed > 0.0 else -1.0
-    speed, target = sign * speed, sign * target
-    if target == 0.0:
-        return 0.0
-    if target < 0.0:
-        return sign * (speed / 2.0 - 1.0)
-    if target >= speed:
-        return sign * min(MAX_SPEED, speed + min(target - speed, ACCELERATION))
-    return sign * (speed + max(target - speed, -DECELERATION))
+    starting, reversing = clamp(target, -ACCELERATION, ACCELERATION), sign * (abs(speed) / 2.0 - 1.0)
+    going_on = sign * min(MAX_SPEED, abs(speed) + clamp(sign * target - abs(speed), -DECELERATION, ACCELERATION))
+    moving = reversing if sign * target < 0.0 else going_on
+    moving = 0.0 if target == 0.0 else moving
+    return starting if speed == 0.0 else moving
 
 
 @kernel

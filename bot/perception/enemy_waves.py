@@ -17,6 +17,7 @@ def add_enemy_wave(scene: Scene, origin: Point, power: float) -> int:
     index = scene.enemy_wave_count % ENEMY_WAVES
     incoming = scene.enemy_waves[index]
     scene.enemy_wave_count += 1
+    scene.first_enemy_wave = max(scene.first_enemy_wave, scene.enemy_wave_count - ENEMY_WAVES)
     wave, target, size = incoming.wave, scene.earlier, (scene.setup.width, scene.setup.height)
     start_wave(wave, origin, target.pose, target.course.orbit, power, scene.turn - 2)
     incoming.power = power
@@ -56,9 +57,11 @@ def gap_to(scene: Scene, wave: Wave) -> float:
 def find_threats(scene: Scene) -> None:
     first = second = -1
     first_turns = second_turns = math.inf
-    for index in range(ENEMY_WAVES):
+    for number in range(scene.first_enemy_wave, scene.enemy_wave_count):
+        index = number % ENEMY_WAVES
         wave = scene.enemy_waves[index].wave
         turns = gap_to(scene, wave) / wave.speed if wave.active else 0.0
+        scene.first_enemy_wave += number == scene.first_enemy_wave and not wave.active
         if 0.0 < turns < first_turns:
             first, first_turns, second, second_turns = index, turns, first, first_turns
         elif 0.0 < turns < second_turns:

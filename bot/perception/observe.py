@@ -12,7 +12,7 @@ from tankppo.bot.perception.scene import THREATS
 from tankppo.bot.perception.shots import shot_prospects
 from tankppo.bot.perception.standing import hit_rates, share_so_far
 from tankppo.bot.perception.tracking import has_lock
-from tankppo.compiled.jit import kernel
+from tankppo.compiled.jit import kernel, vector_kernel
 from tankppo.controller.turret import bearing_from
 from tankppo.game import rules
 from tankppo.game.geometry import room_along
@@ -23,12 +23,12 @@ _NEAR = 200.0  # Walls further than twice this all look alike.
 _DIAGONAL = math.sqrt(0.5)
 
 
-@kernel
+@vector_kernel
 def _wall(room: float) -> float:
     return min(room / _NEAR, 2.0)
 
 
-@kernel
+@vector_kernel
 def _age(turns: int) -> float:
     return min(turns / 30.0, 2.0)
 
@@ -58,7 +58,7 @@ def observe(mind: Mind, f: Features) -> None:
         _observe_game(mind, f)
 
 
-@kernel
+@vector_kernel
 def _observe_common(mind: Mind, f: Features) -> None:
     me, enemy, setup = mind.me, mind.enemy, mind.setup
     f.energy, f.enemy_energy = me.energy / 100.0, enemy.energy / 100.0
@@ -71,7 +71,7 @@ def _observe_common(mind: Mind, f: Features) -> None:
         f.noise[index] = mind.noise[index]
 
 
-@kernel
+@vector_kernel
 def _observe_plain(mind: Mind, f: Features) -> None:
     me, pose, enemy, size = mind.me, mind.now.pose, mind.enemy, (mind.setup.width, mind.setup.height)
     f.speed, f.turn_rate, f.gun_heat = me.speed / 8.0, me.turn_rate / 10.0, me.gun_heat

@@ -78,9 +78,9 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
 @kernel
 def _learn(mind: Mind, scanned: bool) -> None:
     """From the waves that have reached either tank."""
-    for index in range(ENEMY_WAVES if _follows_waves(mind) else 0):
-        if mind.enemy_waves[index].wave.active:
-            _watch_wave(mind, index)
+    for number in range(mind.first_enemy_wave, mind.enemy_wave_count):
+        if mind.enemy_waves[number % ENEMY_WAVES].wave.active:
+            _watch_wave(mind, number % ENEMY_WAVES)
     if scanned and mind.needs.histograms:
         gunnery.learn(mind.gunnery, mind)
     if scanned and mind.needs.neighbours:
@@ -89,7 +89,7 @@ def _learn(mind: Mind, scanned: bool) -> None:
 
 @kernel
 def _plan(mind: Mind, scanned: bool) -> None:
-    if _follows_waves(mind):
+    if mind.first_enemy_wave < mind.enemy_wave_count:
         find_threats(mind)
     if mind.needs.histograms:
         dodging.plan(mind.dodging, mind)
@@ -102,17 +102,13 @@ def _plan(mind: Mind, scanned: bool) -> None:
 
 
 @kernel
-def _follows_waves(mind: Mind) -> bool:
-    return mind.needs.histograms or mind.needs.neighbours
-
-
-@kernel
 def _note_scan(mind: Mind, tick: Tick, scan: Event) -> None:
     origin = mind.enemy.pose.x, mind.enemy.pose.y
     if not is_target(mind, scan):
         gunnery.drop_waves(mind.gunnery)
         aiming.drop_waves(mind.aiming)
-    if follow(mind, scan, energy_before_hits(mind, tick, scan)) and _follows_waves(mind):
+    fired = follow(mind, scan, energy_before_hits(mind, tick, scan))
+    if fired and (mind.needs.histograms or mind.needs.neighbours):
         index = add_enemy_wave(mind, origin, mind.enemy.last_power)
         if mind.needs.histograms:
             dodging.note_wave(mind.dodging, mind, index)
@@ -163,7 +159,9 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     # Until it is found, the enemy is taken to sit in the middle of the arena.
     pose.x, pose.y = mind.setup.width / 2.0, mind.setup.height / 2.0
     pose.direction, pose.heading_x, pose.heading_y, pose.speed, pose.turn_rate = 0.0, 1.0, 0.0, 0.0, 0.0
-    enemy.id = enemy.seen_turn = enemy.shot_turn = mind.enemy_wave_count = mind.search_began_turn = 0
+    enemy.id = enemy.seen_turn = enemy.shot_turn = mind.first_enemy_wave = mind.enemy_wave_count = (
+        mind.search_began_turn
+    ) = 0
     enemy.energy, enemy.gun_heat, enemy.last_power = rules.START_ENERGY, rules.START_GUN_HEAT, 0.0
     mind.gunnery.circular_factor = mind.gunnery.statistical_factor = mind.gunnery.confidence = 0.0
     mind.routes.lean = mind.regret = standing.prospects = standing.round_dealt = standing.round_taken = 0.0

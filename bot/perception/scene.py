@@ -184,7 +184,8 @@ class Scene(Record):
     orders: Orders  # The latest given.
     loaded_power: float  # The power that the gun is being aimed for.
     threats: Annotated[Table[Threat], THREATS]
-    enemy_wave_count: int
+    enemy_wave_count: int  # The nth of the round is at n, modulo their number.
+    first_enemy_wave: int  # No earlier one is active.
     sightings: Annotated[Table[Sighting], SIGHTINGS]  # By id, modulo their number.
     shots: Annotated[Table[Shot], SHOTS]
     enemy_waves: Annotated[Table[EnemyWave], ENEMY_WAVES]

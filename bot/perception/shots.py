@@ -1,12 +1,10 @@
 """The bot's own shots, and the aim that needs no learning."""
 
-import math
-
 from tankppo.bot.perception.scene import SHOTS, Scene
 from tankppo.bot.perception.waves import intercept, max_escape_angle
 from tankppo.compiled.jit import kernel
 from tankppo.game import rules
-from tankppo.game.quick_trig import angle_of, unit
+from tankppo.game.quick_trig import angle_of, decay, unit
 from tankppo.game.tick import BulletState
 
 _LONG_WAIT = 4
@@ -86,7 +84,5 @@ def shot_prospects(scene: Scene) -> tuple[float, float]:
             miss = dy * shot.heading_x - dx * shot.heading_y + drift * max(turns, 0.0)
             spread = rules.TANK_RADIUS + 2.0 * max(turns, 0.0)
             in_flight += rules.bullet_damage(shot.power)
-            on_target += (
-                rules.bullet_damage(shot.power) * rules.TANK_RADIUS / spread * math.exp(-((miss / spread) ** 2))
-            )
+            on_target += rules.bullet_damage(shot.power) * rules.TANK_RADIUS / spread * decay((miss / spread) ** 2)
     return in_flight, on_target

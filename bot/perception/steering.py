@@ -7,7 +7,7 @@ from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats
 from tankppo.controller.mapping import ORBIT, PREDICTOR, References, one_of_three
 from tankppo.controller.radar import radar_turn
-from tankppo.game.geometry import relative_angle
+from tankppo.game.quick_trig import relative_angle
 from tankppo.game.tick import Intent
 
 

@@ -4,8 +4,8 @@ from tankppo.bot.perception.scene import SIGHTINGS, Course, Pose, Scene
 from tankppo.compiled.jit import kernel
 from tankppo.controller.radar import SWEEP_TURNS, is_locked
 from tankppo.game import rules
-from tankppo.game.geometry import Point, length, relative_angle, room_along
-from tankppo.game.quick_trig import angle_of, unit
+from tankppo.game.geometry import Point, length, room_along
+from tankppo.game.quick_trig import angle_of, relative_angle, unit
 from tankppo.game.tick import BULLET_HIT_BOT, SCANNED_BOT, Event, Tick
 
 _WORTH_SWITCHING = 0.7  # Another enemy becomes the target at this fraction of the present one's distance.
@@ -129,8 +129,8 @@ def _update_course(course: Course, pose: Pose, towards: Point, size: Point, turn
     if counter_clockwise * course.orbit < -0.05:
         course.orbit, course.reversal_turn = -course.orbit, turn
     course.lateral = abs(counter_clockwise)
-    course.recent_drift += (counter_clockwise - course.recent_drift) / 5.0
-    course.lasting_drift += (counter_clockwise - course.lasting_drift) / 20.0
+    course.recent_drift += (counter_clockwise - course.recent_drift) * 0.2
+    course.lasting_drift += (counter_clockwise - course.lasting_drift) * 0.05
     if course.acceleration < -_BRAKING:
         course.braking_turn = turn
     course.advancing = pose.speed * (pose.heading_x * towards[0] + pose.heading_y * towards[1])

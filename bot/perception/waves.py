@@ -5,15 +5,15 @@ import math
 from tankppo.bot.perception.scene import BINS, Pose, Wave
 from tankppo.compiled.jit import kernel
 from tankppo.game import rules
-from tankppo.game.geometry import Point, keep_inside, relative_angle
-from tankppo.game.quick_trig import angle_of, unit
+from tankppo.game.geometry import Point, keep_inside
+from tankppo.game.quick_trig import angle_of, relative_angle, unit
 
 MIDDLE_BIN = (BINS - 1) / 2.0
 
 
 @kernel
 def max_escape_angle(bullet_speed: float) -> float:
-    return math.degrees(math.asin(rules.MAX_SPEED / bullet_speed))
+    return angle_of(math.sqrt(bullet_speed**2 - rules.MAX_SPEED**2), rules.MAX_SPEED)
 
 
 @kernel

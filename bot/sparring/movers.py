@@ -12,8 +12,8 @@ from tankppo.compiled.rng import between, uniform
 from tankppo.controller.driving import WALL_MARGIN, drive_to
 from tankppo.controller.orbit import orbit_point
 from tankppo.game import rules
-from tankppo.game.geometry import Point, keep_inside, length, relative_angle, room_along
-from tankppo.game.quick_trig import unit
+from tankppo.game.geometry import Point, keep_inside, length, room_along
+from tankppo.game.quick_trig import relative_angle, unit
 from tankppo.game.tick import Intent
 
 _STRIDE = 120.0  # How far ahead an orbiting bot sets its goto point.

@@ -1,6 +1,6 @@
 """The steps of a turn that concern guns and bullets."""
 
-from tankppo.compiled.jit import kernel
+from tankppo.compiled.jit import inlined_kernel, kernel
 from tankppo.game import rules
 from tankppo.game.geometry import absolute_angle, angle_of, segment_hits_tank, segments_cross, unit
 from tankppo.game.tick import BULLET_FIRED, BULLET_HIT_BOT, BULLET_HIT_BULLET, BULLET_HIT_WALL
@@ -9,7 +9,7 @@ from tankppo.server_mock.sim.world import Bullet, World, add_event
 _FARTHEST_CROSSING = 2.0 * (20.0 - 3.0 * rules.MIN_POWER)
 
 
-@kernel
+@inlined_kernel
 def cool_or_fire(world: World, index: int) -> None:
     state, firepower = world.tanks[index].state, world.tanks[index].intent.firepower
     if state.gun_heat != 0.0 or state.energy < rules.DISABLED_BELOW:
@@ -41,7 +41,7 @@ def _launch(world: World, owner: int, power: float) -> None:
     world.events[add_event(world, BULLET_FIRED, tank.id)].bullet = shown
 
 
-@kernel
+@inlined_kernel
 def advance_bullets(world: World) -> None:
     setup = world.arena.setup
     for index in range(world.arena.bullet_count):
@@ -58,7 +58,7 @@ def advance_bullets(world: World) -> None:
     _remove_spent(world)
 
 
-@kernel
+@inlined_kernel
 def resolve_hits(world: World) -> None:
     """Bullets against bullets, then against tanks. A bullet can hit several things in the turn that spends it."""
     bullets, count = world.bullets, world.arena.bullet_count
@@ -78,7 +78,7 @@ def resolve_hits(world: World) -> None:
     _remove_spent(world)
 
 
-@kernel
+@inlined_kernel
 def _paths_cross(a: Bullet, b: Bullet) -> bool:
     dx, dy = a.next_x - b.next_x, a.next_y - b.next_y
     return dx * dx + dy * dy <= _FARTHEST_CROSSING**2 and segments_cross(
@@ -101,7 +101,7 @@ def _hit_tank(world: World, bullet: Bullet, victim: int) -> None:
     event.bullet, event.damage, event.energy = bullet.state, damage, tank.state.energy
 
 
-@kernel
+@inlined_kernel
 def _remove_spent(world: World) -> None:
     kept = 0
     for index in range(world.arena.bullet_count):

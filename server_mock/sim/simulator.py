@@ -1,6 +1,9 @@
-"""Rounds and turns, in the official server's order, and what each bot is told of them."""
+"""Rounds and turns, in the official server's order, and what each bot is told of them.
 
-from tankppo.compiled.jit import kernel
+The steps that run on every turn are inlined, since passing a `World` takes longer than most of them do.
+"""
+
+from tankppo.compiled.jit import inlined_kernel, kernel
 from tankppo.compiled.rng import below, between
 from tankppo.game import rules
 from tankppo.game.motion import drive
@@ -91,7 +94,7 @@ def play_scored_turn(world: World, scores_by_opponent: bool) -> None:
     _end_round_if_decided(world)
 
 
-@kernel
+@inlined_kernel
 def _zap_and_bury(world: World) -> bool:
     """Returns whether anyone died."""
     zap = world.arena.inactive_turns > world.arena.setup.max_inactivity_turns
@@ -110,7 +113,7 @@ def _zap_and_bury(world: World) -> bool:
     return anyone_died
 
 
-@kernel
+@inlined_kernel
 def _end_round_if_decided(world: World) -> None:
     contested, every_team_disabled = False, True
     for tank in world.tanks:
@@ -146,7 +149,7 @@ def tell(world: World, tank: Tank, tick: Tick) -> bool:
     return tank.in_play and (tank.state.energy >= 0.0 or tick.event_count > 0)
 
 
-@kernel
+@inlined_kernel
 def _append(tick: Tick, event: Event, swap_bullets: bool) -> None:
     if tick.event_count < MAX_TICK_EVENTS:
         tick.events[tick.event_count] = event

@@ -1,6 +1,6 @@
 """The steps of a turn that move tanks: driving, walls, collisions and the radar."""
 
-from tankppo.compiled.jit import kernel
+from tankppo.compiled.jit import inlined_kernel, kernel
 from tankppo.compiled.rng import between
 from tankppo.game import rules
 from tankppo.game.geometry import angle_of, radar_sees, relative_angle, stop_at_walls
@@ -18,7 +18,7 @@ def push_inside(arena: Arena, tank: Tank) -> bool:
     return moved
 
 
-@kernel
+@inlined_kernel
 def hit_walls(world: World) -> None:
     for tank in world.tanks:
         hit_before, tank.hit_wall = tank.hit_wall, False
@@ -30,7 +30,7 @@ def hit_walls(world: World) -> None:
             tank.state.speed = 0.0
 
 
-@kernel
+@inlined_kernel
 def collide_tanks(world: World) -> None:
     """Find every touching pair first and only then part them, since parting one pair moves its tanks."""
     tanks, events = world.tanks, world.events
@@ -73,7 +73,7 @@ def _part(world: World, first_event: int) -> None:
         event.energy, event.x, event.y = other.state.energy, other.state.x, other.state.y
 
 
-@kernel
+@inlined_kernel
 def scan(world: World, tank: Tank) -> None:
     state, old = tank.state, tank.old
     tank.has_scan = False

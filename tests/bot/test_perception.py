@@ -13,6 +13,7 @@ from tankppo.bot.perception.neighbours.cases import (
     Cases,
     Poll,
     Situation,
+    blur,
     remember,
     take_poll,
 )
@@ -27,6 +28,7 @@ from tankppo.bot.sparring.scripts import draw_habits, run_script
 from tankppo.compiled.jit import kernel
 from tankppo.game import tick as kinds
 from tankppo.game.geometry import relative_angle
+from tankppo.game.quick_trig import decay
 from tankppo.game.tick import Tick
 from tankppo.server_mock.sim.simulator import play_turn, start_round, tell
 
@@ -259,6 +261,21 @@ def test_a_poll_agrees_with_a_plain_search():
     assert total == pytest.approx(votes.sum(), rel=0.01)
     mean_factor = (np.arange(len(poll.votes)) - ZERO_BIN) @ poll.votes / total / BINS_PER_FACTOR
     assert mean_factor == pytest.approx(votes @ factors[nearest] / votes.sum(), abs=0.005)
+
+
+@pytest.mark.parametrize(("radius", "tails"), [(1.0, 0.0), (4.3, 0.0), (5.0, 0.1)])
+def test_a_blur_is_a_sum_of_triangles(radius, tails):
+    poll = Poll.new()
+    poll.votes = np.random.default_rng(0).normal(size=len(poll.votes))
+    blur(poll, radius, tails)
+    apart = abs(np.subtract.outer(*[np.arange(len(poll.votes))] * 2))
+    heights = np.maximum(1 - apart / radius, 0) + tails * np.maximum(1 - apart / (3 * radius), 0)
+    np.testing.assert_allclose(poll.density, heights @ poll.votes, atol=1e-5)
+
+
+def test_the_quick_decay_agrees_with_the_c_library():
+    for x in [*np.linspace(0, 40, 401), 1e6, 1e300]:
+        assert decay(x) == pytest.approx(np.exp(-x), abs=1e-8)
 
 
 def test_feature_sets_have_their_stated_sizes_and_no_two_features_share_a_place():

@@ -10,7 +10,8 @@ from tankppo.bot.perception.waves import bin_factor, factor_at, has_reached, sta
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.game import rules
-from tankppo.game.geometry import Point, length, relative_angle
+from tankppo.game.geometry import Point, length
+from tankppo.game.quick_trig import relative_angle
 
 _TURNS_PER_WAVE = 2
 _WAVES = 48
@@ -35,6 +36,8 @@ class Gunnery(Record):
     confidence: float
     circular_hit_rate: float
     statistical_hit_rate: float
+    wave_count: int  # The nth is at n, modulo their number.
+    first_wave: int  # No earlier one is active.
     waves: Annotated[Table[GunWave], _WAVES]
     coarse_visits: Annotated[Floats, SPEED_SEGMENTS, BINS]
     visits: Annotated[Floats, SPEED_SEGMENTS * _SEGMENTS_PER_SPEED, BINS]
@@ -49,16 +52,17 @@ def forget(gunnery: Gunnery) -> None:
 
 @kernel
 def drop_waves(gunnery: Gunnery) -> None:
-    for index in range(_WAVES):
-        gunnery.waves[index].wave.active = False
+    gunnery.first_wave = gunnery.wave_count = 0
 
 
 @kernel
 def learn(gunnery: Gunnery, scene: Scene) -> None:
     position = scene.enemy.pose.x, scene.enemy.pose.y
-    for index in range(_WAVES):
-        if gunnery.waves[index].wave.active and has_reached(gunnery.waves[index].wave, position, scene.turn):
-            _learn_from_wave(gunnery, gunnery.waves[index], position)
+    for number in range(gunnery.first_wave, gunnery.wave_count):
+        sent = gunnery.waves[number % _WAVES]
+        if sent.wave.active and has_reached(sent.wave, position, scene.turn):
+            _learn_from_wave(gunnery, sent, position)
+        gunnery.first_wave += number == gunnery.first_wave and not sent.wave.active
 
 
 @kernel
@@ -69,7 +73,9 @@ def plan(gunnery: Gunnery, scene: Scene) -> None:
     lead = relative_angle(circular_angle(scene, power, enemy.pose.turn_rate) - enemy.bearing)
     gunnery.circular_factor = lead / escape_angle(scene, power)
     if scene.turn % _TURNS_PER_WAVE == 0:
-        sent = gunnery.waves[scene.turn // _TURNS_PER_WAVE % _WAVES]
+        sent = gunnery.waves[gunnery.wave_count % _WAVES]
+        gunnery.wave_count += 1
+        gunnery.first_wave = max(gunnery.first_wave, gunnery.wave_count - _WAVES)
         start_wave(sent.wave, (scene.me.x, scene.me.y), enemy.pose, enemy.course.orbit, power, scene.turn)
         sent.segment = segment
         sent.circular_factor, sent.statistical_factor = gunnery.circular_factor, gunnery.statistical_factor

@@ -57,7 +57,8 @@ class Aiming(Record):
     hit_rates: Annotated[Floats, PREDICTORS]  # How often each would have hit, over `rated` real shots.
     rated: int
     cool_turns: int
-    wave_count: int
+    wave_count: int  # The nth is at n, modulo their number.
+    first_wave: int  # No earlier one is active.
     waves: Annotated[Table[AimWave], _WAVES]
     poll: Poll
     visits: Cases
@@ -66,7 +67,7 @@ class Aiming(Record):
 
 @kernel
 def forget(aiming: Aiming) -> None:
-    aiming.visits.count = aiming.shots.count = aiming.rated = aiming.wave_count = aiming.cool_turns = 0
+    aiming.visits.count = aiming.shots.count = aiming.rated = aiming.cool_turns = 0
     aiming.poll.bias[:] = 1.0
     aiming.hit_rates[:] = 0.12
 
@@ -74,16 +75,17 @@ def forget(aiming: Aiming) -> None:
 @kernel
 def drop_waves(aiming: Aiming) -> None:
     aiming.factors[:] = aiming.chances[:] = 0.0
-    for index in range(_WAVES):
-        aiming.waves[index].wave.active = False
+    aiming.first_wave = aiming.wave_count = 0
 
 
 @kernel
 def learn(aiming: Aiming, scene: Scene) -> None:
     position = scene.enemy.pose.x, scene.enemy.pose.y
-    for index in range(_WAVES):
-        if aiming.waves[index].wave.active and has_reached(aiming.waves[index].wave, position, scene.turn):
-            _learn(aiming, aiming.waves[index], position)
+    for number in range(aiming.first_wave, aiming.wave_count):
+        sent = aiming.waves[number % _WAVES]
+        if sent.wave.active and has_reached(sent.wave, position, scene.turn):
+            _learn(aiming, sent, position)
+        aiming.first_wave += number == aiming.first_wave and not sent.wave.active
 
 
 @kernel
@@ -95,6 +97,7 @@ def plan(aiming: Aiming, scene: Scene) -> None:
         return
     sent = aiming.waves[aiming.wave_count % _WAVES]
     aiming.wave_count += 1
+    aiming.first_wave = max(aiming.first_wave, aiming.wave_count - _WAVES)
     start_wave(sent.wave, (scene.me.x, scene.me.y), enemy.pose, enemy.course.orbit, scene.loaded_power, scene.turn)
     describe(sent.wave, enemy.pose, enemy.course, (scene.setup.width, scene.setup.height), sent.situation)
     sent.fired = sent.seen = False
@@ -127,8 +130,8 @@ def _ask(
     """The likeliest factor among those to which the gun can turn in time."""
     poll, situation = aiming.poll, sent.situation
     total = take_poll(cases, situation, metric, (situation.span_onwards, situation.span_back), poll)
-    density = poll.distances[:FINE_BINS]
-    blur(poll.votes[:], 1.0 + 1.5 * BINS_PER_FACTOR * half_width(sent.wave, scene.enemy.distance), density)
+    density = poll.density[:]
+    blur(poll, 1.0 + 1.5 * BINS_PER_FACTOR * half_width(sent.wave, scene.enemy.distance), 0.0)
     best, peak = ZERO_BIN, 0.0
     first, last = math.ceil(ZERO_BIN + BINS_PER_FACTOR * reach[0]), int(ZERO_BIN + BINS_PER_FACTOR * reach[1])
     for index in range(max(first, 0), min(last + 1, FINE_BINS)):
@@ -165,16 +168,16 @@ def _learn(aiming: Aiming, arrived: AimWave, position: Point) -> None:
 @kernel
 def note_firing(aiming: Aiming, scene: Scene) -> None:
     """A bullet has appeared, so the wave that was aimed two ticks ago is real."""
-    for index in range(_WAVES):
-        sent = aiming.waves[index]
+    for number in range(aiming.first_wave, aiming.wave_count):
+        sent = aiming.waves[number % _WAVES]
         sent.fired = sent.fired or sent.wave.aimed_turn == scene.turn - 2
 
 
 @kernel
 def note_seen_bullet(aiming: Aiming, scene: Scene, bullet: BulletState, fired_turn: int) -> None:
     """One of our bullets has hit the enemy or its bullet, which tells it where we aimed."""
-    for index in range(_WAVES):
-        sent = aiming.waves[index]
+    for number in range(aiming.first_wave, aiming.wave_count):
+        sent = aiming.waves[number % _WAVES]
         if sent.wave.active and sent.wave.aimed_turn == fired_turn - 2:
             sent.seen = True
             factor = _stretched(sent, guess_factor(sent.wave, bullet.direction))

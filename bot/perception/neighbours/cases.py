@@ -7,6 +7,7 @@ import numpy as np
 
 from tankppo.compiled.jit import kernel, vector_kernel
 from tankppo.compiled.records import Floats, Record, Table
+from tankppo.game.quick_trig import decay
 
 TRAITS = 10
 CASES = 1024
@@ -16,7 +17,9 @@ BINS_PER_FACTOR = 40.0
 ZERO_BIN = 48
 
 _NEIGHBOURS = 32
-_KEY_SCALE = np.float32(256.0)
+_KEY_SCALE = 256.0
+_FAR_KEY = np.int32(2**30)
+_WIDEST_BLUR = FINE_BINS // 2
 
 
 class Situation(Record):
@@ -37,12 +40,17 @@ class Cases(Record):
 
 
 class Poll(Record):
-    """Mostly scratch space. `votes` holds the result of the latest `take_poll`."""
+    """Mostly scratch space. `take_poll` fills in `votes`, and `blur` turns them into `density`."""
 
     bias: Annotated[Floats, TRAITS + 1]  # Factors on every metric's emphases and recency. Sparring bots vary them.
-    distances: Annotated[Floats, CASES]
-    keys: Annotated[Table[np.int32], _NEIGHBOURS]
+    emphases: Annotated[Floats, TRAITS]
+    traits: Annotated[Floats, TRAITS]
+    nearest: Annotated[Table[np.int32], _NEIGHBOURS]  # The least key in each group.
+    closeness: Annotated[Floats, _NEIGHBOURS]
     votes: Annotated[Floats, FINE_BINS]
+    padded_votes: Annotated[Floats, FINE_BINS + 2 * _WIDEST_BLUR]
+    density: Annotated[Floats, FINE_BINS]
+    keys: Annotated[Table[np.int32], CASES]  # A key is a case's distance, with its slot in the low bits.
 
 
 Metric = tuple[tuple[float, ...], float, float]
@@ -67,44 +75,45 @@ def take_poll(cases: Cases, situation: Situation, metric: Metric, spans: tuple[f
     follow each other, which are the most alike, fall in different groups.
     """
     poll.votes[:] = 0.0
-    count = min(cases.count, CASES)
-    _measure(cases, situation, metric, poll.bias[:], poll.distances[:count])
-    _pick_nearest(poll, count)
-    nearest, total = np.int32(2**30), 0.0
-    for group in range(min(count, _NEIGHBOURS)):
-        nearest = min(nearest, poll.keys[group])
-    for group in range(min(count, _NEIGHBOURS)):
-        key = int(poll.keys[group])
-        factor, farther = cases.factors[key % CASES], (key // CASES - int(nearest) // CASES) / _KEY_SCALE
-        vote = cases.weights[key % CASES] * math.exp(-farther / metric[2])
+    _measure(cases, situation, metric, poll, poll.keys)
+    _pick_nearest(poll, min(cases.count, CASES), metric[2])
+    total = 0.0
+    for group in range(min(cases.count, _NEIGHBOURS)):
+        slot = int(poll.nearest[group]) % CASES
+        factor, vote = cases.factors[slot], cases.weights[slot] * poll.closeness[group]
         add_vote(poll.votes[:], factor * (spans[0] if factor > 0.0 else spans[1]), vote)
         total += abs(vote)
     return total
 
 
 @vector_kernel
-def _measure(cases: Cases, situation: Situation, metric: Metric, bias: Floats, distances: Floats) -> None:
-    newest, recency = np.int32(cases.count % CASES + CASES - 1), np.float32(metric[1] * bias[TRAITS])
-    for slot in range(len(distances)):
-        distances[slot] = recency * np.sqrt(np.float32(np.int32(newest - np.int32(slot)) & np.int32(CASES - 1)))
+def _measure(cases: Cases, situation: Situation, metric: Metric, poll: Poll, keys: Table[np.int32]) -> None:
+    """Whole rows of groups are measured, to leave no slow remainder. The loop vectorises only with `keys` apart."""
     for trait in range(TRAITS):
-        emphasis, value = np.float32(metric[0][trait] * bias[trait] / 255.0), np.float32(situation.traits[trait])
-        for slot in range(len(distances) if emphasis > 0.0 else 0):
-            distances[slot] += emphasis * abs(np.float32(cases.traits[trait, slot]) - value)
+        poll.emphases[trait] = _KEY_SCALE / 255.0 * metric[0][trait] * poll.bias[trait]
+        poll.traits[trait] = situation.traits[trait]
+    newest, recency = np.int32(cases.count - 1), np.float32(_KEY_SCALE * metric[1] * poll.bias[TRAITS])
+    for slot in range(min(cases.count + -cases.count % _NEIGHBOURS, CASES)):
+        distance = recency * np.sqrt(np.float32(np.int32(newest - np.int32(slot)) & np.int32(CASES - 1)))
+        for trait in range(TRAITS):
+            distance += poll.emphases[trait] * abs(np.float32(cases.traits[trait, slot]) - poll.traits[trait])
+        keys[slot] = np.int32(np.int32(distance) * CASES + slot)
 
 
 @vector_kernel
-def _pick_nearest(poll: Poll, count: int) -> None:
-    """A key is a distance with its slot in the low bits."""
-    for slot in range(count, count + -count % _NEIGHBOURS):
-        poll.distances[slot] = 1000.0
+def _pick_nearest(poll: Poll, count: int, falloff: float) -> None:
+    end = count + -count % _NEIGHBOURS
+    for slot in range(count, end):
+        poll.keys[slot] = _FAR_KEY
+    for slot in range(end - _NEIGHBOURS):  # The last row ends up with the least key of each group.
+        poll.keys[slot + _NEIGHBOURS] = min(poll.keys[slot + _NEIGHBOURS], poll.keys[slot])
+    least, last_row = _FAR_KEY, max(end - _NEIGHBOURS, 0)
     for group in range(_NEIGHBOURS):
-        poll.keys[group] = np.int32(2**30)
-    for first in range(0, count, _NEIGHBOURS):
-        distances = poll.distances[first:]
-        for group in range(_NEIGHBOURS):
-            key = np.int32(np.int32(distances[group] * _KEY_SCALE) * CASES + first + group)
-            poll.keys[group] = min(poll.keys[group], key)
+        poll.nearest[group] = poll.keys[last_row + group]
+        least = min(least, poll.nearest[group])
+    for group in range(_NEIGHBOURS):
+        farther = np.int32(poll.nearest[group] // CASES - least // CASES)
+        poll.closeness[group] = decay(float(farther) / (_KEY_SCALE * falloff))
 
 
 @kernel
@@ -118,13 +127,16 @@ def add_vote(bins: Floats, factor: float, vote: float) -> None:
 
 
 @vector_kernel
-def blur(votes: Floats, radius: float, out: Floats) -> None:
-    """Spread each vote over a triangle of height 1 that reaches `radius` bins to either side."""
-    for index in range(FINE_BINS):
-        out[index] = votes[index]
-    for shift in range(1, min(math.ceil(radius), FINE_BINS // 2)):
-        height, higher, out_higher = np.float32(1.0 - shift / radius), votes[shift:], out[shift:]
-        for index in range(FINE_BINS - shift):
-            out[index] += height * higher[index]
-        for index in range(FINE_BINS - shift):
-            out_higher[index] += height * votes[index]
+def blur(poll: Poll, radius: float, tails: float) -> None:
+    """Spread each vote over a triangle of height 1 that reaches `radius` bins to either side.
+
+    A second triangle, of height `tails`, is three times as wide.
+    """
+    for at in range(FINE_BINS):
+        poll.padded_votes[_WIDEST_BLUR + at] = poll.votes[at]
+        poll.density[at] = np.float32(1.0 + tails) * poll.votes[at]
+    for shift in range(1, min(math.ceil(3.0 * radius if tails else radius), _WIDEST_BLUR)):
+        height = np.float32(max(1.0 - shift / radius, 0.0) + tails * (1.0 - shift / (3.0 * radius)))
+        lower, higher = poll.padded_votes[_WIDEST_BLUR - shift :], poll.padded_votes[_WIDEST_BLUR + shift :]
+        for at in range(FINE_BINS):
+            poll.density[at] += height * (lower[at] + higher[at])

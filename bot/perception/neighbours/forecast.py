@@ -5,7 +5,9 @@ expected it there, and a miss speaks against those that expected a hit.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
+
+import numpy as np
 
 from tankppo.bot.perception.neighbours.cases import (
     BINS_PER_FACTOR,
@@ -23,7 +25,7 @@ from tankppo.bot.perception.neighbours.cases import (
 from tankppo.bot.perception.neighbours.situations import describe
 from tankppo.bot.perception.scene import BINS, ENEMY_WAVES, SHOTS, SIMPLE_GUNS, Scene, Shot
 from tankppo.bot.perception.waves import bin_factor, factor_at, front, half_width
-from tankppo.compiled.jit import kernel, vector_kernel
+from tankppo.compiled.jit import inlined_kernel, kernel, vector_kernel
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.game import rules
 from tankppo.game.geometry import length
@@ -31,6 +33,7 @@ from tankppo.game.quick_trig import unit
 
 # The simple guns come first.
 RANDOM, HITS, RECENT_HITS, VISITS, RECENT_VISITS = range(SIMPLE_GUNS, EXPERTS := SIMPLE_GUNS + 5)
+ZERO_POSITION = ZERO_BIN + 0.5  # Bin i covers positions from i to i + 1.
 _FIRST_TRUST = (0.2, 0.08, 0.08, 0.15, 0.2, 0.15, 0.07, 0.07)
 
 _HITS: Metric = ((3.0, 4.0, 1.0, 1.5, 1.5, 1.5, 3.0, 1.5, 1.0, 1.0), 0.05, 0.8)
@@ -39,7 +42,7 @@ _VISITS: Metric = ((3.0, 4.0, 2.0, 1.5, 2.0, 2.0, 4.0, 2.0, 2.0, 2.0), 0.01, 1.0
 _RECENT_VISITS: Metric = ((3.0, 4.0, 1.0, 1.0, 1.0, 1.0, 3.0, 1.5, 1.0, 1.0), 0.15, 1.0)
 _SIMPLE_BLUR = 3.0  # Bins.
 _LEARNED_BLUR = 5.0
-_TAILS = 0.25  # The height of a second triangle, three times as wide, so that further from a guess is safer.
+_TAILS = 0.25 / 3.0  # So that further from a guess is safer.
 _TRUST_RATE = 0.06
 _LEAST_TRUST = 0.002
 
@@ -87,8 +90,8 @@ def note_wave(forecasts: Forecasts, scene: Scene, index: int) -> None:
     onwards, back = min(situation.span_onwards, 1.0), min(situation.span_back, 1.0)
     for at in range(FINE_BINS):
         factor = (at - ZERO_BIN) / BINS_PER_FACTOR
-        forecast.experts[RANDOM, at] = rules.clamp(0.5 + 5.0 * min(onwards - factor, 0.85 * back + factor), 0.05, 1.0)
-    _scale_to_one(forecast.experts[RANDOM])
+        poll.density[at] = rules.clamp(0.5 + 5.0 * min(onwards - factor, 0.85 * back + factor), 0.05, 1.0)
+    _scale_to_one(poll.density[:], forecast.experts[RANDOM])
     for gun in range(SIMPLE_GUNS):
         poll.votes[:] = 0.0
         add_vote(poll.votes[:], incoming.guesses[gun], 1.0)
@@ -121,27 +124,23 @@ def _consult(forecasts: Forecasts, cases: Cases, metric: Metric, forecast: Forec
     _spread(forecasts.poll, _LEARNED_BLUR, density)
     if expert >= VISITS:  # A gun fires at the peak of our visits, not at a sample of them.
         for at in range(FINE_BINS):
-            density[at] *= density[at] * density[at]
-        _scale_to_one(density)
+            forecasts.poll.density[at] = density[at] * density[at] * density[at]
+        _scale_to_one(forecasts.poll.density[:], density)
 
 
 @kernel
 def _spread(poll: Poll, radius: float, density: Floats) -> None:
-    votes, tails = poll.votes[:], poll.distances[:FINE_BINS]
-    blur(votes, radius, density)
-    blur(votes, 3.0 * radius, tails)
-    for at in range(FINE_BINS):
-        density[at] += _TAILS / 3.0 * tails[at]
-    _scale_to_one(density)
+    blur(poll, radius, _TAILS)
+    _scale_to_one(poll.density[:], density)
 
 
 @vector_kernel
-def _scale_to_one(density: Floats) -> None:
-    total = 1e-12
+def _scale_to_one(density: Floats, out: Floats) -> None:
+    total = np.float32(1e-12)
     for at in range(FINE_BINS):
         total += density[at]
     for at in range(FINE_BINS):
-        density[at] = density[at] / total + 1e-9  # Never subnormal, which would be slow.
+        out[at] = density[at] / total + np.float32(1e-9)  # Never subnormal, which would be slow.
 
 
 @vector_kernel
@@ -149,8 +148,9 @@ def _mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
     forecast, density = forecasts.waves[index], forecasts.poll.votes[:]
     density[:] = 0.0
     for expert in range(EXPERTS):
+        trust = forecasts.trust[expert]
         for at in range(FINE_BINS):
-            density[at] += forecasts.trust[expert] * forecast.experts[expert, at]
+            density[at] += trust * forecast.experts[expert, at]
     total, peak = 0.0, 1e-9
     for at in range(FINE_BINS):
         forecast.below[at] = total
@@ -159,27 +159,26 @@ def _mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
     forecast.below[FINE_BINS] = total
     if not scene.needs.histograms:  # Then only the drawing reads these.
         for at in range(BINS):
-            scene.enemy_waves[index].danger[at] = density[int(ZERO_BIN + 0.5 + BINS_PER_FACTOR * bin_factor(at))] / peak
+            scene.enemy_waves[index].danger[at] = density[int(ZERO_POSITION + BINS_PER_FACTOR * bin_factor(at))] / peak
 
 
 @kernel
 def _position(factor: float) -> float:
-    """Bin i covers positions from i to i + 1."""
-    position = ZERO_BIN + 0.5 + BINS_PER_FACTOR * factor
+    position = ZERO_POSITION + BINS_PER_FACTOR * factor
     return min(position, FINE_BINS - 0.001) if position > 0.0 else 0.0
 
 
-@kernel
-def _below(forecast: Forecast, factor: float) -> float:
-    position = _position(factor)
-    at = int(position)
-    return float(forecast.below[at] + (position - at) * (forecast.below[at + 1] - forecast.below[at]))
+@vector_kernel
+def _below(forecast: Forecast, position: Any) -> Any:
+    position = min(np.float32(FINE_BINS - 0.001), max(np.float32(0.0), position))
+    at = np.uint8(np.int32(position))  # Unsigned, since numba would test a signed index for being negative.
+    return forecast.below[at] + (position - np.floor(position)) * (forecast.below[at + 1] - forecast.below[at])
 
 
-@kernel
-def chance_between(forecast: Forecast, low: float, high: float) -> float:
-    """That the bullet lies between two guess factors and has not been shot down."""
-    return _below(forecast, high) - _below(forecast, low)
+@inlined_kernel
+def chance_within(forecast: Forecast, position: float, width: float) -> float:
+    """That the bullet lies within `width` bins of `position` and has not been shot down."""
+    return float(_below(forecast, np.float32(position + width)) - _below(forecast, np.float32(position - width)))
 
 
 @kernel
@@ -227,12 +226,12 @@ def note_passing(forecasts: Forecasts, scene: Scene, index: int) -> None:
         _rule_out(forecast, factor - width, factor + width)
 
 
-@kernel
+@vector_kernel
 def note_miss(forecasts: Forecasts, index: int) -> None:
     """The wave has gone by, so its bullet was neither where the bot stood nor in a shadow."""
     forecast, likelihoods = forecasts.waves[index], forecasts.poll.votes[:]
     for expert in range(EXPERTS):
-        likelihood = 0.0
+        likelihood = np.float32(0.0)
         for at in range(FINE_BINS):
             likelihood += forecast.experts[expert, at] * forecast.unshadowed[at]
         likelihoods[expert] = likelihood

@@ -9,10 +9,12 @@ import math
 from typing import Annotated
 
 import numpy as np
+from numpy import float32 as f32
 
-from tankppo.bot.perception.neighbours.forecast import Forecast, Forecasts, chance_between
+from tankppo.bot.perception.neighbours.cases import BINS_PER_FACTOR
+from tankppo.bot.perception.neighbours.forecast import ZERO_POSITION, Forecast, Forecasts, chance_within
 from tankppo.bot.perception.scene import SIGHTINGS, Scene, Wave
-from tankppo.bot.perception.waves import distance_covered, front, half_width
+from tankppo.bot.perception.waves import distance_covered, front
 from tankppo.compiled.jit import inlined_kernel, kernel, vector_kernel
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.controller.orbit import orbit_heading
@@ -26,7 +28,9 @@ ROUTE_STEPS = 40
 
 _STEP = rules.MAX_SPEED
 _HERE = ROUTE_STEPS  # The tank's own place. Onwards is up from here.
-_RUNNING_WIDTH = 1.25  # A moving tank sweeps more of a wave than one that stands.
+_PLACES = 96  # More than a route has, so that loops over all of them are whole vectors.
+_RADIUS = f32(rules.TANK_RADIUS)
+_RUNNING_WIDTH = f32(1.25)  # A moving tank sweeps more of a wave than one that stands.
 _SECOND_WAVE_WEIGHT = 0.8
 _NEARNESS_COST = 50.0  # Over the distance to the enemy: the chance of a hit from waves yet to come.
 _OTHERS_COST = 100.0
@@ -44,16 +48,39 @@ class Option(Record):
     distance: float  # From there to the enemy.
 
 
+class Trace(Record):
+    """The tank as it would drive one half of the route."""
+
+    steps: int
+    speed: float  # At the start, and negative if it has to reverse.
+    x: float
+    y: float
+    dx: float  # Its heading.
+    dy: float
+    wanted_x: float
+    wanted_y: float
+
+
+class Meeting(Record):
+    """How one wave would meet the tank at each place."""
+
+    position: Annotated[Floats, _PLACES]  # Among the forecast's bins.
+    width: Annotated[Floats, _PLACES]  # Of half the tank, in bins.
+    turns: Annotated[Floats, _PLACES]  # The moves left before the wave is there.
+
+
 class Routes(Record):
     options: Annotated[Table[Option], OPTIONS]
     safest: int
     lean: float  # Degrees towards the enemy by which the latest orbits have been bent, on average.
     least_later: float
     ends: Annotated[Table[int], 2]  # The first and last places that have been traced.
-    x: Annotated[Floats, 2 * ROUTE_STEPS + 1]
-    y: Annotated[Floats, 2 * ROUTE_STEPS + 1]
-    later: Annotated[Floats, 2 * ROUTE_STEPS + 1]
-    later_turns: Annotated[Floats, 2 * ROUTE_STEPS + 1]
+    traces: Annotated[Table[Trace], 2]
+    x: Annotated[Floats, _PLACES]
+    y: Annotated[Floats, _PLACES]
+    later: Annotated[Floats, _PLACES]
+    first: Meeting
+    second: Meeting
 
 
 @kernel
@@ -67,20 +94,23 @@ def choose(routes: Routes, move: int, lean: float) -> float:
 def plan(routes: Routes, forecasts: Forecasts, scene: Scene) -> None:
     first, second = scene.threats[0], scene.threats[1]
     horizon = first.turns_left if first.present else _TURNS_WITHOUT_WAVE[0]
-    horizon = second.turns_left if second.present else horizon + _TURNS_WITHOUT_WAVE[1]
-    speeds = _trace(routes, scene, -1, horizon), _trace(routes, scene, 1, horizon)
+    _trace(routes, scene, second.turns_left if second.present else horizon + _TURNS_WITHOUT_WAVE[1])
     _rate_later(routes, forecasts, scene)
     if scene.me.enemy_count > 1:
         _shun_the_others(routes, scene)
-    routes.least_later = math.inf
-    for place in range(routes.ends[0], routes.ends[1] + 1):
-        routes.least_later = min(routes.least_later, routes.later[place])
+    routes.least_later = _least_later(routes, routes.ends[0], routes.ends[1])
+
+    meeting, forecast = routes.first, forecasts.waves[first.index]
+    if first.present:
+        _meet(routes, scene.enemy_waves[first.index].wave, forecast, scene.turn, meeting)
+    else:
+        meeting.position[:], meeting.width[:], meeting.turns[:] = 0.0, 0.0, _TURNS_WITHOUT_WAVE[0]
     for option in range(OPTIONS):
         routes.options[option].cost = math.inf
-    risk, _, turns = _meet(forecasts, scene, (scene.me.x, scene.me.y))
-    _consider(routes, scene, STOP, 0.0, 0.0, risk, turns)
-    _explore(routes, forecasts, scene, -1, speeds[0], turns)
-    _explore(routes, forecasts, scene, 1, speeds[1], turns)
+    risk = chance_within(forecast, meeting.position[_HERE], meeting.width[_HERE])
+    _consider(routes, scene, STOP, 0.0, 0.0, risk, float(meeting.turns[_HERE]))
+    for half in range(2):
+        _explore(routes, forecast, scene, half)
     routes.safest = STOP
     for option in (ONWARDS, BACK):
         if routes.options[option].cost < routes.options[routes.safest].cost:
@@ -88,74 +118,84 @@ def plan(routes: Routes, forecasts: Forecasts, scene: Scene) -> None:
 
 
 @vector_kernel
-def _trace(routes: Routes, scene: Scene, side: int, horizon: float) -> float:
-    """Lay out one half of the route. Returns the tank's speed along it, which is negative if it has to reverse."""
+def _trace(routes: Routes, scene: Scene, horizon: float) -> None:
+    """Lay out the route. Each step waits for the one before, so the processor is given both halves at once."""
     pose, enemy, size = scene.now.pose, scene.enemy, (scene.setup.width, scene.setup.height)
-    way, lean, x, y = side * scene.now.course.orbit, unit(routes.lean), pose.x, pose.y
-    wanted = orbit_heading((x, y), (enemy.towards_x, enemy.towards_y), way, lean, size)
-    gear = 1.0 if wanted[0] * pose.heading_x + wanted[1] * pose.heading_y >= 0.0 else -1.0
-    dx, dy, start = gear * pose.heading_x, gear * pose.heading_y, max(gear * pose.speed, 0.0)
-    steps = min(int(distance_covered(start, horizon + 2.0) / _STEP) + 1, ROUTE_STEPS)
-    routes.x[_HERE], routes.y[_HERE] = x, y
-    for step in range(1, steps + 1):
-        speed, limit = rules.MAX_SPEED, math.radians(rules.max_turn_rate(rules.MAX_SPEED))
-        if start * start + _STEP * (2 * step - 1) < speed * speed:
-            speed = math.sqrt(start * start + _STEP * (2 * step - 1))
-            limit = math.radians(rules.max_turn_rate(speed)) * _STEP / speed
-        sin = rules.clamp(dx * wanted[1] - dy * wanted[0], -limit, limit)
-        cos = 1.0 - sin * sin * (0.5 + 0.125 * sin * sin)
-        turned = dx * cos - dy * sin, dx * sin + dy * cos
-        lag = speed / _STEP  # A tank moves and then turns, so at full speed a whole step is on the old heading.
-        step_x, step_y = lag * dx + (1.0 - lag) * turned[0], lag * dy + (1.0 - lag) * turned[1]
-        x, y = keep_inside((x + _STEP * step_x, y + _STEP * step_y), size, rules.TANK_RADIUS)
-        routes.x[_HERE + side * step], routes.y[_HERE + side * step] = x, y
-        dx, dy = turned
-        if step % _STEPS_PER_HEADING == 0:
-            scale = 1.0 / max(length(enemy.pose.x - x, enemy.pose.y - y), 1.0)
-            wanted = orbit_heading((x, y), ((enemy.pose.x - x) * scale, (enemy.pose.y - y) * scale), way, lean, size)
-    routes.ends[(side + 1) // 2] = _HERE + side * steps
-    return gear * pose.speed
+    lean, orbit, target = unit(routes.lean), scene.now.course.orbit, (enemy.pose.x, enemy.pose.y)
+    routes.x[_HERE], routes.y[_HERE] = pose.x, pose.y
+    for half in range(2):
+        trace, side = routes.traces[half], 2 * half - 1
+        wanted = orbit_heading((pose.x, pose.y), (enemy.towards_x, enemy.towards_y), side * orbit, lean, size)
+        gear = 1.0 if wanted[0] * pose.heading_x + wanted[1] * pose.heading_y >= 0.0 else -1.0
+        trace.x, trace.y, trace.dx, trace.dy = pose.x, pose.y, gear * pose.heading_x, gear * pose.heading_y
+        trace.speed, (trace.wanted_x, trace.wanted_y) = gear * pose.speed, wanted
+        trace.steps = min(int(distance_covered(max(trace.speed, 0.0), horizon + 2.0) / _STEP) + 1, ROUTE_STEPS)
+        routes.ends[half] = _HERE + side * trace.steps
+    for step in range(1, min(max(routes.traces[0].steps, routes.traces[1].steps), ROUTE_STEPS) + 1):
+        for half in range(2):
+            trace, side = routes.traces[half], 2 * half - 1
+            x, y = _take_step(trace, step, size)
+            routes.x[_HERE + side * step], routes.y[_HERE + side * step] = x, y
+            if step % _STEPS_PER_HEADING == 0:
+                scale = 1.0 / max(length(target[0] - x, target[1] - y), 1.0)
+                towards = (target[0] - x) * scale, (target[1] - y) * scale
+                trace.wanted_x, trace.wanted_y = orbit_heading((x, y), towards, side * orbit, lean, size)
 
 
 @inlined_kernel
-def _seen_from(wave: Wave, forecast: Forecast, point: Point, turn: int) -> tuple[float, float, float]:
-    """A tank's guess factor at `point`, its half width, and the moves left before the wave is there."""
-    dx, dy = point[0] - wave.x, point[1] - wave.y
-    along, across = dx * forecast.heading_x + dy * forecast.heading_y, dy * forecast.heading_x - dx * forecast.heading_y
-    distance = length(dx, dy)
-    radians = 3.0 * across / (2.0 * distance + along + 1e-9)  # Cusanus's formula: within 0.3% up to 45 degrees.
-    turns = max(np.ceil((distance - front(wave, turn)) / wave.speed), 1.0)
-    return radians * (math.degrees(1.0) / wave.escape_angle), half_width(wave, distance), turns
+def _take_step(trace: Trace, step: int, size: Point) -> Point:
+    dx, dy, limit = trace.dx, trace.dy, math.radians(rules.max_turn_rate(rules.MAX_SPEED))
+    speed, squared_speed = rules.MAX_SPEED, _STEP * (2 * step - 1)
+    if squared_speed < speed * speed:
+        speed = min(math.sqrt(squared_speed + max(trace.speed, 0.0) ** 2), speed)
+        limit = math.radians(rules.max_turn_rate(speed)) * _STEP / speed
+    sin = min(limit, max(-limit, dx * trace.wanted_y - dy * trace.wanted_x))
+    cos = 1.0 - sin * sin * (0.5 + 0.125 * sin * sin)
+    trace.dx, trace.dy = dx * cos - dy * sin, dx * sin + dy * cos
+    x, y = trace.x + speed * dx, trace.y + speed * dy
+    if speed < _STEP:  # A tank moves and then turns, so only a slow one takes part of a step on its new heading.
+        x, y = x + (_STEP - speed) * trace.dx, y + (_STEP - speed) * trace.dy
+    trace.x, trace.y = keep_inside((x, y), size, rules.TANK_RADIUS)
+    return trace.x, trace.y
 
 
 @vector_kernel
-def _meet(forecasts: Forecasts, scene: Scene, point: Point) -> tuple[float, float, float]:
-    """The first wave's chance of a hit at `point` when standing and when running, and the moves left before it."""
-    threat = scene.threats[0]
-    if not threat.present:
-        return 0.0, 0.0, _TURNS_WITHOUT_WAVE[0]
-    forecast = forecasts.waves[threat.index]
-    factor, width, turns = _seen_from(scene.enemy_waves[threat.index].wave, forecast, point, scene.turn)
-    standing = chance_between(forecast, factor - width, factor + width)
-    return standing, chance_between(forecast, factor - _RUNNING_WIDTH * width, factor + _RUNNING_WIDTH * width), turns
+def _meet(routes: Routes, wave: Wave, forecast: Forecast, turn: int, meeting: Meeting) -> None:
+    """In single precision, which is fine enough and doubles the width of a vector."""
+    x, y, cos, sin = f32(wave.x), f32(wave.y), f32(forecast.heading_x), f32(forecast.heading_y)
+    reached, speed = f32(front(wave, turn)), f32(wave.speed)
+    bins_per_radian = f32(BINS_PER_FACTOR * math.degrees(1.0) / wave.escape_angle)
+    for place in range(_PLACES):
+        dx, dy = routes.x[place] - x, routes.y[place] - y
+        distance = np.sqrt(dx * dx + dy * dy)
+        # Cusanus's formula: within 0.3% up to 45 degrees.
+        radians = f32(3.0) * (dy * cos - dx * sin) / (distance + distance + dx * cos + dy * sin + f32(1e-9))
+        meeting.position[place] = f32(ZERO_POSITION) + bins_per_radian * radians
+        meeting.width[place] = abs(bins_per_radian) * _RADIUS / max(distance, _RADIUS)
+        meeting.turns[place] = max(f32(1.0), np.ceil((distance - reached) / speed))
 
 
 @vector_kernel
+def _add_nearness(routes: Routes, point: Point, cost: float) -> None:
+    for place in range(_PLACES):
+        dx, dy = routes.x[place] - f32(point[0]), routes.y[place] - f32(point[1])
+        routes.later[place] += f32(cost) / max(np.sqrt(dx * dx + dy * dy), _RADIUS)
+
+
+@kernel
 def _rate_later(routes: Routes, forecasts: Forecasts, scene: Scene) -> None:
     """The cost of being at each place when the second wave comes, in units of a hit from the first."""
-    first, second, enemy = scene.threats[0], scene.threats[1], scene.enemy.pose
-    low, high = routes.ends[0], routes.ends[1] + 1
-    xs, ys, later, turns = routes.x[low:high], routes.y[low:], routes.later[low:], routes.later_turns[low:]
-    for place in range(len(xs)):
-        later[place] = _NEARNESS_COST / max(length(enemy.x - xs[place], enemy.y - ys[place]), rules.TANK_RADIUS)
+    first, second = scene.threats[0], scene.threats[1]
+    routes.later[:] = 0.0
+    _add_nearness(routes, (scene.enemy.pose.x, scene.enemy.pose.y), _NEARNESS_COST)
     if not second.present:
         return
     weight = _SECOND_WAVE_WEIGHT * rules.bullet_damage(second.power) / rules.bullet_damage(first.power)
-    wave, forecast = scene.enemy_waves[second.index].wave, forecasts.waves[second.index]
-    for place in range(len(xs)):
-        factor, width, turns[place] = _seen_from(wave, forecast, (xs[place], ys[place]), scene.turn)
-        width *= (1.0 + _RUNNING_WIDTH) / 2.0
-        later[place] += weight * chance_between(forecast, factor - width, factor + width)
+    meeting, forecast = routes.second, forecasts.waves[second.index]
+    _meet(routes, scene.enemy_waves[second.index].wave, forecast, scene.turn, meeting)
+    for place in range(max(routes.ends[0], 0), routes.ends[1] + 1):
+        width = meeting.width[place] * f32((1.0 + _RUNNING_WIDTH) / 2.0)
+        routes.later[place] += f32(weight) * f32(chance_within(forecast, meeting.position[place], width))
 
 
 @kernel
@@ -164,40 +204,46 @@ def _shun_the_others(routes: Routes, scene: Scene) -> None:
     for index in range(SIGHTINGS):
         other = scene.sightings[index]
         if other.turn > max(scene.turn - SWEEP_EVERY_TURNS - SWEEP_TURNS, 0) and other.id != scene.enemy.id:
-            for place in range(routes.ends[0], routes.ends[1] + 1):
-                distance = length(other.x - routes.x[place], other.y - routes.y[place])
-                routes.later[place] += _OTHERS_COST / max(distance, rules.TANK_RADIUS)
+            _add_nearness(routes, (other.x, other.y), _OTHERS_COST)
+
+
+@vector_kernel
+def _least_later(routes: Routes, first: int, last: int) -> float:
+    """Positive floats are in the order of their bits, and only a minimum of integers vectorises."""
+    least = f32(math.inf).view(np.int32)
+    for place in range(_PLACES):
+        bits = f32(routes.later[place]).view(np.int32)
+        within = np.uint32(np.int32(place) - np.int32(first)) <= np.uint32(last - first)
+        least = min(least, bits if within else np.int32(2**31 - 1))
+    return float(np.int32(least).view(f32))
 
 
 @kernel
-def _explore(routes: Routes, forecasts: Forecasts, scene: Scene, side: int, speed: float, turns: float) -> None:
+def _explore(routes: Routes, forecast: Forecast, scene: Scene, half: int) -> None:
     """Every way of meeting the first wave on one half of the route."""
-    option = ONWARDS if side > 0 else BACK
-    start, delay = max(speed, 0.0), 1.0 if speed < -1.0 else 0.0
-    for step in range(1, abs(routes.ends[(side + 1) // 2] - _HERE) + 1):
-        travel = _STEP * step
-        standing, running, turns_there = _meet(forecasts, scene, _point_at(routes, side * travel))
-        if travel > distance_covered(start, turns_there - delay):
+    trace, meeting, side = routes.traces[half], routes.first, 2 * half - 1
+    start, delay, turns = max(trace.speed, 0.0), 1.0 if trace.speed < -1.0 else 0.0, float(meeting.turns[_HERE])
+    for step in range(1, trace.steps + 1):
+        place, travel = _HERE + side * step, _STEP * step
+        if travel > distance_covered(start, meeting.turns[place] - delay):
             break
-        turns = turns_there
+        position, width, turns = meeting.position[place], meeting.width[place], float(meeting.turns[place])
         if travel <= distance_covered(start, turns - delay - 1.0):
-            _consider(routes, scene, option, side * travel, 0.0, standing, turns)
+            _consider(routes, scene, STOP + side, side * travel, 0.0, chance_within(forecast, position, width), turns)
         if travel <= distance_covered(0.0, turns - 1.0):
-            _consider(
-                routes, scene, STOP, side * travel, side * min(math.sqrt(2.0 * travel), rules.MAX_SPEED), running, turns
-            )
-    travel = side * distance_covered(start, turns - delay)
-    running = _meet(forecasts, scene, _point_at(routes, travel))[1]
-    _consider(routes, scene, option, travel, side * min(start + turns - delay, rules.MAX_SPEED), running, turns)
+            speed = side * min(math.sqrt(2.0 * travel), rules.MAX_SPEED)
+            risk = chance_within(forecast, position, _RUNNING_WIDTH * width)
+            _consider(routes, scene, STOP, side * travel, speed, risk, turns)
+    travel, speed = side * distance_covered(start, turns - delay), side * min(start + turns - delay, rules.MAX_SPEED)
+    end = rules.clamp(_HERE + travel / _STEP, float(routes.ends[0]), routes.ends[1] - 1e-6)
+    risk = chance_within(forecast, _at(meeting.position[:], end), float(_RUNNING_WIDTH) * _at(meeting.width[:], end))
+    _consider(routes, scene, STOP + side, travel, speed, risk, turns)
 
 
 @kernel
-def _point_at(routes: Routes, travel: float) -> Point:
-    position = rules.clamp(_HERE + travel / _STEP, float(routes.ends[0]), routes.ends[1] - 1e-6)
-    place = int(position)
-    part = position - place
-    x, y = float(routes.x[place]), float(routes.y[place])
-    return x + part * (routes.x[place + 1] - x), y + part * (routes.y[place + 1] - y)
+def _at(values: Floats, place: float) -> float:
+    whole = int(place)
+    return float(values[whole] + (place - whole) * (values[whole + 1] - values[whole]))
 
 
 @vector_kernel
@@ -210,12 +256,11 @@ def _consider(
         return
     position = rules.clamp(_HERE + travel / _STEP, float(routes.ends[0]), float(routes.ends[1]))
     nearest = int(position + 0.5)
-    left = max(routes.later_turns[nearest] - turns, 0.0) if scene.threats[1].present else _TURNS_WITHOUT_WAVE[1]
+    left = max(routes.second.turns[nearest] - turns, 0.0) if scene.threats[1].present else _TURNS_WITHOUT_WAVE[1]
     down = distance_covered(max(-speed, 0.0), max(left - (speed > 1.0), 0.0)) / _STEP
     up = distance_covered(max(speed, 0.0), max(left - (speed < -1.0), 0.0)) / _STEP
-    later = routes.later[nearest]
-    for place in range(max(math.ceil(position - down), routes.ends[0]), min(int(position + up), routes.ends[1]) + 1):
-        later = min(later, routes.later[place])
-    if risk + later < best.cost:
+    first, last = max(math.ceil(position - down), routes.ends[0]), min(int(position + up), routes.ends[1])
+    cost = risk + _least_later(routes, min(first, nearest), max(last, nearest))
+    if cost < best.cost:
         x, y = routes.x[nearest] - scene.enemy.pose.x, routes.y[nearest] - scene.enemy.pose.y
-        best.cost, best.risk, best.travel, best.distance = risk + later, risk, travel, length(x, y)
+        best.cost, best.risk, best.travel, best.distance = cost, risk, travel, length(x, y)
