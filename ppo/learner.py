@@ -63,10 +63,11 @@ class Learner:
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
         rate, rng = self._learning_rate(), np.random.default_rng([progress.seed, model.updates])
         with np.errstate(all="ignore"):
-            (estimates, explained_variance), order = self._pool.both(
+            estimated, order = self._pool.both(
                 lambda: self._estimate(model, progress, rollout),
                 lambda: np.array([rng.permutation(taken) for _ in range(self._config.epochs)]),
             )
+            estimates, explained_variance = estimated
             self._pack(model, rollout, estimates)
             mean = self._epochs.run(model, self._batch, rate, order)
         if not (model.is_finite() and all(map(math.isfinite, mean.values()))):
