@@ -1,6 +1,5 @@
 """What commands print. News goes to standard output, or to standard error when that is kept for JSON."""
 
-import contextlib
 import gc
 import io
 import json
@@ -8,7 +7,7 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from tankppo.errors import printable
 
@@ -23,29 +22,21 @@ def warn(text: str) -> None:
     print(f"tankppo: {_safe(text)}", file=sys.stderr, flush=True)
 
 
-@contextlib.contextmanager
-def _even_on_a_full_disk() -> Iterator[None]:
-    """A log that cannot be written must not stop a bot or a run. A reader that has left should."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError:
-        pass
-
-
 class _Handler(logging.Handler):
     def __init__(self, to_stderr: tuple[str, ...]) -> None:
         super().__init__()
         self._to_stderr = to_stderr
 
-    @_even_on_a_full_disk()
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            warn(f"warning: {record.getMessage()}")
-        else:
-            stream = sys.stderr if record.name.startswith(self._to_stderr) else sys.stdout
-            print(_safe(record.getMessage()), file=stream, flush=True)
+        try:
+            if record.levelno >= logging.WARNING:
+                warn(f"warning: {record.getMessage()}")
+            else:
+                stream = sys.stderr if record.name.startswith(self._to_stderr) else sys.stdout
+                print(_safe(record.getMessage()), file=stream, flush=True)
+        except OSError as error:  # A full disk must not stop a bot or a run. A reader that has left should.
+            if isinstance(error, BrokenPipeError):
+                raise
 
 
 def start_logging(json_only: bool, repeatable: bool = False) -> None:

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tankppo.cli.output import log
+from tankppo.match.scores import Tally
 from tankppo.training.runs.run import Run
 from tankppo.training.runs.trainer import Iteration
 
@@ -54,12 +55,8 @@ class RecentProgress:
 
     def shares(self) -> dict[str, float | None]:
         """Of the score, by opponent; None until a round has ended."""
-        shares = {}
-        for name in self._iterations[-1].results:
-            ours = sum(iteration.results[name].score for iteration in self._iterations)
-            theirs = sum(iteration.results[name].opponent_score for iteration in self._iterations)
-            shares[name] = ours / (ours + theirs) if ours + theirs else None
-        return shares
+        names = self._iterations[-1].results
+        return {name: sum((each.results[name] for each in self._iterations), Tally()).share for name in names}
 
     def line(self) -> str:
         shares = " ".join(f"{name} {_percent(share)}" for name, share in self.shares().items())

@@ -96,8 +96,7 @@ async def _play(referee: Referee, plan: Plan, entrants: Sequence[Entrant], board
     referee.wants_drawings = lambda bot: plan.drawings and bot.session_id in ours
     hang_turns = max(HANG_TURNS, math.ceil(_HANG_SECONDS * 1e6 / plan.setup.turn_timeout))
     monitor = FailureMonitor(processes_of(entrants), hang_turns)
-    game = await play_game(referee, plan.setup, entrants, lambda event: board.follow(event, monitor.follow(event)))
-    return game.turns
+    return await play_game(referee, plan.setup, entrants, lambda event: board.follow(event, monitor.follow(event)))
 
 
 def _standings(entrants: Sequence[Entrant], board: Scoreboard, skipped: list[int | None]) -> list[Standing]:

@@ -14,7 +14,7 @@ from tankppo.game.messages import GameSetup, Message
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.botdir.process import OpponentError, Process, boot
 from tankppo.match.servers.endpoint import Endpoint
-from tankppo.match.servers.referee import BotLeftError, GameResult, NotStartedError, Referee
+from tankppo.match.servers.referee import BotLeftError, NotStartedError, Referee
 from tankppo.server_mock.peer import Peer
 
 
@@ -132,7 +132,7 @@ async def play_game(
     entrants: Sequence[Entrant],
     follow: Callable[[Message | None], None],
     abort: Callable[[], None] = lambda: None,
-) -> GameResult:
+) -> int:
     """As `Referee.play`, but raises OpponentError, with the bot's own words, if a bot directory is to blame."""
     owners = {session: entrant for entrant in entrants for session in entrant.sessions}
     try:

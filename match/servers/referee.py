@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
 
 from websockets.asyncio.client import ClientConnection
 
@@ -20,12 +19,6 @@ Spectator = Callable[[m.Message, str], None]
 
 _SILENCE_SECONDS = 30.0
 _POLL_SECONDS = 0.05
-
-
-@dataclass(frozen=True)
-class GameResult:
-    turns: int
-    by_session: dict[str, m.Results]  # Teammates share a row.
 
 
 class NotStartedError(UserError):
@@ -80,8 +73,8 @@ class Referee:
 
     async def play(
         self, setup: m.GameSetup, sessions: Sequence[str], follow: Callable[[m.Message | None], None] = lambda _: None
-    ) -> GameResult:
-        """`follow` is given each message of the game, from its start to its end."""
+    ) -> int:
+        """Returns the game's turns. `follow` is given each of its messages, from its start to its end."""
         self._check_present(sessions)
         await self.send(m.StartGame(setup, [m.BotAddress(self.bots[s].host, self.bots[s].port) for s in sessions]))
         start = await self._await_start(setup, sessions)
@@ -97,7 +90,7 @@ class Referee:
         if missing := [session for session in sessions if keys.get(session) not in rows]:
             raise UserError(f"the server's results leave out {self.bots[missing[0]].name}")
         follow(message)
-        return GameResult(turns, {session: rows[key] for session, key in keys.items() if key in rows})
+        return turns
 
     def _check_present(self, sessions: Sequence[str]) -> None:
         for session in sessions:

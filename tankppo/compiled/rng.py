@@ -1,7 +1,5 @@
 """SplitMix64 random numbers whose whole state is one record, so that every arena has its own and it can be saved."""
 
-import math
-
 import numpy as np
 
 from tankppo.compiled.jit import kernel
@@ -51,14 +49,3 @@ def between(rng: Rng, low: float, high: float) -> float:
 def below(rng: Rng, count: int) -> int:
     """One of 0 .. count - 1."""
     return int(uniform(rng) * count)
-
-
-@kernel
-def normal_pair(rng: Rng) -> tuple[float, float]:
-    """Two independent standard normal values (Marsaglia's polar method)."""
-    x = y = square = 0.0
-    while not 0.0 < square < 1.0:
-        x, y = between(rng, -1.0, 1.0), between(rng, -1.0, 1.0)
-        square = x * x + y * y
-    scale = math.sqrt(-2.0 * math.log(square) / square)
-    return x * scale, y * scale

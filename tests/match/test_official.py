@@ -72,8 +72,8 @@ async def test_the_official_booter_starts_our_bot_directory(root, official, stor
         async with asyncio.timeout(200):
             while len(referee.bots) < 2:
                 await referee.receive()
-            result = await referee.play(GameSetup(number_of_rounds=2), list(referee.bots))
-    assert {row.name: row.first_places for row in result.by_session.values()} == {"Ada": 2, "walls": 0}
+            await referee.play(GameSetup(number_of_rounds=2), list(referee.bots), (heard := []).append)
+    assert {row.name: row.first_places for row in heard[-1].results} == {"Ada": 2, "walls": 0}
 
 
 async def test_it_says_which_version_runs(official, monkeypatch):

@@ -16,16 +16,15 @@ from tankppo.io.files import WriteError, exists, modified
 from tankppo.io.locks import BusyError
 from tankppo.match.opponents import find_directories
 from tankppo.ppo.learner import DivergedError
-from tankppo.ppo.network import Architecture
 from tankppo.store.catalogue import Store, Weights, check_playable
 from tankppo.store.run_folder import RunFolder, writing_in
 from tankppo.store.snapshot_file import UnstorableError, decode_snapshot, encode_snapshot
-from tankppo.training.config import DEFAULT_PRESET, MAX_MATCHES, PRESETS, TrainConfig
+from tankppo.training.config import DEFAULT_PRESET, MAX_MATCHES, PRESETS
 from tankppo.training.evaluation.milestones import Milestones
 from tankppo.training.runs.footprint import check_footprint
 from tankppo.training.runs.practice import PracticeMatches
 from tankppo.training.runs.request import Request, new_config, resumed_config, with_plugin
-from tankppo.training.runs.trainer import Iteration, Practice, Trainer, fresh_snapshot
+from tankppo.training.runs.trainer import Iteration, Practice, Trainer, architecture_of, fresh_snapshot
 from tankppo.training.runs.trial import try_plugin
 from tankppo.training.workers.local import LocalWorkers, usable_cores
 
@@ -64,7 +63,7 @@ class Run:
             self._start = store.load(request.start_from) if request.start_from else None
             self.preset = request.preset or DEFAULT_PRESET
             self.config = new_config(request, PRESETS[self.preset], self._start)
-            architecture = self._start.snapshot.model.architecture if self._start else _architecture(self.config)
+            architecture = self._start.snapshot.model.architecture if self._start else architecture_of(self.config)
         self._directories = find_directories(request.against, MAX_MATCHES)
         check_footprint(self.config, architecture)
         self.first_step = self._checkpoint.progress.steps if self._checkpoint else 0
@@ -179,12 +178,6 @@ class Run:
             milestones.reach(mark, trainer.snapshot())
         self._folder.append_metrics(dataclasses.asdict(iteration))
         return iteration
-
-
-def _architecture(config: TrainConfig) -> Architecture:
-    """Without drawing the weights, which for a vast network would take long."""
-    small = fresh_snapshot(dataclasses.replace(config, hidden=(1,))).model.architecture
-    return dataclasses.replace(small, hidden=config.hidden)
 
 
 def _free_name(store: Store) -> str:

@@ -59,10 +59,13 @@ def _mixed(simulated: Rollout, live: list[Rollout], weight: float) -> tuple[Roll
     return rollout, np.repeat([1, repeats], [lanes, len(live)])
 
 
+def architecture_of(config: TrainConfig) -> Architecture:
+    return Architecture(len(feature_set(config.features)), OUTPUTS, config.hidden, config.shared_trunk)
+
+
 def fresh_snapshot(config: TrainConfig) -> Snapshot:
-    features = feature_set(config.features)
-    architecture = Architecture(len(features), OUTPUTS, config.hidden, config.shared_trunk)
-    return Snapshot(Model.fresh(architecture, config.seed, config.initial_std), features, f"{config.mapping}.1")
+    model = Model.fresh(architecture_of(config), config.seed, config.initial_std)
+    return Snapshot(model, feature_set(config.features), f"{config.mapping}.1")
 
 
 class Trainer:

@@ -1,15 +1,13 @@
 """Two predictors of where a shot should go: circular, and statistical, which counts where the enemy has ended up."""
 
-import math
 from typing import Annotated
 
 from tankppo.bot.perception.histograms.bins import SPEED_SEGMENTS, add_bump, speed_segment
 from tankppo.bot.perception.scene import BINS, Scene, Wave
 from tankppo.bot.perception.shots import circular_angle, escape_angle
-from tankppo.bot.perception.waves import bin_factor, factor_at, has_reached, start_wave
+from tankppo.bot.perception.waves import bin_factor, factor_at, half_width, has_reached, start_wave
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record, Table
-from tankppo.game import rules
 from tankppo.game.geometry import Point, length
 from tankppo.game.quick_trig import relative_angle
 
@@ -97,10 +95,9 @@ def _learn_from_wave(gunnery: Gunnery, arrived: GunWave, position: Point) -> Non
     factor = factor_at(wave, position)
     add_bump(gunnery.visits[arrived.segment], factor, 1.0 - _FINE_RATE, _FINE_RATE)
     add_bump(gunnery.coarse_visits[arrived.segment // _SEGMENTS_PER_SPEED], factor, 1.0 - _COARSE_RATE, _COARSE_RATE)
-    distance = max(length(position[0] - wave.x, position[1] - wave.y), rules.TANK_RADIUS)
-    half_width = math.degrees(rules.TANK_RADIUS / distance) / abs(wave.escape_angle)
-    circular_hit = abs(factor - arrived.circular_factor) < half_width
-    statistical_hit = abs(factor - arrived.statistical_factor) < half_width
+    width = half_width(wave, length(position[0] - wave.x, position[1] - wave.y))
+    circular_hit = abs(factor - arrived.circular_factor) < width
+    statistical_hit = abs(factor - arrived.statistical_factor) < width
     gunnery.circular_hit_rate += _VIRTUAL_HIT_RATE * (circular_hit - gunnery.circular_hit_rate)
     gunnery.statistical_hit_rate += _VIRTUAL_HIT_RATE * (statistical_hit - gunnery.statistical_hit_rate)
 
