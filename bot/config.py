@@ -11,6 +11,9 @@ DEFAULT_BOT_NAME = "tankppo"
 SIMPLE_BOTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer")
 SPARRING_BOTS = (*SIMPLE_BOTS, "champion", "wildcard")
 GUEST = len(SPARRING_BOTS)  # The number of a plugin's sparring bot.
+TRAINING_STYLES = ("plain", "quiet", "light", "steady", "heavy", "close")
+STYLES = (*TRAINING_STYLES, "bursts", "erratic", "trailing", "ramming")
+"""Rules that can be laid over a snapshot; see `policy/styles.py`. No league has the last four, so exams can."""
 
 
 def script_of(name: str) -> int:

@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_plugins(parser, "run this file, and add its features, reward terms, mapping and sparring bot")
     against = "also learn from live matches with these bot directories, in this call"
     add("--against", nargs="+", action="extend", default=[], metavar="DIR", help=against)
+    add("--exploit", metavar="W", help="a new run meets only these weights, frozen, to look for a hole in them")
     add("--tensorboard", action="store_true", help="also log for TensorBoard, in the run's folder")
     add("--wandb", nargs="?", const="tankppo", metavar="PROJECT", help="also log to Weights & Biases (%(const)s)")
     add_json(parser)
@@ -42,7 +43,8 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.training.runs.run import Run
 
     store = Store()
-    job = Run(store, Request(args.run, args.preset, args.start_from, args.minutes, settings, plugin, args.against))
+    asked = args.run, args.preset, args.start_from, args.minutes, settings, plugin, args.against, args.exploit
+    job = Run(store, Request(*asked))
     where = f"resumes at {job.first_step:,} steps" if job.first_step else "starts"
     log.info("Run %s (preset %s, %d threads) %s. Ctrl-C saves and stops.", job.name, job.preset, job.threads, where)
     stop = threading.Event()

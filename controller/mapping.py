@@ -1,6 +1,6 @@
 """Action mappings: how the six raw outputs become orders, given the points that they are relative to.
 
-Every output is squashed by tanh first. Outputs 0 and 1 are goto, 2 and 3 aimTo, 4 fire and 5 power.
+Outputs 0 and 1 are goto, 2 and 3 aimTo, 4 fire and 5 power.
 """
 
 import math
@@ -22,12 +22,14 @@ POWER = 5
 ARENA = 0
 RELATIVE = 1
 ORBIT = 2
-MAPPINGS = {"arena.1": ARENA, "relative.1": RELATIVE, "orbit.1": ORBIT}
+PRICED = 3
+MAPPINGS = {"arena.1": ARENA, "relative.1": RELATIVE, "orbit.1": ORBIT, "priced.1": PRICED}
 
 GOTO_REACH = 150.0
 AIM_OFFSET = 0.25
 """How far output 2 can move the aim off the chosen predictor, in guess factors."""
 MAX_LEAN = 75.0
+_FULL_POWER_OUTPUT = 0.85  # In the priced mapping. The least power is at about -0.85.
 _MIDDLE_CHOICE = 0.5  # A raw output within this of 0 picks the second of three.
 
 
@@ -50,7 +52,10 @@ def _tanh(x: float) -> float:
 
 
 @kernel
-def chosen_power(outputs: Floats) -> float:
+def chosen_power(outputs: Floats, mapping: int) -> float:
+    if mapping == PRICED:  # On a logarithmic scale, whose ends are in reach.
+        weakening = decay(2.0 * rules.clamp(_FULL_POWER_OUTPUT - outputs[POWER], 0.0, 2.0))
+        return max(rules.MAX_POWER * weakening, rules.MIN_POWER)
     return rules.MIN_POWER + (rules.MAX_POWER - rules.MIN_POWER) * (_tanh(outputs[POWER]) + 1.0) / 2.0
 
 
@@ -96,6 +101,12 @@ def map_orbit(outputs: Floats, references: References, size: Point, orders: Orde
     orders.goto_x, orders.goto_y = orbit_point((r.x, r.y), (r.towards_x, r.towards_y), way, lean, size)
     offset = _tanh(outputs[2])
     _aim(r, 0.05 * offset + 0.45 * offset**3, orders)  # Fine near the prediction, so that exploring seldom spoils it.
+
+
+@kernel
+def trade_and_mixing(outputs: Floats) -> tuple[float, float]:
+    """The priced mapping's aimTo: the weight of shelter beside a hit, and how far chance may sway the choice."""
+    return math.exp(2.0 * rules.clamp(outputs[2], -3.0, 3.0)), rules.clamp(0.2 + 0.5 * outputs[3], 0.0, 1.0)
 
 
 @kernel

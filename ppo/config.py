@@ -24,6 +24,9 @@ class PpoConfig:
     clip_coef: Annotated[float, Meta(description="how far the probability ratio may leave 1", gt=0)] = 0.2
     value_coef: Annotated[float, Meta(description="weight of the value loss", ge=0)] = 0.5
     entropy_coef: Annotated[float, Meta(description="weight of the entropy bonus", ge=0)] = 0.003
+    mean_coef: Annotated[
+        float, Meta(description="weight of a pull on the means towards 0, which keeps choices open", ge=0)
+    ] = 0.0
     max_grad_norm: Annotated[float, Meta(description="the gradient is scaled down to this norm", gt=0)] = 0.5
     epochs: Annotated[int, Meta(description="passes over each rollout", ge=1, le=100)] = 2
     minibatch_size: Annotated[int, Meta(description="steps per Adam step", ge=1, le=2**20)] = 2048

@@ -60,7 +60,7 @@ class Epochs:
         gradients = aligned_floats(pieces * padded(size + PADDING)).reshape(pieces, -1)
         buffers = self._objectives, self._parameters, gradients, np.zeros(pieces), architecture.transposition()
         self._lasting = architecture.layout, *buffers, float(config.max_grad_norm), math.log(config.min_std)
-        for name in ("clip_coef", "value_coef", "entropy_coef"):
+        for name in ("clip_coef", "value_coef", "entropy_coef", "mean_coef"):
             self._objectives[name] = getattr(config, name)
 
     def run(self, model: Model, batch: Batch, rate: float, order: Ints) -> dict[str, float]:

@@ -17,6 +17,9 @@ from tankppo.ppo.batch import Batch
 from tankppo.ppo.nn.layer import Place, Tape, row_at
 from tankppo.ppo.nn.vectors import LANES, Vector, load, store, total
 
+Slopes = tuple[Floats, float, float]
+"""The loss's: in each row's log p, in any row's entropy, and in half the square of any mean."""
+
 MAX_LOG_STD = 0.5
 _LOG_SQRT_TWO_PI = 0.5 * math.log(2.0 * math.pi)
 
@@ -95,20 +98,22 @@ def forward(means: Place, log_std: Floats, batch: Batch, rows: Ints, tape: Tape,
 
 @kernel
 def backward(
-    means: Place, log_std: Floats, batch: Batch, rows: Ints, tape: Tape, slopes: tuple[Floats, float], d_log_std: Floats
+    means: Place, log_std: Floats, batch: Batch, rows: Ints, tape: Tape, slopes: Slopes, d_log_std: Floats
 ) -> None:
-    """`slopes` are the loss's, in each row's log p and in any row's entropy. Set the means' errors, add to `d_log_std`.
+    """Set the means' errors, and add to `d_log_std`.
 
     d log p / d mean = z / std        d log p / d log_std = z^2 - 1        d entropy / d log_std = 1
     """
     for first in range(0, len(log_std), LANES):
         left = len(log_std) - first
         precision, sums = _exp(0.0 - load(log_std, first, left)), load(d_log_std, first, left)
+        std = _exp(load(log_std, first, left))
         for index, row in enumerate(rows):
-            at = row_at(means, len(rows), index) + first
+            at, flags = row_at(means, len(rows), index) + first, load(batch.counted[row], first, left)
             z, d_log_p = load(tape.values, at, LANES), slopes[0][index]
-            store(tape.errors, at, LANES, d_log_p * z * precision)
-            sums = sums + load(batch.counted[row], first, left) * (d_log_p * (z * z - 1.0) + slopes[1])
+            mean = flags * load(batch.actions[row], first, left) - z * std
+            store(tape.errors, at, LANES, d_log_p * z * precision + slopes[2] * mean)
+            sums = sums + flags * (d_log_p * (z * z - 1.0) + slopes[1])
         store(d_log_std, first, left, sums)
 
 

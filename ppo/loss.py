@@ -6,6 +6,7 @@ For step t of a minibatch, with advantage A_t, value target G_t and c = clip_coe
     loss    = mean over t of  - min(ratio_t * A_t, clip(ratio_t, 1 - c, 1 + c) * A_t)
                               + value_coef * (V(s_t) - G_t)^2 / 2
                               - entropy_coef * entropy_t
+                              + mean_coef * |mean_t|^2 / 2
 """
 
 import math
@@ -36,7 +37,8 @@ def reference_loss(means: Floats, log_std: Floats, values: Floats, batch: Batch,
     policy_loss = -np.minimum(ratio * batch.advantages, clipped * batch.advantages)
     value_loss = 0.5 * (values - batch.targets) ** 2
     entropy = batch.counted @ (log_std + 0.5 * np.log(2 * np.pi * np.e))
-    return float(np.mean(policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy))
+    pull = config.mean_coef * 0.5 * np.sum(batch.counted * means**2, axis=1)
+    return float(np.mean(policy_loss + config.value_coef * value_loss - config.entropy_coef * entropy + pull))
 
 
 class Objective(Record):
@@ -45,6 +47,7 @@ class Objective(Record):
     clip_coef: float
     value_coef: float
     entropy_coef: float
+    mean_coef: float
     weight: float  # Of one row: 1 / the minibatch's size.
     policy_loss: float
     value_loss: float
@@ -72,7 +75,7 @@ def add_loss_gradient(
             error = tape.values[row_at(layout.value, count, index)] - batch.targets[row]
             objective.value_loss += 0.5 * error * error
             tape.errors[row_at(layout.value, count, index)] = objective.weight * objective.value_coef * error
-        slopes = per_row, -objective.weight * objective.entropy_coef
+        slopes = per_row, -objective.weight * objective.entropy_coef, objective.weight * objective.mean_coef
         gaussian.backward(layout.means, log_std, batch, rows, tape, slopes, d_log_std)
         backward(layout.stack, tape, gradient, count)
 

@@ -15,6 +15,7 @@ from tankppo.io.envelope import DamagedError, FileKind, encode
 from tankppo.io.files import read_limited
 from tankppo.io.signing import is_ours, sign
 from tankppo.ppo.learner import Progress
+from tankppo.ppo.model import Model
 from tankppo.ppo.snapshot import MAX_COUNT
 from tankppo.store.snapshot_file import MAX_MAGNITUDE, StoredSettings, decode_snapshot
 
@@ -23,6 +24,7 @@ MAX_CHECKPOINT_BYTES = 2**31
 _PIECE_BYTES = 2**26
 _MAX_ITEMS = 4096
 
+_Label = Annotated[str, msgspec.Meta(max_length=100)]
 _Rating = Annotated[float, msgspec.Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]  # NaN fails the bounds too.
 
 
@@ -36,6 +38,9 @@ class Checkpoint(msgspec.Struct):
     games_layout: str
     games: bytes  # Every game under way, as zlib-packed memory. Only a build with the same layout can use it.
     league_ratings: Annotated[list[_Rating], msgspec.Meta(max_length=_MAX_ITEMS)] = []  # How hard each opponent is.
+    league_labels: Annotated[list[_Label], msgspec.Meta(max_length=_MAX_ITEMS)] = []
+    exploiter: tuple[bytes, Progress] | None = None  # The snapshot of the one in training.
+    target: bytes = b""  # The snapshot that is the run's only opponent, if any.
     games_signature: bytes = b""  # Set when it is written.
 
 
@@ -54,7 +59,9 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 def _read(path: Path) -> Checkpoint:
     checkpoint = CHECKPOINT.open(read_limited(path, MAX_CHECKPOINT_BYTES, "checkpoint"), Checkpoint, str(path))
-    if problem := _problem(checkpoint, len(decode_snapshot(checkpoint.snapshot, str(path)).model.policy())):
+    snapshot = decode_snapshot(checkpoint.snapshot, str(path))
+    exploiter = decode_snapshot(checkpoint.exploiter[0], str(path)) if checkpoint.exploiter else snapshot
+    if problem := _problem(checkpoint, snapshot.model, exploiter.model):
         raise DamagedError(f"{path} is not a valid checkpoint: {problem}")
     # Kernels index by what is in `games`, unchecked, and anyone can make a checksum.
     if is_ours(_signed_part(checkpoint), checkpoint.games_signature):
@@ -62,25 +69,31 @@ def _read(path: Path) -> Checkpoint:
     return replace(checkpoint, games_layout="", games=b"")
 
 
-def _problem(checkpoint: Checkpoint, policy_size: int) -> str | None:
-    progress, room = checkpoint.progress, checkpoint.config.get("league_size")
+def _problem(checkpoint: Checkpoint, model: Model, exploiter: Model) -> str | None:
+    room, policy_size = checkpoint.config.get("league_size"), len(model.policy())
+    if exploiter.architecture != model.architecture:
+        return "its exploiter does not fit its network's shape"
     if not (isinstance(room, int) and 1 <= len(checkpoint.league) <= room):
         return "its league is empty, or larger than its league_size"
     if any(len(policy) != 4 * policy_size for policy in checkpoint.league):
         return "its league does not fit its network's shape"
     if not all((np.abs(np.frombuffer(policy, "<f4")) <= MAX_MAGNITUDE).all() for policy in checkpoint.league):
         return "its league holds NaN or impossible values"
-    counts_fit = 0 <= progress.seed <= MAX_COUNT and 0 <= progress.steps <= MAX_COUNT
-    rate_fits = progress.adapted_rate is None or 0.0 <= progress.adapted_rate <= 1.0
-    if not (counts_fit and rate_fits and np.isfinite(progress.running_returns).all()):
+    if not all(map(_is_possible, [checkpoint.progress, *(checkpoint.exploiter or ())[1:]])):
         return "its progress holds NaN or impossible values"
     return None
+
+
+def _is_possible(progress: Progress) -> bool:
+    counts_fit = 0 <= progress.seed <= MAX_COUNT and 0 <= progress.steps <= MAX_COUNT
+    rate_fits = progress.adapted_rate is None or 0.0 <= progress.adapted_rate <= 1.0
+    return bool(counts_fit and rate_fits and np.isfinite(progress.running_returns).all())
 
 
 def _signed_part(checkpoint: Checkpoint) -> bytes:
     """The games and all that they refer to, so that ours cannot be handed back to us beside another league."""
     c = checkpoint
-    parts = c.games, c.games_layout, c.config, c.snapshot, c.league, len(c.league_ratings)
+    parts = c.games, c.games_layout, c.config, c.snapshot, c.league, len(c.league_ratings), c.target
     return hashlib.sha256(encode(parts)).digest()
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 
-from tankppo.bot.config import SIMPLE_BOTS, SPARRING_BOTS, RewardConfig
+from tankppo.bot.config import SIMPLE_BOTS, SPARRING_BOTS, TRAINING_STYLES, RewardConfig
 from tankppo.errors import UserError
 from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH, PpoConfig
 
@@ -16,6 +16,8 @@ MAX_MATCHES = 64
 
 C = TypeVar("C", bound=RewardConfig)
 _Width = Annotated[int, Meta(ge=1, le=MAX_WIDTH)]
+_Features = Literal["plain", "relative", "surfing", "priced"]
+_Mapping = Literal["arena", "relative", "orbit", "priced"]
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,8 @@ class TrainConfig(RewardConfig, PpoConfig):
     )
     seed: Annotated[int, Meta(description="decides the first weights and every game", ge=0, le=2**62)] = 0
     threads: Annotated[int, Meta(description="0 means one per core, up to 8", ge=0, le=256)] = 0
-    features: Annotated[Literal["plain", "relative", "surfing"], Meta(description="the set of inputs")] = "plain"
-    mapping: Annotated[Literal["arena", "relative", "orbit"], Meta(description="the frame of goto and aimTo")] = "arena"
+    features: Annotated[_Features, Meta(description="the set of inputs")] = "plain"
+    mapping: Annotated[_Mapping, Meta(description="the frame of goto and aimTo")] = "arena"
     hidden: Annotated[
         tuple[_Width, ...], Meta(description="widths of the tanh layers", min_length=1, max_length=MAX_LAYERS)
     ] = (64, 64)
@@ -47,6 +49,19 @@ class TrainConfig(RewardConfig, PpoConfig):
     ] = SIMPLE_BOTS
     league_size: Annotated[int, Meta(description="how many past snapshots are kept", ge=1, le=MAX_LEAGUE)] = 12
     league_every: Annotated[int, Meta(description="steps between past snapshots", ge=1)] = 2_000_000
+    league_draw: Annotated[
+        Literal["even", "hardest"],
+        Meta(description="favour even matches and evict the oldest, or favour the hardest and evict the weakest"),
+    ] = "even"
+    styles: Annotated[
+        tuple[str, ...], Meta(description="styled copies of the learner that are drawn by rating too", max_length=64)
+    ] = ()
+    own_metrics: Annotated[bool, Meta(description="past snapshots vary how their predictors weigh each trait")] = False
+    late_play: Annotated[float, Meta(description="fraction of arenas where it is 1 to 3 turns late", ge=0, le=1)] = 0.0
+    exploiter_every: Annotated[int, Meta(description="updates between an exploiter's; 0 means none", ge=0)] = 0
+    exploiter_steps: Annotated[int, Meta(description="its steps before it joins the league", ge=1)] = 5_000_000
+    imitation: Annotated[float, Meta(description="penalty per expected hit over the safest move's", ge=0)] = 0.0
+    imitation_steps: Annotated[int, Meta(description="steps over which that fades to nothing", ge=1)] = 100_000_000
     arena_width: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 800
     arena_height: Annotated[int, Meta(description="of the training arenas", ge=200, le=5000)] = 600
     varied_arenas: Annotated[float, Meta(description="fraction with sides of 400 to 2000 instead", ge=0, le=1)] = 0.0
@@ -70,6 +85,8 @@ class TrainConfig(RewardConfig, PpoConfig):
         for name in self.sparring:
             if name not in known:
                 raise UserError(f"sparring: there is no bot {name!r}; choose from {', '.join(known)}")
+        if unknown := [style for style in self.styles if style not in TRAINING_STYLES]:
+            raise UserError(f"styles: {unknown[0]!r} is not one for training; choose from {', '.join(TRAINING_STYLES)}")
         if self.self_play + self.past_play > 1.0 + 1e-9:
             raise UserError("self_play and past_play are fractions of the arenas, and add up to more than 1")
         if not self.sparring and self.self_play + self.past_play < 1.0 - 1e-9:
@@ -94,7 +111,7 @@ NETWORK_SETTINGS = ("features", "mapping", "hidden", "shared_trunk")
 FIXED_SETTINGS = (
     *NETWORK_SETTINGS,
     *("seed", "initial_std", "arenas", "self_play", "past_play", "league_play", "sparring", "league_size"),
-    *("arena_width", "arena_height", "varied_arenas", "gun_cooling_rate"),
+    *("styles", "late_play", "exploiter_every", "arena_width", "arena_height", "varied_arenas", "gun_cooling_rate"),
 )
 """These cannot change once a run has begun."""
 
@@ -124,9 +141,44 @@ _FAST = TrainConfig(
     credit_shots=True,
 )
 
+_LEAGUE = replace(
+    _FAST,
+    features="priced",
+    mapping="priced",
+    learning_rate=1e-3,
+    anneal_steps=600_000_000,
+    gamma=0.9998,
+    gae_lambda=0.95,
+    mean_coef=0.002,
+    minibatch_size=4096,
+    min_std=0.2,
+    arenas=256,
+    self_play=0.2,
+    past_samples=False,
+    league_play=0.9,
+    sparring=(*SPARRING_BOTS, "rammer", *["champion"] * 7, *["wildcard"] * 7),
+    league_size=16,
+    league_every=15_000_000,
+    league_draw="hardest",
+    styles=(*TRAINING_STYLES, "steady", "steady", "quiet"),
+    own_metrics=True,
+    late_play=0.06,
+    exploiter_every=4,
+    imitation=1.5,
+    varied_arenas=0.1,
+    max_game_rounds=12,
+    max_round_turns=15_000,
+    reward_energy_lead=0.001,
+    reward_damage_dealt=0.002,
+    reward_outcome=-1.8,
+    reward_prospects=1.8,
+    reward_regret=0.0,
+)
+
 PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
-    "best": replace(_FAST, steps=16_000_000),
+    "league": _LEAGUE,
+    "best": replace(_LEAGUE, steps=600_000_000),
 }
-DEFAULT_PRESET = "fast"
+DEFAULT_PRESET = "league"

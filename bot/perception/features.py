@@ -15,13 +15,14 @@ from tankppo.bot.perception.neighbours.forecast import EXPERTS
 from tankppo.bot.perception.neighbours.routes import OPTIONS
 from tankppo.bot.perception.scene import THREATS, Needs
 from tankppo.compiled.records import Float32, Floats, Record
-from tankppo.controller.mapping import MAPPINGS, ORBIT, RELATIVE
+from tankppo.controller.mapping import MAPPINGS, ORBIT, PRICED, RELATIVE
 
 # Features are worked out in groups. All but the common one are fields of `Needs`.
 FEATURE_SETS = {
     "plain": ("common", "plain"),
     "relative": ("common", "frame", "histograms"),
     "surfing": ("common", "frame", "neighbours"),
+    "priced": ("common", "frame", "neighbours", "prices"),
 }
 
 
@@ -36,8 +37,8 @@ class About:
         return tuple(name for name, groups in FEATURE_SETS.items() if self.group in groups)
 
 
-_common, _plain, _frame, _histograms, _neighbours = (
-    functools.partial(About, group) for group in ("common", "plain", "frame", "histograms", "neighbours")
+_common, _plain, _frame, _histograms, _neighbours, _prices = (
+    functools.partial(About, group) for group in ("common", "plain", "frame", "histograms", "neighbours", "prices")
 )
 
 
@@ -124,6 +125,16 @@ class Features(Record):
     energy_lead: Annotated[Float32, _neighbours("our energy less the enemy's, over their sum")]
     drift: Annotated[Floats, 2, _neighbours("our mean speed onwards over about 5 and 20 turns")]
 
+    deciding: Annotated[Float32, _prices("1 on the tick on which the next shot is accepted or declined")]
+    armed: Annotated[Float32, _prices("1 from then until an accepted shot is fired")]
+    offered_hit: Annotated[Floats, 2, _prices("the chance of a hit, of the likeliest shot and of the safest")]
+    offered_shelter: Annotated[Floats, 2, _prices("the energy that the shadows of each would save")]
+    log_power: Annotated[Floats, 2, _prices("logarithm of our loaded power and of the enemy's last")]
+    spending: Annotated[Floats, 2, _prices("energy a turn that we and the enemy have lately put into shots")]
+    enemy_silence: Annotated[Float32, _prices("turns since the enemy fired, on a scale of a few reloads")]
+    close_lead: Annotated[Float32, _prices("our energy less the enemy's, on a scale of a few points")]
+    prospects: Annotated[Float32, _prices("of outliving the enemy, by the energies, from -1 to 1")]
+
 
 def _declare() -> dict[str, tuple[int, About]]:
     declared = {}
@@ -150,7 +161,9 @@ def needs_of(features: Sequence[str], mapping: str, has_plugin: bool = False) ->
     groups = {FEATURES[name][1].group for name in features if name in FEATURES}
     needs = Needs.new()
     needs.plain, needs.frame = "plain" in groups, "frame" in groups
-    needs.neighbours = "neighbours" in groups or MAPPINGS[mapping] == ORBIT
+    needs.refines = MAPPINGS[mapping] == PRICED
+    needs.prices = "prices" in groups or needs.refines
+    needs.neighbours = "neighbours" in groups or MAPPINGS[mapping] == ORBIT or needs.prices
     # The frame's features and a plugin's view have the nearest waves, which either family follows.
     lacks_waves = (needs.frame or has_plugin) and not needs.neighbours
     needs.histograms = "histograms" in groups or MAPPINGS[mapping] == RELATIVE or lacks_waves

@@ -8,6 +8,7 @@ from tankppo.bot.perception.latency import Latency
 from tankppo.bot.perception.neighbours.aiming import Aiming
 from tankppo.bot.perception.neighbours.forecast import Forecasts
 from tankppo.bot.perception.neighbours.routes import Routes
+from tankppo.bot.perception.pricing.prices import Prices
 from tankppo.bot.perception.scene import Enemy, Motion, Scene
 from tankppo.compiled.records import Floats, Record
 from tankppo.compiled.rng import Rng
@@ -38,6 +39,7 @@ class Mind(Scene):
     routes: Routes
     aiming: Aiming
     forecasts: Forecasts
+    prices: Prices
     latency: Latency
     truth: Truth
     searched: Annotated[Floats, SEARCH_GRID**2]  # 1 for a cell that has been within range.

@@ -8,6 +8,7 @@ from tankppo.bot.perception.mind import NOISE_INPUTS, Mind
 from tankppo.bot.perception.neighbours.aiming import HABIT, PREDICTORS, RECENT
 from tankppo.bot.perception.neighbours.forecast import EXPERTS
 from tankppo.bot.perception.neighbours.routes import BACK, ONWARDS, OPTIONS, STOP
+from tankppo.bot.perception.pricing.prices import ARMED, DECIDING
 from tankppo.bot.perception.scene import THREATS
 from tankppo.bot.perception.shots import shot_prospects
 from tankppo.bot.perception.standing import hit_rates, share_so_far
@@ -56,6 +57,8 @@ def observe(mind: Mind, f: Features) -> None:
     if mind.needs.neighbours:
         _observe_routes(mind, f)
         _observe_game(mind, f)
+    if mind.needs.prices:
+        _observe_prices(mind, f)
 
 
 @vector_kernel
@@ -180,3 +183,17 @@ def _observe_game(mind: Mind, f: Features) -> None:
     f.game_hit_rate[0], f.game_hit_rate[1] = 3.0 * math.sqrt(ours), 3.0 * math.sqrt(theirs)
     f.experience, f.share = standing.enemy_shots / (standing.enemy_shots + 150.0), 2.0 * share_so_far(standing) - 1.0
     f.energy_lead = 2.0 * (energy - max(enemy_energy, 0.0)) / (energy + max(enemy_energy, 0.0) + 1.0)
+
+
+@kernel
+def _observe_prices(mind: Mind, f: Features) -> None:
+    prices, enemy = mind.prices, mind.enemy
+    f.deciding, f.armed = prices.stage == DECIDING, prices.stage >= ARMED
+    for shot in range(2):
+        hit, saving = prices.offers[2 * shot], prices.offers[2 * shot + 1]
+        f.offered_hit[shot], f.offered_shelter[shot] = hit / (hit + 0.15), saving / (saving + 0.15)
+    f.log_power[0], f.log_power[1] = math.log(mind.loaded_power), math.log(max(enemy.last_power, 0.05))
+    f.spending[0], f.spending[1] = 3.0 * math.sqrt(prices.spending), 3.0 * math.sqrt(prices.enemy_spending)
+    silence, lead = mind.turn - enemy.shot_turn, mind.me.energy - enemy.energy
+    f.enemy_silence, f.close_lead = silence / (silence + 40.0), lead / (abs(lead) + 3.0)
+    f.prospects = mind.standing.prospects

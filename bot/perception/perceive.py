@@ -6,6 +6,7 @@ from tankppo.bot.perception.histograms import dodging, gunnery
 from tankppo.bot.perception.latency import forget_intents, forget_latency, note_echo, note_sent
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import aiming, forecast, routes
+from tankppo.bot.perception.pricing import chances, prices
 from tankppo.bot.perception.scene import ENEMY_WAVES, HITS, SHOTS, SIGHTINGS, THREATS, Course, Needs
 from tankppo.bot.perception.shots import add_shot, end_shot
 from tankppo.bot.perception.standing import forget_standing, keep_score
@@ -42,6 +43,7 @@ def begin_game(mind: Mind, setup: Setup, my_id: int, needs: Needs) -> None:
     gunnery.forget(mind.gunnery)
     aiming.forget(mind.aiming)
     forecast.forget(mind.forecasts)
+    prices.forget(mind.prices)
     forget_standing(mind.standing)
     forget_latency(mind.latency)
 
@@ -85,6 +87,8 @@ def _learn(mind: Mind, scanned: bool) -> None:
         gunnery.learn(mind.gunnery, mind)
     if scanned and mind.needs.neighbours:
         aiming.learn(mind.aiming, mind)
+    if scanned and mind.needs.prices:
+        chances.learn(mind.prices.chances, mind)
 
 
 @kernel
@@ -99,6 +103,8 @@ def _plan(mind: Mind, scanned: bool) -> None:
         routes.plan(mind.routes, mind.forecasts, mind)
         if scanned:
             aiming.plan(mind.aiming, mind)
+    if mind.needs.prices:
+        prices.plan(mind.prices, (mind.aiming, mind.routes, mind.forecasts), mind, scanned)
 
 
 @kernel
@@ -107,6 +113,7 @@ def _note_scan(mind: Mind, tick: Tick, scan: Event) -> None:
     if not is_target(mind, scan):
         gunnery.drop_waves(mind.gunnery)
         aiming.drop_waves(mind.aiming)
+        prices.drop_waves(mind.prices)
     fired = follow(mind, scan, energy_before_hits(mind, tick, scan))
     if fired and (mind.needs.histograms or mind.needs.neighbours):
         index = add_enemy_wave(mind, origin, mind.enemy.last_power)
@@ -125,7 +132,7 @@ def _watch_wave(mind: Mind, index: int) -> None:
     if gap < -rules.TANK_RADIUS - rules.MAX_SPEED:
         end_enemy_wave(mind, index, False)
         if mind.needs.neighbours:
-            forecast.note_miss(mind.forecasts, index)
+            forecast.note_miss(mind.forecasts, mind, index)
 
 
 @kernel
@@ -166,6 +173,8 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     mind.gunnery.circular_factor = mind.gunnery.statistical_factor = mind.gunnery.confidence = 0.0
     mind.routes.lean = mind.regret = standing.prospects = standing.round_dealt = standing.round_taken = 0.0
     aiming.drop_waves(mind.aiming)
+    prices.drop_waves(mind.prices)
+    mind.hold_until = 0
     _reset_course(enemy.course)
     _reset_course(mind.now.course)
     note_own_state(mind, mind.me.speed)

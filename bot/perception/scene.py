@@ -23,6 +23,8 @@ class Needs(Record):
     frame: bool
     histograms: bool
     neighbours: bool
+    prices: bool
+    refines: bool  # The forecast of enemy bullets goes through a log-linear model.
 
 
 class Pose(Record):
@@ -183,6 +185,8 @@ class Scene(Record):
     ledger: Ledger
     orders: Orders  # The latest given.
     loaded_power: float  # The power that the gun is being aimed for.
+    hold_until: int  # The gun counts as hot before this turn.
+    knobs: Annotated[Floats, 8]
     threats: Annotated[Table[Threat], THREATS]
     enemy_wave_count: int  # The nth of the round is at n, modulo their number.
     first_enemy_wave: int  # No earlier one is active.

@@ -36,7 +36,7 @@ def turns_to_cool(scene: Scene) -> int:
     heat, turns = scene.me.gun_heat, 0
     while heat > 0.0 and turns < _LONG_WAIT:
         heat, turns = heat - scene.setup.gun_cooling_rate, turns + 1
-    return turns
+    return max(turns, min(scene.hold_until - scene.turn, _LONG_WAIT))
 
 
 @kernel

@@ -2,21 +2,29 @@
 
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import routes
-from tankppo.bot.perception.shots import circular_angle, escape_angle, factor_angle
+from tankppo.bot.perception.pricing import chances, prices
+from tankppo.bot.perception.shots import circular_angle, escape_angle, factor_angle, turns_to_cool
+from tankppo.bot.perception.tracking import has_lock
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats
-from tankppo.controller.mapping import ORBIT, PREDICTOR, References, one_of_three
+from tankppo.controller.driving import drive_to
+from tankppo.controller.mapping import ORBIT, PREDICTOR, PRICED, References, one_of_three
+from tankppo.controller.orders import next_position
 from tankppo.controller.radar import radar_turn
-from tankppo.game.quick_trig import relative_angle
+from tankppo.controller.turret import safe_firepower
+from tankppo.game.quick_trig import relative_angle, unit
 from tankppo.game.tick import Intent
 
 
 @kernel
 def find_references(mind: Mind, mapping: int, outputs: Floats, power: float, references: References) -> None:
-    """For the relative or the orbit mapping, and a shot of `power`."""
+    """For any mapping but the arena's, and a shot of `power`."""
     enemy = mind.enemy
     references.x, references.y, references.orbit = mind.me.x, mind.me.y, mind.now.course.orbit
     references.towards_x, references.towards_y, references.distance = enemy.towards_x, enemy.towards_y, enemy.distance
+    if mapping == PRICED:
+        references.predicted_angle = references.escape_angle = 0.0  # `work_trigger` aims.
+        return
     if mapping == ORBIT:
         references.predicted_angle = predicted_angle(mind, one_of_three(outputs[PREDICTOR]), power)
     elif outputs[PREDICTOR] > 0.0:
@@ -30,6 +38,27 @@ def find_references(mind: Mind, mapping: int, outputs: Floats, power: float, ref
 def predicted_angle(mind: Mind, predictor: int, power: float) -> float:
     """By one of the predictors in `neighbours/aiming.py`."""
     return relative_angle(factor_angle(mind, mind.aiming.factors[predictor], power))
+
+
+@kernel
+def work_trigger(mind: Mind, fire: bool, power: float, trade_and_mixing: tuple[float, float]) -> None:
+    """The priced mapping's aim and fire, in orders whose goto is chosen. The arguments count only while deciding."""
+    offer, orders, me = mind.prices, mind.orders, mind.me
+    muzzle, orders.fire = (me.x, me.y), offer.stage == prices.AIMED and has_lock(mind)
+    if offer.stage == prices.AIMED:
+        offer.stage = prices.IDLE
+        if orders.fire and safe_firepower(me, orders.power):
+            chances.note_firing(offer.chances)
+    elif offer.stage == prices.DECIDING and fire:
+        prices.accept(offer, mind, power, trade_and_mixing[0], trade_and_mixing[1], mind.rng)
+    elif offer.stage == prices.DECIDING:
+        prices.decline(offer, mind)
+    elif offer.stage == prices.ARMED and turns_to_cool(mind) <= 1:
+        speed = drive_to(me, (orders.goto_x, orders.goto_y), (mind.setup.width, mind.setup.height))[0]
+        muzzle = next_position(me, speed)
+        prices.take_aim(offer, (mind.aiming, mind.routes, mind.forecasts), mind, muzzle)
+    cos, sin = unit(mind.enemy.bearing if offer.stage == prices.IDLE else offer.angle)
+    orders.aim_x, orders.aim_y = muzzle[0] + mind.enemy.distance * cos, muzzle[1] + mind.enemy.distance * sin
 
 
 @kernel

@@ -3,13 +3,16 @@
 from typing import Annotated
 
 from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.pricing.prices import DECIDING
 from tankppo.bot.perception.shots import turns_to_cool
-from tankppo.bot.perception.steering import find_references, note_move
+from tankppo.bot.perception.steering import find_references, note_move, work_trigger
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.plugins.hooks import remap
 from tankppo.bot.plugins.view import PluginState
 from tankppo.bot.policy.player import Player
 from tankppo.bot.policy.search import steer_search
+from tankppo.bot.policy.styles import PLAIN, restyle
+from tankppo.bot.sparring.movers import Habits
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record
 from tankppo.controller import mapping
@@ -30,12 +33,15 @@ class Outputs(Record):
 
 
 @kernel
-def follow_outputs(outputs: Outputs, player: Player, mind: Mind, plugin: PluginState, intent: Intent) -> None:
+def follow_outputs(
+    outputs: Outputs, player: Player, mind: Mind, plugin: PluginState, habits: Habits, intent: Intent
+) -> None:
     """Fill in all of `intent` but the radar's turn."""
-    orders, action = mind.orders, outputs.action[:]
-    power = mapping.chosen_power(action)
-    orders.fire = mapping.wants_to_fire(action) and has_lock(mind)
-    size = mind.setup.width, mind.setup.height
+    orders, action, size = mind.orders, outputs.action[:], (mind.setup.width, mind.setup.height)
+    is_priced, deciding = player.mapping == mapping.PRICED, mind.prices.stage == DECIDING
+    fire, power = mapping.wants_to_fire(action), mapping.chosen_power(action, player.mapping)
+    if player.style != PLAIN:
+        fire, power = restyle(player.style, mind, habits, (fire, power), action)
     if player.mapping == mapping.ARENA:
         orders.power = power
         mapping.map_to_arena(action, size, orders)
@@ -48,7 +54,10 @@ def follow_outputs(outputs: Outputs, player: Player, mind: Mind, plugin: PluginS
         else:
             mapping.map_orbit(action, outputs.references, size, orders)
             note_move(mind, mapping.one_of_three(action[0]), mapping.chosen_lean(action))
-    mind.loaded_power = power
+    if is_priced:
+        work_trigger(mind, fire, power, mapping.trade_and_mixing(action) if deciding else (0.0, 0.0))
+    else:
+        orders.fire, mind.loaded_power = fire and has_lock(mind), power
     searching = steer_search(mind)
     if searching:
         mind.regret = 0.0
@@ -56,14 +65,15 @@ def follow_outputs(outputs: Outputs, player: Player, mind: Mind, plugin: PluginS
         remap(mind, plugin, player.hooks.mapping, action)
     carry_out(orders, mind.me, mind.setup, intent)
     _mark_counted(mind, player, intent, searching, outputs.counted[:])
+    if is_priced and not player.hooks.mapping:
+        outputs.counted[2:], outputs.counted[mapping.FIRE] = deciding and fire, deciding
 
 
 @kernel
 def _mark_counted(mind: Mind, player: Player, intent: Intent, searching: bool, counted: Floats) -> None:
     """Except in arena coordinates, aim and power count only if a shot can follow, and fire only with a cool gun.
 
-    The goto outputs do not count during a search. A plugin's mapping may make any use of any output, so
-    then all count.
+    The goto outputs do not count during a search. A plugin's mapping may make any use of any output, so then all count.
     """
     counted[:] = 1.0
     if searching and not player.hooks.mapping:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from tankppo.bot.config import GUEST, TERMS, RewardConfig, script_of
+from tankppo.bot.config import GUEST, STYLES, TERMS, RewardConfig, script_of
 from tankppo.bot.perception.features import FEATURES, needs_of
 from tankppo.bot.perception.scene import Needs
 from tankppo.bot.plugins.hooks import Hooks
@@ -33,6 +33,8 @@ class PlayerSettings:
     samples: bool = False  # Otherwise it takes the mean action.
     latency: int = 0  # Turns by which a simulated game delays its intents.
     is_caller: bool = False
+    style: str = STYLES[0]  # Of a snapshot.
+    own_metrics: bool = False  # A snapshot draws how its predictors weigh each trait, for each game.
 
     def __post_init__(self) -> None:
         if isinstance(self.who, str) and script_of(self.who) == GUEST:
@@ -54,6 +56,8 @@ class Player(Record):
     samples: bool
     is_paid: bool
     credits_shots: bool
+    own_metrics: bool
+    style: int
     latency: int
     needs: Needs
     mapping: int
@@ -71,6 +75,7 @@ def compile_players(settings: Sequence[PlayerSettings]) -> tuple[Table[Player], 
     policies = aligned_floats(len(settings) * (width + -width % _FLOATS_PER_CACHE_LINE)).reshape(len(settings), -1)
     for number, (player, each) in enumerate(zip(players, settings, strict=True)):
         player.samples, player.latency = each.samples, each.latency
+        player.style, player.own_metrics = STYLES.index(each.style), each.own_metrics
         if isinstance(each.who, Snapshot):
             player.kind = CALLER if each.is_caller else NETWORK
             policies[number, : len(weights[number])] = weights[number]

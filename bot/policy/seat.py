@@ -15,6 +15,7 @@ from tankppo.bot.plugins.view import PluginState, forget_memories
 from tankppo.bot.policy.outputs import Outputs, follow_outputs
 from tankppo.bot.policy.player import CALLER, NETWORK, SCRIPT, Player
 from tankppo.bot.policy.reward import Terms, is_decided, tick_reward, worth_in_flight
+from tankppo.bot.policy.styles import draw_style
 from tankppo.bot.sparring.guest import spar
 from tankppo.bot.sparring.movers import Habits
 from tankppo.bot.sparring.scripts import draw_habits
@@ -78,6 +79,8 @@ def take_seat(seat: Seat, player: Player, setup: Setup, tank_id: int) -> None:
     forget_memories(seat.plugin)
     if player.kind == SCRIPT:
         draw_habits(player.script, seat.mind, seat.habits)
+    else:
+        draw_style(player.style, player.own_metrics, seat.mind, seat.habits)
 
 
 @kernel
@@ -142,7 +145,7 @@ def act(seat: Seat, player: Player, intent: Intent) -> None:
     if player.kind == SCRIPT:
         spar(player.script, player.hooks.guest, seat.mind, seat.plugin, seat.habits, intent)
     else:
-        follow_outputs(seat.outputs, player, seat.mind, seat.plugin, intent)
+        follow_outputs(seat.outputs, player, seat.mind, seat.plugin, seat.habits, intent)
     sweep_radar(seat.mind, intent)
     note_intent(seat.mind, intent)
 

@@ -48,8 +48,14 @@ def draw_habits(script: int, mind: Mind, habits: Habits) -> None:
         _draw_wildcard(mind, habits)
     mind.needs.histograms = habits.mover == SURFER or habits.gun in (guns.HISTOGRAM, guns.BEST_HISTOGRAM)
     mind.needs.neighbours = habits.mover == CHAMPION or habits.gun >= guns.BY_HABIT
-    # With the learner's own metrics, each side would foresee the other's aim exactly, as no real opponent does.
-    for index in range(len(mind.aiming.poll.bias) if script >= CHAMPION else 0):
+    if script >= CHAMPION:
+        draw_metrics(mind)
+
+
+@kernel
+def draw_metrics(mind: Mind) -> None:
+    """With the learner's own metrics, each side would foresee the other's aim exactly, as no real opponent does."""
+    for index in range(len(mind.aiming.poll.bias)):
         mind.aiming.poll.bias[index] = mind.forecasts.poll.bias[index] = 3.0 * uniform(mind.rng) ** 2
 
 

@@ -1,5 +1,6 @@
 """All the arenas of a run, and whom the learner meets in each."""
 
+import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,14 +20,15 @@ from tankppo.training.league.ratings import AMONG_PAST, BY_RATING, League
 from tankppo.training.rollout.games import Games, GamesConfig
 
 SHORTEST_SIDE, LONGEST_SIDE = 400, 2000  # Of the arenas that vary.
-SELF, PAST = "self", "past"
+SELF, PAST, TARGET = "self", "past", "target"
+_LONGEST_DELAY = 3
 
 
 class Arenas:
-    """The players are the learner, the sparring bots, any `others`, and then the league's slots.
+    """The players are the learner, the sparring bots, any `others`, its styled copies, and then the league's slots.
 
-    `config.sparring` may name `others`, which can be snapshots of any shape. The league begins as `past`, or else as
-    the learner itself.
+    `config.sparring` may name `others`, which can be snapshots of any shape. A `target` is the only opponent. The
+    league begins as `past`, or else as the learner itself.
     """
 
     def __init__(
@@ -36,39 +38,57 @@ class Arenas:
         pool: ThreadPool,
         past: Sequence[Floats] = (),
         others: Mapping[str, PlayerSettings] = {},
+        target: Snapshot | None = None,
     ) -> None:
+        if target:
+            config, others = only_against_target(config), {TARGET: PlayerSettings(target)}
+        styled = {f"{SELF}+{style}": PlayerSettings(snapshot, style=style, own_metrics=True) for style in config.styles}
         named = {SELF: PlayerSettings(snapshot, config, samples=True)} | {n: PlayerSettings(n) for n in SPARRING_BOTS}
-        named |= {part.name: PlayerSettings(part) for part in snapshot.parts("sparring_bot")} | dict(others)
+        named |= {part.name: PlayerSettings(part) for part in snapshot.parts("sparring_bot")} | dict(others) | styled
         self._names, self._pool, self._config = list(named), pool, config
         self._added_terms = [part.name for part in snapshot.parts("reward")]
         self._policy_size = len(snapshot.model.policy())
 
         rated, among_past, fixed = divide_arenas(config)
-        slots = [PlayerSettings(snapshot, samples=config.past_samples)] * league_slots(config)
+        slots = [PlayerSettings(snapshot, samples=config.past_samples, own_metrics=config.own_metrics)]
+        slots *= league_slots(config)
+        drawn = [*config.sparring, *(f"{SELF}+{style}" for style in config.styles)]
         opponents = [len(named)] * (rated + among_past) + [self._names.index(name) for name in fixed]
-        self._met = {*fixed, *([PAST] if rated + among_past else ()), *(config.sparring if rated else ())}
+        self._met = {*fixed, *([PAST] if rated + among_past else ()), *(drawn if rated else ())}
+        self._copies = [0, *map(self._names.index, styled)]
         self.games = _new_games(config, [*named.values(), *slots], opponents)
         self.games.games["draws_by"][: rated + among_past] = [BY_RATING] * rated + [AMONG_PAST] * among_past
         for index in range(config.arenas):
             self.games.new_game(index, (config.seed, snapshot.model.steps, index), rounds=0)
 
-        listed = np.array([config.sparring.count(name) for name in named])
-        self.league = League(listed, self.games.policies, config.league_size)
+        listed = np.array([drawn.count(name) for name in named])
+        self.league = League(listed, self.games.policies, config.league_size, config.league_draw == "hardest")
         self.sparring_players = range(1, len(named))
         for policy in past or [snapshot.model.policy()]:
-            self.league.admit(policy)
+            self.league.admit(policy, "start")
 
-    def play(self, policy: Floats) -> Rollout:
+    def change_target(self, policy: Floats) -> None:
+        self.games.policies[self._names.index(TARGET), : len(policy)] = policy
+
+    def play(self, policy: Floats, imitation: float = 0.0) -> Rollout:
         """Play one rollout in every arena. The buffer is reused by the next call."""
         games = self.games
-        games.policies[0, : len(policy)] = policy
+        games.policies[self._copies, : len(policy)] = policy
+        games.players[0].reward.regret = self._config.reward_regret - imitation
         games.seats["paid"] = games.tallies[:] = 0
         games.play(self._config.rollout_steps, self.league.odds(), self._pool)
         self.league.rate(games.tallies)
         return games.rollout
 
-    def admit(self, policy: Floats) -> None:
-        self.league.admit(policy, self.games.seats["player"].ravel().tolist())
+    def admit(self, policy: Floats, label: str) -> None:
+        self.league.admit(policy, label, self.games.seats["player"].ravel().tolist())
+
+    def payoffs(self) -> dict[str, float]:
+        """The learner's recent share of the score against each opponent that is drawn by rating."""
+        league = self.league
+        names = {player: self._names[player] for player in self.sparring_players if self._names[player] in self._met}
+        names |= {slot: league.labels[slot] for slot in league.past}
+        return {name: round(1.0 - float(league.ratings[player]), 3) for player, name in names.items()}
 
     def past_policies(self) -> list[Floats]:
         """The oldest first."""
@@ -95,6 +115,13 @@ class Arenas:
         return [*self.games.memory(), *self.league.memory()]
 
 
+def only_against_target(config: TrainConfig) -> TrainConfig:
+    fractions: dict[str, Any] = dict.fromkeys(
+        ("self_play", "past_play", "league_play", "late_play", "varied_arenas"), 0.0
+    )
+    return dataclasses.replace(config, sparring=(TARGET,), styles=(), league_size=1, **fractions)
+
+
 def divide_arenas(config: TrainConfig) -> tuple[int, int, list[str]]:
     """How many draw each opponent by rating, how many from the past snapshots, and the opponent in each of the rest."""
     past = round(config.arenas * config.past_play)
@@ -112,7 +139,7 @@ def league_slots(config: TrainConfig) -> int:
 
 
 def _new_games(config: TrainConfig, players: Sequence[PlayerSettings], opponents: Sequence[int]) -> Games:
-    """Which arenas vary, and their sizes, depend on the seed alone."""
+    """Which arenas vary, their sizes, and which are late, depend on the seed alone."""
     rng = np.random.default_rng([config.seed, config.arenas])
     sizes = np.exp(rng.uniform(np.log(SHORTEST_SIDE), np.log(LONGEST_SIDE), (config.arenas, 2))).round()
     usual = rng.permutation(config.arenas) >= config.arenas * config.varied_arenas
@@ -122,4 +149,6 @@ def _new_games(config: TrainConfig, players: Sequence[PlayerSettings], opponents
     schedule = GamesConfig(largest, config.rollout_steps, config.max_game_rounds, config.max_round_turns)
     games = Games(players, [(0, opponent) for opponent in opponents], schedule)
     games.worlds.arenas["setup"]["width"], games.worlds.arenas["setup"]["height"] = sizes.T
+    late = rng.permutation(config.arenas) < int(config.arenas * config.late_play)
+    games.games["delay"] = late * rng.integers(1, _LONGEST_DELAY + 1, config.arenas)
     return games

@@ -37,6 +37,7 @@ class Game(Record):
     in_round: bool
     rests: bool  # In this step.
     first_tank: int
+    delay: int  # Turns by which the first seat's intents are late, beyond its player's latency.
     radar_offset: float  # Degrees from the body, at the start of a round.
     draws_by: int  # The row of the odds by which each game's opponents are drawn, or KEEPS_OPPONENTS.
     draws: Rng
@@ -163,8 +164,8 @@ def _give_intents(world: World, game: Game, seats: Table[Seat], shared: Shared, 
         player, recorded = shared.players[seat.player], seat.lane.index != NOT_RECORDED
         if tank.state.energy >= 0.0:
             act(seat, player, tank.intent)
-            if player.latency:
-                tank.intent = intent_due(seat.mind.latency, world.arena.turn + 1, player.latency)
+            if latency := player.latency + (game.delay if number == 0 else 0):
+                tank.intent = intent_due(seat.mind.latency, world.arena.turn + 1, latency)
             if recorded:
                 record_decision(seat, player, shared.policies[seat.player], rollout)
         elif recorded:

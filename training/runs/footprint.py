@@ -6,6 +6,7 @@ from tankppo.bot.config import SIMPLE_BOTS
 from tankppo.bot.perception.features import feature_set, needs_of
 from tankppo.bot.perception.neighbours.aiming import Aiming
 from tankppo.bot.perception.neighbours.forecast import Forecasts
+from tankppo.bot.perception.pricing.prices import Prices
 from tankppo.bot.policy.seat import Seat
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup
@@ -34,11 +35,12 @@ def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
     world = new_worlds(1, 2, setup_record(replace(GameSetup(), gun_cooling_rate=config.gun_cooling_rate, **size)))
     network = _FLOAT * architecture.size
     one_game = sum(array.nbytes for array in world) + 2 * Seat.dtype.itemsize
-    games = config.arenas * one_game + league_slots(config) * network
+    arenas = config.arenas * (1.5 if config.exploiter_every else 1.0)
+    games = arenas * one_game + league_slots(config) * network
     saved = games + (config.league_size + 3) * network
     if not _keeps_cases(config):  # Then these stay zero, and pack down to nothing.
-        saved -= config.arenas * 2 * (Aiming.dtype.itemsize + Forecasts.dtype.itemsize)
-    rows = config.arenas * (1.0 + config.self_play) * config.rollout_steps + config.against_steps
+        saved -= arenas * 2 * (Aiming.dtype.itemsize + Forecasts.dtype.itemsize + Prices.dtype.itemsize)
+    rows = (arenas + config.arenas * config.self_play) * config.rollout_steps + config.against_steps
     # A row is in the rollout and in the batch, and has a place in each epoch's order.
     row = 2 * _FLOAT * (architecture.inputs + _COLUMNS_BESIDE_INPUTS) + 16 * config.epochs
     total = games + 2 * saved + rows * row + _MOST_NETWORK_COPIES * network

@@ -18,6 +18,7 @@ class Update(msgspec.Struct):
     report: dict[str, float]
     results: dict[str, Tally]
     rewards: dict[str, float] = {}
+    payoffs: dict[str, float] = {}
 
 
 def read_metrics(folder: Path) -> list[Update]:

@@ -28,6 +28,7 @@ class Request:
     settings: Mapping[str, object] = field(default_factory=dict)  # Changes to the preset, or to the resumed run's.
     plugin: Plugin | None = None
     against: Sequence[str] = ()  # Bot directories, for this call only: a stored path must never start a program.
+    exploit: str | None = None  # The weights that are a new run's only opponent.
 
 
 def new_config(request: Request, preset: TrainConfig, start: Weights | None) -> TrainConfig:
@@ -43,6 +44,8 @@ def new_config(request: Request, preset: TrainConfig, start: Weights | None) -> 
         base = inherit(config, _network_settings(start.snapshot), start.label)
         fixed = tuple(key for key in NETWORK_SETTINGS if key != "features")  # Another set is added to its own.
         config = _changed(base, request, fixed, f"--from {start.label}")
+    if "self_play" not in request.settings:  # The preset's own fraction gives way to the user's.
+        config = dataclasses.replace(config, self_play=min(config.self_play, 1.0 - config.past_play))
     config.check(plugin_bots)
     return config
 
@@ -51,6 +54,8 @@ def resumed_config(request: Request, checkpoint: Checkpoint, snapshot: Snapshot,
     run = f"the run {request.run!r}"
     if request.start_from:
         raise UserError(f"{run} exists, so it cannot start --from any weights; name a new run, or leave out --from")
+    if request.exploit:
+        raise UserError(f"{run} exists, and keeps its opponents; name a new run, or leave out --exploit")
     if request.preset not in (None, checkpoint.preset):
         raise UserError(f"{run} uses the preset {checkpoint.preset!r}; name a new run to change it")
     require(snapshot, TRAINING, run)

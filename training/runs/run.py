@@ -10,12 +10,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tankppo.bot.plugins.marks import PLAYING
+from tankppo.bot.plugins.registry import require
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.io.files import WriteError, exists, modified
 from tankppo.io.locks import BusyError
 from tankppo.match.opponents import find_directories
 from tankppo.ppo.learner import DivergedError
+from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store, Weights, check_playable
 from tankppo.store.run_folder import RunFolder, writing_in
 from tankppo.store.snapshot_file import UnstorableError, decode_snapshot, encode_snapshot
@@ -50,6 +53,7 @@ class Run:
         self._store, self._request = store, request
         self._folder = RunFolder(store, request.run or _free_name(store))
         self._start: Weights | None = None
+        self._target: Snapshot | None = None
         self._seen_at = modified(self._folder.checkpoint)
         self._checkpoint = self._folder.read_checkpoint()
         if self._checkpoint:
@@ -61,6 +65,9 @@ class Run:
         else:
             store.check_new_name(self.name)
             self._start = store.load(request.start_from) if request.start_from else None
+            if request.exploit:
+                self._target = store.load(request.exploit).snapshot
+                require(self._target, PLAYING, request.exploit)
             self.preset = request.preset or DEFAULT_PRESET
             self.config = new_config(request, PRESETS[self.preset], self._start)
             architecture = self._start.snapshot.model.architecture if self._start else architecture_of(self.config)
@@ -168,7 +175,7 @@ class Run:
         first = with_plugin(start, self._request.plugin)
         if first.plugin:
             first = try_plugin(self.config, first, len(start.features), pool)
-        return Trainer(self.config, first, pool)
+        return Trainer(self.config, first, pool, target=self._target)
 
     def _iterate(self, trainer: Trainer, practice: Practice | None, milestones: Milestones) -> Iteration:
         before, every = trainer.steps, self.config.milestone_every

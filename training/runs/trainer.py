@@ -7,11 +7,12 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tankppo.bot.perception.features import feature_set
-from tankppo.bot.plugins.marks import TRAINING
+from tankppo.bot.plugins.marks import PLAYING, TRAINING
 from tankppo.bot.plugins.registry import require
 from tankppo.bot.policy.refit import with_config
 from tankppo.compiled.cache import is_cached
@@ -31,6 +32,7 @@ from tankppo.store.checkpoint import Checkpoint, layout_of, pack_games, unpack_g
 from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
 from tankppo.training.config import TrainConfig
 from tankppo.training.league.arenas import Arenas
+from tankppo.training.league.exploiter import Exploiter
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ class Iteration:
     report: UpdateReport
     results: dict[str, Tally]
     rewards: dict[str, float]  # The mean per step of each term.
+    payoffs: dict[str, float]  # A row of the payoff table, on the updates that add a snapshot to the league.
 
 
 @dataclass(frozen=True)
@@ -69,25 +72,47 @@ def fresh_snapshot(config: TrainConfig) -> Snapshot:
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, start: Snapshot, pool: ThreadPool, past: Sequence[Floats] = ()) -> None:
-        self.config, self._pool = config, pool
+    def __init__(
+        self,
+        config: TrainConfig,
+        start: Snapshot,
+        pool: ThreadPool,
+        past: Sequence[Floats] = (),
+        target: Snapshot | None = None,
+    ) -> None:
+        """A `target` is the run's only opponent."""
+        self.config, self._pool, self._target = config, pool, target
         if start.config.get("features", config.features) != config.features:
             start = with_features(start, feature_set(config.features))
         self._template = start = with_config(start, dataclasses.asdict(config))
         self._learner = Learner(start.model, config, Progress(config.seed), pool)
-        self._arenas = Arenas(config, start, pool, past)
+        self._arenas = Arenas(config, start, pool, past, target=target)
+        self._exploiter = Exploiter(config, start, pool) if config.exploiter_every and not target else None
 
     @classmethod
     def resume(cls, config: TrainConfig, checkpoint: Checkpoint, source: str, pool: ThreadPool) -> "Trainer":
         snapshot = decode_snapshot(checkpoint.snapshot, source)
         check_playable(snapshot, source)
         require(snapshot, TRAINING, source)
-        trainer = cls(config, snapshot, pool, [np.frombuffer(policy, "<f4") for policy in checkpoint.league])
-        trainer._learner.progress = checkpoint.progress
-        if not unpack_games(checkpoint, trainer._arenas.memory()):
+        target = decode_snapshot(checkpoint.target, source) if checkpoint.target else None
+        if target:
+            check_playable(target, source)
+            require(target, PLAYING, source)
+        trainer = cls(config, snapshot, pool, [np.frombuffer(policy, "<f4") for policy in checkpoint.league], target)
+        trainer._learner.progress, arenas = checkpoint.progress, trainer._arenas
+        if trainer._exploiter and checkpoint.exploiter:
+            learner = trainer._exploiter.learner
+            learner.model, learner.progress = (
+                decode_snapshot(checkpoint.exploiter[0], source).model,
+                checkpoint.exploiter[1],
+            )
+        if not unpack_games(checkpoint, trainer._memory()):
             log.info("%s is from another release or machine: its learning is kept, and its games start afresh", source)
-        trainer._arenas.league.restore_ratings(trainer._arenas.sparring_players, checkpoint.league_ratings)
+        arenas.league.restore(arenas.sparring_players, checkpoint.league_ratings, checkpoint.league_labels)
         return trainer
+
+    def _memory(self) -> list[Any]:
+        return [*self._arenas.memory(), *(self._exploiter.arenas.games.memory() if self._exploiter else ())]
 
     @property
     def steps(self) -> int:
@@ -109,26 +134,38 @@ class Trainer:
 
     def iterate(self, practice: Practice | None = None) -> Iteration:
         """One update, on a rollout in the simulator and on any `practice` against bot directories."""
-        before, every, arenas = self.steps, self.config.league_every, self._arenas
-        rollout = arenas.play(self._learner.model.policy())
+        config, before, arenas = self.config, self.steps, self._arenas
+        imitation = config.imitation * max(0.0, 1.0 - self._learner.model.steps / config.imitation_steps)
+        rollout = arenas.play(self._learner.model.policy(), imitation)
         if practice:
-            report = self._learner.update(*_mixed(rollout, practice.lanes, self.config.against_weight))
+            report = self._learner.update(*_mixed(rollout, practice.lanes, config.against_weight))
         else:
             report = self._learner.update(rollout)
-        if self.steps // every > before // every:
-            arenas.admit(self._learner.model.policy())
+        model, payoffs, label = self._learner.model, {}, f"{self.steps / 1e6:.4g}M"
+        if self.steps // config.league_every > before // config.league_every:
+            payoffs = arenas.payoffs()
+            arenas.admit(model.policy(), label)
+        is_due = config.exploiter_every and model.updates % config.exploiter_every == 0 and not model.refit_steps
+        if self._exploiter and is_due and (found := self._exploiter.iterate(model)):
+            arenas.admit(found.policy(), f"exploiter {label}")
         results = arenas.results() | (practice.results if practice else {})
-        return Iteration(self.steps, report, results, arenas.rewards())
+        return Iteration(self.steps, report, results, arenas.rewards(), payoffs)
 
     def checkpoint(self, preset: str) -> Checkpoint:
-        games = self._arenas.memory()
+        games, league, exploiter = self._memory(), self._arenas.league, None
+        if self._exploiter:
+            learner = self._exploiter.learner
+            exploiter = encode_snapshot(dataclasses.replace(self._template, model=learner.model)), learner.progress
         return Checkpoint(
             preset=preset,
             config=self._template.config,
             snapshot=encode_snapshot(self.snapshot()),
             progress=self._learner.progress,
             league=[policy.astype("<f4").tobytes() for policy in self._arenas.past_policies()],
-            league_ratings=self._arenas.league.saved_ratings(self._arenas.sparring_players),
+            league_ratings=league.saved_ratings(self._arenas.sparring_players),
+            league_labels=[league.labels[slot] for slot in league.past],
+            exploiter=exploiter,
+            target=encode_snapshot(self._target) if self._target else b"",
             games_layout=layout_of(games),
             games=pack_games(games),
         )

@@ -17,7 +17,7 @@ from tankppo.errors import UserError
 from tankppo.io.settings import override, settings_of
 from tankppo.store.catalogue import Store
 from tankppo.store.snapshot_file import encode_snapshot
-from tankppo.training.config import DEFAULT_PRESET, TrainConfig
+from tankppo.training.config import TrainConfig
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Exam, find_opponents
 from tankppo.training.runs.request import Request
@@ -35,7 +35,7 @@ _NAME = re.compile(r"\w([\w.-]{0,22}\w)?")
 class Origin:
     """What runs begin from."""
 
-    preset: Annotated[str, Meta(description="the settings to start from")] = DEFAULT_PRESET
+    preset: Annotated[str, Meta(description="the settings to start from")] = "fast"
     start_from: Annotated[str, Meta(description="the weights to start from; fresh ones if empty")] = ""
 
 

@@ -31,10 +31,10 @@ from tankppo.game.geometry import Point, length
 from tankppo.game.tick import BulletState
 
 CIRCULAR, HABIT, RECENT = range(PREDICTORS := 3)
+SWING_TURNS = 3  # The predictors are first asked this long before the gun is cool, so that it can turn in time.
 
 _WAVES = 40
 _TURNS_PER_WAVE = 4
-_SWING_TURNS = 3  # The predictors are first asked this long before the gun is cool, so that it can turn in time.
 _HABIT: Metric = ((3.0, 4.0, 2.0, 1.5, 2.0, 2.0, 4.0, 2.0, 2.0, 2.0), 0.01, 1.0)
 _RECENT: Metric = ((3.0, 4.0, 1.0, 1.0, 1.0, 1.0, 3.0, 1.5, 1.0, 1.0), 0.12, 1.0)
 _SEEN_BULLET_WEIGHT = -1.0
@@ -59,6 +59,8 @@ class Aiming(Record):
     cool_turns: int
     wave_count: int  # The nth is at n, modulo their number.
     first_wave: int  # No earlier one is active.
+    asked: int  # The wave of the latest predictions.
+    densities: Annotated[Floats, 2, FINE_BINS]  # The habit and recent predictors' chances, bin by bin.
     waves: Annotated[Table[AimWave], _WAVES]
     poll: Poll
     visits: Cases
@@ -93,7 +95,7 @@ def plan(aiming: Aiming, scene: Scene) -> None:
     """On a tick with a scan: send a new wave, and predict if a shot is near."""
     enemy, turns = scene.enemy, turns_to_cool(scene)
     aiming.cool_turns = aiming.cool_turns + 1 if turns == 0 else 0
-    if turns > 1 and turns != _SWING_TURNS and scene.turn % _TURNS_PER_WAVE:
+    if turns > 1 and turns != SWING_TURNS and scene.turn % _TURNS_PER_WAVE:
         return
     sent = aiming.waves[aiming.wave_count % _WAVES]
     aiming.wave_count += 1
@@ -101,7 +103,8 @@ def plan(aiming: Aiming, scene: Scene) -> None:
     start_wave(sent.wave, (scene.me.x, scene.me.y), enemy.pose, enemy.course.orbit, scene.loaded_power, scene.turn)
     describe(sent.wave, enemy.pose, enemy.course, (scene.setup.width, scene.setup.height), sent.situation)
     sent.fired = sent.seen = False
-    if turns == 1 or turns == _SWING_TURNS or aiming.cool_turns > 1:
+    if turns == 1 or turns == SWING_TURNS or aiming.cool_turns > 1:
+        aiming.asked = (aiming.wave_count - 1) % _WAVES
         _predict(aiming, scene, sent, max(turns, 1))
     for predictor in range(PREDICTORS):
         sent.guesses[predictor] = aiming.factors[predictor]
@@ -132,6 +135,8 @@ def _ask(
     total = take_poll(cases, situation, metric, (situation.span_onwards, situation.span_back), poll)
     density = poll.density[:]
     blur(poll, 1.0 + 1.5 * BINS_PER_FACTOR * half_width(sent.wave, scene.enemy.distance), 0.0)
+    for at in range(FINE_BINS if scene.needs.prices else 0):
+        aiming.densities[predictor - HABIT, at] = density[at] / (total + 1.0)
     best, peak = ZERO_BIN, 0.0
     first, last = math.ceil(ZERO_BIN + BINS_PER_FACTOR * reach[0]), int(ZERO_BIN + BINS_PER_FACTOR * reach[1])
     for index in range(max(first, 0), min(last + 1, FINE_BINS)):

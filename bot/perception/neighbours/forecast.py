@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tankppo.bot.perception.neighbours import log_linear
 from tankppo.bot.perception.neighbours.cases import (
     BINS_PER_FACTOR,
     FINE_BINS,
@@ -22,6 +23,7 @@ from tankppo.bot.perception.neighbours.cases import (
     remember,
     take_poll,
 )
+from tankppo.bot.perception.neighbours.log_linear import Evidence, LogLinear, take_log
 from tankppo.bot.perception.neighbours.situations import describe
 from tankppo.bot.perception.scene import BINS, ENEMY_WAVES, SHOTS, SIMPLE_GUNS, Scene, Shot
 from tankppo.bot.perception.waves import bin_factor, factor_at, front, half_width
@@ -45,6 +47,8 @@ _LEARNED_BLUR = 5.0
 _TAILS = 0.25 / 3.0  # So that further from a guess is safer.
 _TRUST_RATE = 0.06
 _LEAST_TRUST = 0.002
+_REFINING_EXPERTS = HITS, VISITS, RECENT_VISITS
+_REFINING_RATES = 0.15, 0.1
 
 
 class Forecast(Record):
@@ -57,6 +61,7 @@ class Forecast(Record):
     below: Annotated[Floats, FINE_BINS + 1]  # The chance that a live bullet is in a lower bin.
     unshadowed: Annotated[Floats, FINE_BINS]
     experts: Annotated[Floats, EXPERTS, FINE_BINS]
+    evidence: Evidence
 
 
 class Forecasts(Record):
@@ -64,6 +69,7 @@ class Forecasts(Record):
 
     trust: Annotated[Floats, EXPERTS]
     poll: Poll
+    model: LogLinear
     hits: Cases  # Where its bullets were found.
     visits: Cases  # Where the bot was when its waves passed.
     waves: Annotated[Table[Forecast], ENEMY_WAVES]
@@ -73,6 +79,7 @@ class Forecasts(Record):
 def forget(forecasts: Forecasts) -> None:
     forecasts.hits.count = forecasts.visits.count = 0
     forecasts.poll.bias[:] = 1.0
+    log_linear.forget(forecasts.model, (1.0, 0.0, 0.0, 0.0))
     for expert in range(EXPERTS):
         forecasts.trust[expert] = _FIRST_TRUST[expert]
 
@@ -86,6 +93,8 @@ def note_wave(forecasts: Forecasts, scene: Scene, index: int) -> None:
     describe(incoming.wave, target.pose, target.course, (scene.setup.width, scene.setup.height), situation)
     forecast.heading_x, forecast.heading_y = unit(incoming.wave.bearing)
     forecast.passed = False
+    if scene.needs.refines:
+        log_linear.note_traits(forecasts.model, situation, forecast.evidence)
 
     onwards, back = min(situation.span_onwards, 1.0), min(situation.span_back, 1.0)
     for at in range(FINE_BINS):
@@ -151,6 +160,8 @@ def _mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
         trust = forecasts.trust[expert]
         for at in range(FINE_BINS):
             density[at] += trust * forecast.experts[expert, at]
+    if scene.needs.refines:
+        _refine(forecasts.model, forecast, density)
     total, peak = 0.0, 1e-9
     for at in range(FINE_BINS):
         forecast.below[at] = total
@@ -163,21 +174,31 @@ def _mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
 
 
 @kernel
+def _refine(model: LogLinear, forecast: Forecast, density: Floats) -> None:
+    take_log(density, 1e-4, forecast.evidence.curves[0])
+    for curve, expert in enumerate(_REFINING_EXPERTS):
+        take_log(forecast.experts[expert], 0.5 / FINE_BINS, forecast.evidence.curves[1 + curve])
+    log_linear.predict(model, forecast.evidence)
+    for at in range(FINE_BINS):
+        density[at] = model.density[at]
+
+
+@kernel
 def _position(factor: float) -> float:
     position = ZERO_POSITION + BINS_PER_FACTOR * factor
     return min(position, FINE_BINS - 0.001) if position > 0.0 else 0.0
 
 
 @vector_kernel
-def _below(forecast: Forecast, position: Any) -> Any:
+def _below(forecast: Any, position: Any) -> Any:
     position = min(np.float32(FINE_BINS - 0.001), max(np.float32(0.0), position))
     at = np.uint8(np.int32(position))  # Unsigned, since numba would test a signed index for being negative.
     return forecast.below[at] + (position - np.floor(position)) * (forecast.below[at + 1] - forecast.below[at])
 
 
 @inlined_kernel
-def chance_within(forecast: Forecast, position: float, width: float) -> float:
-    """That the bullet lies within `width` bins of `position` and has not been shot down."""
+def chance_within(forecast: Any, position: float, width: float) -> float:
+    """That a live bullet lies within `width` bins of `position`. It serves any record with such a `below`."""
     return float(_below(forecast, np.float32(position + width)) - _below(forecast, np.float32(position - width)))
 
 
@@ -227,7 +248,7 @@ def note_passing(forecasts: Forecasts, scene: Scene, index: int) -> None:
 
 
 @vector_kernel
-def note_miss(forecasts: Forecasts, index: int) -> None:
+def note_miss(forecasts: Forecasts, scene: Scene, index: int) -> None:
     """The wave has gone by, so its bullet was neither where the bot stood nor in a shadow."""
     forecast, likelihoods = forecasts.waves[index], forecasts.poll.votes[:]
     for expert in range(EXPERTS):
@@ -236,6 +257,13 @@ def note_miss(forecasts: Forecasts, index: int) -> None:
             likelihood += forecast.experts[expert, at] * forecast.unshadowed[at]
         likelihoods[expert] = likelihood
     _shift_trust(forecasts, likelihoods)
+    if scene.needs.refines:
+        log_linear.learn(
+            forecasts.model,
+            forecast.evidence,
+            forecast.unshadowed[:],
+            (_REFINING_RATES[0] * 2 ** scene.knobs[2], _REFINING_RATES[1] * 2 ** scene.knobs[3]),
+        )
 
 
 @kernel
@@ -246,6 +274,16 @@ def note_bullet(forecasts: Forecasts, scene: Scene, index: int, factor: float, h
     for expert in range(EXPERTS):
         likelihoods[expert] = forecasts.waves[index].experts[expert, int(_position(factor))]
     _shift_trust(forecasts, likelihoods)
+    if scene.needs.refines:
+        found = forecasts.poll.votes[:]
+        found[:] = 0.0
+        add_vote(found, factor, 1.0)
+        log_linear.learn(
+            forecasts.model,
+            forecasts.waves[index].evidence,
+            found,
+            (_REFINING_RATES[0] * 2 ** scene.knobs[2], _REFINING_RATES[1] * 2 ** scene.knobs[3]),
+        )
     remember(forecasts.hits, forecasts.waves[index].situation, factor, 1.0)
     for other in range(ENEMY_WAVES):
         if scene.enemy_waves[other].wave.active and not forecasts.waves[other].passed:

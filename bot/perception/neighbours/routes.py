@@ -25,10 +25,10 @@ from tankppo.game.quick_trig import unit
 
 BACK, STOP, ONWARDS = range(OPTIONS := 3)
 ROUTE_STEPS = 40
+STEP = rules.MAX_SPEED
+HERE = ROUTE_STEPS  # The tank's own place. Onwards is up from here.
+PLACES = 96  # More than a route has, so that loops over all of them are whole vectors.
 
-_STEP = rules.MAX_SPEED
-_HERE = ROUTE_STEPS  # The tank's own place. Onwards is up from here.
-_PLACES = 96  # More than a route has, so that loops over all of them are whole vectors.
 _RADIUS = f32(rules.TANK_RADIUS)
 _RUNNING_WIDTH = f32(1.25)  # A moving tank sweeps more of a wave than one that stands.
 _SECOND_WAVE_WEIGHT = 0.8
@@ -64,9 +64,9 @@ class Trace(Record):
 class Meeting(Record):
     """How one wave would meet the tank at each place."""
 
-    position: Annotated[Floats, _PLACES]  # Among the forecast's bins.
-    width: Annotated[Floats, _PLACES]  # Of half the tank, in bins.
-    turns: Annotated[Floats, _PLACES]  # The moves left before the wave is there.
+    position: Annotated[Floats, PLACES]  # Among the forecast's bins.
+    width: Annotated[Floats, PLACES]  # Of half the tank, in bins.
+    turns: Annotated[Floats, PLACES]  # The moves left before the wave is there.
 
 
 class Routes(Record):
@@ -76,9 +76,9 @@ class Routes(Record):
     least_later: float
     ends: Annotated[Table[int], 2]  # The first and last places that have been traced.
     traces: Annotated[Table[Trace], 2]
-    x: Annotated[Floats, _PLACES]
-    y: Annotated[Floats, _PLACES]
-    later: Annotated[Floats, _PLACES]
+    x: Annotated[Floats, PLACES]
+    y: Annotated[Floats, PLACES]
+    later: Annotated[Floats, PLACES]
     first: Meeting
     second: Meeting
 
@@ -102,13 +102,13 @@ def plan(routes: Routes, forecasts: Forecasts, scene: Scene) -> None:
 
     meeting, forecast = routes.first, forecasts.waves[first.index]
     if first.present:
-        _meet(routes, scene.enemy_waves[first.index].wave, forecast, scene.turn, meeting)
+        meet(routes, scene.enemy_waves[first.index].wave, forecast, scene.turn, meeting)
     else:
         meeting.position[:], meeting.width[:], meeting.turns[:] = 0.0, 0.0, _TURNS_WITHOUT_WAVE[0]
     for option in range(OPTIONS):
         routes.options[option].cost = math.inf
-    risk = chance_within(forecast, meeting.position[_HERE], meeting.width[_HERE])
-    _consider(routes, scene, STOP, 0.0, 0.0, risk, float(meeting.turns[_HERE]))
+    risk = chance_within(forecast, meeting.position[HERE], meeting.width[HERE])
+    _consider(routes, scene, STOP, 0.0, 0.0, risk, float(meeting.turns[HERE]))
     for half in range(2):
         _explore(routes, forecast, scene, half)
     routes.safest = STOP
@@ -122,20 +122,20 @@ def _trace(routes: Routes, scene: Scene, horizon: float) -> None:
     """Lay out the route. Each step waits for the one before, so the processor is given both halves at once."""
     pose, enemy, size = scene.now.pose, scene.enemy, (scene.setup.width, scene.setup.height)
     lean, orbit, target = unit(routes.lean), scene.now.course.orbit, (enemy.pose.x, enemy.pose.y)
-    routes.x[_HERE], routes.y[_HERE] = pose.x, pose.y
+    routes.x[HERE], routes.y[HERE] = pose.x, pose.y
     for half in range(2):
         trace, side = routes.traces[half], 2 * half - 1
         wanted = orbit_heading((pose.x, pose.y), (enemy.towards_x, enemy.towards_y), side * orbit, lean, size)
         gear = 1.0 if wanted[0] * pose.heading_x + wanted[1] * pose.heading_y >= 0.0 else -1.0
         trace.x, trace.y, trace.dx, trace.dy = pose.x, pose.y, gear * pose.heading_x, gear * pose.heading_y
         trace.speed, (trace.wanted_x, trace.wanted_y) = gear * pose.speed, wanted
-        trace.steps = min(int(distance_covered(max(trace.speed, 0.0), horizon + 2.0) / _STEP) + 1, ROUTE_STEPS)
-        routes.ends[half] = _HERE + side * trace.steps
+        trace.steps = min(int(distance_covered(max(trace.speed, 0.0), horizon + 2.0) / STEP) + 1, ROUTE_STEPS)
+        routes.ends[half] = HERE + side * trace.steps
     for step in range(1, min(max(routes.traces[0].steps, routes.traces[1].steps), ROUTE_STEPS) + 1):
         for half in range(2):
             trace, side = routes.traces[half], 2 * half - 1
             x, y = _take_step(trace, step, size)
-            routes.x[_HERE + side * step], routes.y[_HERE + side * step] = x, y
+            routes.x[HERE + side * step], routes.y[HERE + side * step] = x, y
             if step % _STEPS_PER_HEADING == 0:
                 scale = 1.0 / max(length(target[0] - x, target[1] - y), 1.0)
                 towards = (target[0] - x) * scale, (target[1] - y) * scale
@@ -145,27 +145,27 @@ def _trace(routes: Routes, scene: Scene, horizon: float) -> None:
 @inlined_kernel
 def _take_step(trace: Trace, step: int, size: Point) -> Point:
     dx, dy, limit = trace.dx, trace.dy, math.radians(rules.max_turn_rate(rules.MAX_SPEED))
-    speed, squared_speed = rules.MAX_SPEED, _STEP * (2 * step - 1)
+    speed, squared_speed = rules.MAX_SPEED, STEP * (2 * step - 1)
     if squared_speed < speed * speed:
         speed = min(math.sqrt(squared_speed + max(trace.speed, 0.0) ** 2), speed)
-        limit = math.radians(rules.max_turn_rate(speed)) * _STEP / speed
+        limit = math.radians(rules.max_turn_rate(speed)) * STEP / speed
     sin = min(limit, max(-limit, dx * trace.wanted_y - dy * trace.wanted_x))
     cos = 1.0 - sin * sin * (0.5 + 0.125 * sin * sin)
     trace.dx, trace.dy = dx * cos - dy * sin, dx * sin + dy * cos
     x, y = trace.x + speed * dx, trace.y + speed * dy
-    if speed < _STEP:  # A tank moves and then turns, so only a slow one takes part of a step on its new heading.
-        x, y = x + (_STEP - speed) * trace.dx, y + (_STEP - speed) * trace.dy
+    if speed < STEP:  # A tank moves and then turns, so only a slow one takes part of a step on its new heading.
+        x, y = x + (STEP - speed) * trace.dx, y + (STEP - speed) * trace.dy
     trace.x, trace.y = keep_inside((x, y), size, rules.TANK_RADIUS)
     return trace.x, trace.y
 
 
 @vector_kernel
-def _meet(routes: Routes, wave: Wave, forecast: Forecast, turn: int, meeting: Meeting) -> None:
+def meet(routes: Routes, wave: Wave, forecast: Forecast, turn: int, meeting: Meeting) -> None:
     """In single precision, which is fine enough and doubles the width of a vector."""
     x, y, cos, sin = f32(wave.x), f32(wave.y), f32(forecast.heading_x), f32(forecast.heading_y)
     reached, speed = f32(front(wave, turn)), f32(wave.speed)
     bins_per_radian = f32(BINS_PER_FACTOR * math.degrees(1.0) / wave.escape_angle)
-    for place in range(_PLACES):
+    for place in range(PLACES):
         dx, dy = routes.x[place] - x, routes.y[place] - y
         distance = np.sqrt(dx * dx + dy * dy)
         # Cusanus's formula: within 0.3% up to 45 degrees.
@@ -177,7 +177,7 @@ def _meet(routes: Routes, wave: Wave, forecast: Forecast, turn: int, meeting: Me
 
 @vector_kernel
 def _add_nearness(routes: Routes, point: Point, cost: float) -> None:
-    for place in range(_PLACES):
+    for place in range(PLACES):
         dx, dy = routes.x[place] - f32(point[0]), routes.y[place] - f32(point[1])
         routes.later[place] += f32(cost) / max(np.sqrt(dx * dx + dy * dy), _RADIUS)
 
@@ -192,7 +192,7 @@ def _rate_later(routes: Routes, forecasts: Forecasts, scene: Scene) -> None:
         return
     weight = _SECOND_WAVE_WEIGHT * rules.bullet_damage(second.power) / rules.bullet_damage(first.power)
     meeting, forecast = routes.second, forecasts.waves[second.index]
-    _meet(routes, scene.enemy_waves[second.index].wave, forecast, scene.turn, meeting)
+    meet(routes, scene.enemy_waves[second.index].wave, forecast, scene.turn, meeting)
     for place in range(max(routes.ends[0], 0), routes.ends[1] + 1):
         width = meeting.width[place] * f32((1.0 + _RUNNING_WIDTH) / 2.0)
         routes.later[place] += f32(weight) * f32(chance_within(forecast, meeting.position[place], width))
@@ -211,7 +211,7 @@ def _shun_the_others(routes: Routes, scene: Scene) -> None:
 def _least_later(routes: Routes, first: int, last: int) -> float:
     """Positive floats are in the order of their bits, and only a minimum of integers vectorises."""
     least = f32(math.inf).view(np.int32)
-    for place in range(_PLACES):
+    for place in range(PLACES):
         bits = f32(routes.later[place]).view(np.int32)
         within = np.uint32(np.int32(place) - np.int32(first)) <= np.uint32(last - first)
         least = min(least, bits if within else np.int32(2**31 - 1))
@@ -222,9 +222,9 @@ def _least_later(routes: Routes, first: int, last: int) -> float:
 def _explore(routes: Routes, forecast: Forecast, scene: Scene, half: int) -> None:
     """Every way of meeting the first wave on one half of the route."""
     trace, meeting, side = routes.traces[half], routes.first, 2 * half - 1
-    start, delay, turns = max(trace.speed, 0.0), 1.0 if trace.speed < -1.0 else 0.0, float(meeting.turns[_HERE])
+    start, delay, turns = max(trace.speed, 0.0), 1.0 if trace.speed < -1.0 else 0.0, float(meeting.turns[HERE])
     for step in range(1, trace.steps + 1):
-        place, travel = _HERE + side * step, _STEP * step
+        place, travel = HERE + side * step, STEP * step
         if travel > distance_covered(start, meeting.turns[place] - delay):
             break
         position, width, turns = meeting.position[place], meeting.width[place], float(meeting.turns[place])
@@ -235,7 +235,7 @@ def _explore(routes: Routes, forecast: Forecast, scene: Scene, half: int) -> Non
             risk = chance_within(forecast, position, _RUNNING_WIDTH * width)
             _consider(routes, scene, STOP, side * travel, speed, risk, turns)
     travel, speed = side * distance_covered(start, turns - delay), side * min(start + turns - delay, rules.MAX_SPEED)
-    end = rules.clamp(_HERE + travel / _STEP, float(routes.ends[0]), routes.ends[1] - 1e-6)
+    end = rules.clamp(HERE + travel / STEP, float(routes.ends[0]), routes.ends[1] - 1e-6)
     risk = chance_within(forecast, _at(meeting.position[:], end), float(_RUNNING_WIDTH) * _at(meeting.width[:], end))
     _consider(routes, scene, STOP + side, travel, speed, risk, turns)
 
@@ -254,11 +254,11 @@ def _consider(
     best = routes.options[option]
     if risk + routes.least_later >= best.cost:
         return
-    position = rules.clamp(_HERE + travel / _STEP, float(routes.ends[0]), float(routes.ends[1]))
+    position = rules.clamp(HERE + travel / STEP, float(routes.ends[0]), float(routes.ends[1]))
     nearest = int(position + 0.5)
     left = max(routes.second.turns[nearest] - turns, 0.0) if scene.threats[1].present else _TURNS_WITHOUT_WAVE[1]
-    down = distance_covered(max(-speed, 0.0), max(left - (speed > 1.0), 0.0)) / _STEP
-    up = distance_covered(max(speed, 0.0), max(left - (speed < -1.0), 0.0)) / _STEP
+    down = distance_covered(max(-speed, 0.0), max(left - (speed > 1.0), 0.0)) / STEP
+    up = distance_covered(max(speed, 0.0), max(left - (speed < -1.0), 0.0)) / STEP
     first, last = max(math.ceil(position - down), routes.ends[0]), min(int(position + up), routes.ends[1])
     cost = risk + _least_later(routes, min(first, nearest), max(last, nearest))
     if cost < best.cost:

@@ -1,0 +1,98 @@
+"""The chance that a shot hits, at each guess factor, by a model that is fitted to where real shots found the enemy."""
+
+from typing import Annotated
+
+from tankppo.bot.perception.neighbours import log_linear
+from tankppo.bot.perception.neighbours.aiming import CIRCULAR, Aiming
+from tankppo.bot.perception.neighbours.cases import BINS_PER_FACTOR, FINE_BINS, ZERO_BIN, add_vote
+from tankppo.bot.perception.neighbours.forecast import ZERO_POSITION
+from tankppo.bot.perception.neighbours.log_linear import Evidence, LogLinear, take_log
+from tankppo.bot.perception.scene import Scene, Wave
+from tankppo.bot.perception.waves import factor_at, half_width, has_reached
+from tankppo.compiled.jit import kernel, vector_kernel
+from tankppo.compiled.records import Floats, Record, Table
+from tankppo.game import rules
+
+_IN_REACH, _HABIT, _RECENT, _CIRCULAR = range(log_linear.CURVES)
+_FIRST_WEIGHTS = 1.0, 0.6, 0.4, 0.5
+_RATES = 0.2, 0.1
+_LEAST_CHANCE = 0.05
+_AIMS = 8
+
+
+class Aim(Record):
+    wave: Wave
+    evidence: Evidence
+
+
+class Chances(Record):
+    count: int  # Of shots. The nth is at n, modulo their number, and the next is the one being aimed.
+    width: float  # Of half the enemy, in bins.
+    below: Annotated[Floats, FINE_BINS + 1]  # The chance that the enemy will be in a lower bin.
+    found: Annotated[Floats, FINE_BINS]
+    model: LogLinear
+    aims: Annotated[Table[Aim], _AIMS]
+
+
+@kernel
+def forget(chances: Chances) -> None:
+    log_linear.forget(chances.model, _FIRST_WEIGHTS)
+    chances.count = 0
+
+
+@kernel
+def drop_waves(chances: Chances) -> None:
+    for index in range(_AIMS):
+        chances.aims[index].wave.active = False
+
+
+@vector_kernel
+def predict(chances: Chances, aiming: Aiming, scene: Scene) -> None:
+    """For the latest wave about which `aiming` was asked."""
+    asked, aim = aiming.waves[aiming.asked], chances.aims[chances.count % _AIMS]
+    curves, situation = aim.evidence.curves, asked.situation
+    aim.wave = asked.wave
+    aim.wave.active = False
+    chances.width = BINS_PER_FACTOR * half_width(asked.wave, scene.enemy.distance)
+    log_linear.note_traits(chances.model, situation, aim.evidence)
+    for at in range(FINE_BINS):
+        factor = (at - ZERO_BIN) / BINS_PER_FACTOR
+        beyond = max(factor - situation.span_onwards, -factor - situation.span_back)
+        curves[_IN_REACH, at] = -15.0 * rules.clamp(beyond + 0.1, 0.0, 0.3)
+        off = abs(factor - aiming.factors[CIRCULAR]) * BINS_PER_FACTOR / (1.0 + chances.width)
+        curves[_CIRCULAR, at] = max(1.0 - off, 0.0)
+    take_log(aiming.densities[0], _LEAST_CHANCE, curves[_HABIT])
+    take_log(aiming.densities[1], _LEAST_CHANCE, curves[_RECENT])
+    log_linear.predict(chances.model, aim.evidence)
+    chances.below[0] = 0.0
+    for at in range(FINE_BINS):
+        chances.below[at + 1] = chances.below[at] + chances.model.density[at]
+
+
+@kernel
+def position_of(chances: Chances, lead: float) -> float:
+    """Among the bins, of a shot `lead` degrees off the enemy's bearing."""
+    return ZERO_POSITION + BINS_PER_FACTOR * lead / chances.aims[chances.count % _AIMS].wave.escape_angle
+
+
+@kernel
+def note_firing(chances: Chances) -> None:
+    """The latest prediction goes with a bullet."""
+    chances.aims[chances.count % _AIMS].wave.active = True
+    chances.count += 1
+
+
+@kernel
+def learn(chances: Chances, scene: Scene) -> None:
+    position = scene.enemy.pose.x, scene.enemy.pose.y
+    for index in range(_AIMS):
+        aim = chances.aims[index]
+        if aim.wave.active and has_reached(aim.wave, position, scene.turn):
+            aim.wave.active, chances.found[:] = False, 0.0
+            add_vote(chances.found[:], factor_at(aim.wave, position), 1.0)
+            log_linear.learn(
+                chances.model,
+                aim.evidence,
+                chances.found[:],
+                (_RATES[0] * 2 ** scene.knobs[0], _RATES[1] * 2 ** scene.knobs[1]),
+            )

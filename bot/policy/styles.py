@@ -1,0 +1,55 @@
+"""Simple rules laid over a network's decisions, which turn one snapshot into opponents of many styles."""
+
+import math
+
+from tankppo.bot.config import STYLES
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.sparring.guns import careful_power
+from tankppo.bot.sparring.movers import Habits
+from tankppo.bot.sparring.scripts import draw_metrics
+from tankppo.compiled.jit import kernel
+from tankppo.compiled.records import Floats
+from tankppo.compiled.rng import between
+from tankppo.game import rules
+
+PLAIN, QUIET, LIGHT, STEADY, HEAVY, CLOSE, BURSTS, ERRATIC, TRAILING, RAMMING = range(len(STYLES))
+
+_QUIET_RANGE = 200.0
+_BURST_TURNS = 150
+
+
+@kernel
+def draw_style(style: int, own_metrics: bool, mind: Mind, habits: Habits) -> None:
+    """After `begin_game`."""
+    if style in (STEADY, CLOSE):
+        habits.power, habits.thrift = between(mind.rng, 0.8, 2.1), between(mind.rng, 20.0, 70.0)
+        habits.preferred_distance = between(mind.rng, 150.0, 350.0)
+    if own_metrics:
+        draw_metrics(mind)
+
+
+@kernel
+def restyle(style: int, mind: Mind, habits: Habits, shot: tuple[bool, float], action: Floats) -> tuple[bool, float]:
+    """`shot` is whether to fire and at what power, as the network has it. Output 1, the lean, may be overwritten."""
+    (fire, power), enemy = shot, mind.enemy
+    is_easy = enemy.distance < _QUIET_RANGE or rules.is_disabled(max(enemy.energy, 0.0))
+    if style == QUIET:
+        return fire and is_easy, power
+    if style == BURSTS:
+        return is_easy or mind.turn // _BURST_TURNS % 2 == 0, power
+    if style == TRAILING:
+        return is_easy or mind.me.energy < enemy.energy, power
+    if style == LIGHT:
+        return True, power if is_easy else rules.MIN_POWER
+    if style == HEAVY:
+        return True, rules.clamp(mind.me.energy / 8.0, rules.MIN_POWER, rules.MAX_POWER)
+    if style == ERRATIC:
+        if mind.me.gun_heat > 1.0:
+            habits.power = rules.MIN_POWER * math.exp(between(mind.rng, 0.0, 3.4))
+        return True, min(habits.power, max(mind.me.energy / 8.0, rules.MIN_POWER))
+    if style == RAMMING:
+        action[1] = 1.5
+        return True, rules.MAX_POWER if is_easy else power
+    if style == CLOSE:
+        action[1] = rules.clamp(enemy.distance / habits.preferred_distance - 1.0, -0.8, 0.6)
+    return True, careful_power(mind, habits)
