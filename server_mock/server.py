@@ -5,9 +5,10 @@ import contextlib
 import functools
 import math
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
 
-from websockets.asyncio.server import ServerConnection, broadcast, serve
+from websockets.asyncio.server import Server, ServerConnection, broadcast, serve
 from websockets.exceptions import ConnectionClosed
 
 from tankppo.errors import UserError
@@ -81,22 +82,9 @@ async def mock_server(options: ServerOptions, host: str = "127.0.0.1", port: int
     """Serve until the block ends. Port 0 takes any free one."""
     warm_up()
     server = MockServer(options)
-    try:
-        # There is no ping timeout, because a bot may sit in a debugger.
-        listener = await serve(
-            server.handle,
-            host,
-            port,
-            process_request=functools.partial(refuse_pages, host),
-            compression=None,
-            max_size=MAX_FRAME_BYTES,
-            ping_timeout=None,
-            close_timeout=1.0,
-            logger=QUIET,
-        )
-    except OSError as error:
-        raise cannot_listen(host, port, error) from error
-    server.url = f"ws://{f'[{host}]' if ':' in host else host}:{next(iter(listener.sockets)).getsockname()[1]}"
+    guard = functools.partial(refuse_pages, host)
+    listener, port = await listen(server.handle, host, port, process_request=guard, max_size=MAX_FRAME_BYTES)
+    server.url = f"ws://{f'[{host}]' if ':' in host else host}:{port}"
     try:
         async with listener:
             yield server
@@ -104,6 +92,15 @@ async def mock_server(options: ServerOptions, host: str = "127.0.0.1", port: int
         server.stop_timer()
 
 
-def cannot_listen(host: str, port: int, error: OSError) -> UserError:
-    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-    return UserError(f"cannot listen on {host}:{port}: {cause}; choose another with --port")
+async def listen(
+    handle: Callable[[ServerConnection], Awaitable[None]], host: str, port: int, **options: Any
+) -> tuple[Server, int]:
+    """A websocket server, and the port that it took. There is no ping timeout, as a client may sit in a debugger."""
+    try:
+        listener = await serve(
+            handle, host, port, compression=None, ping_timeout=None, close_timeout=1.0, logger=QUIET, **options
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise UserError(f"cannot listen on {host}:{port}: {cause}; choose another with --port") from error
+    return listener, next(iter(listener.sockets)).getsockname()[1]

@@ -10,15 +10,14 @@ from importlib import resources
 from typing import Annotated
 
 import msgspec
-from websockets.asyncio.server import ServerConnection, serve
+from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from tankppo.game import messages as m
-from tankppo.game.protocol import QUIET
 from tankppo.match.servers.referee import Referee
 from tankppo.match.viewer.history import History
-from tankppo.server_mock.server import cannot_listen
+from tankppo.server_mock.server import listen
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +45,6 @@ class Viewer:
         self._has_visitor = asyncio.Event()
         self._referee: Referee | None = None
         self._paused = False
-        self._hosts: tuple[str, ...] = ()
 
     def show(self, message: m.Message, frame: str | bytes) -> None:
         """A spectator."""
@@ -61,13 +59,11 @@ class Viewer:
         await self._has_visitor.wait()
         self._referee = referee
 
-    def listening_on(self, port: int) -> None:
-        self.url, self._hosts = f"http://{_HOST}:{port}/", (f"{_HOST}:{port}", f"localhost:{port}")
-
     def answer(self, socket: ServerConnection, request: Request) -> Response | None:
         """Serve a file, or return None to let the feed's websocket open. Other sites' pages get neither."""
         hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
-        if len(hosts) != 1 or hosts[0] not in self._hosts or any(origin != f"http://{hosts[0]}" for origin in origins):
+        ours = [f"{host}:{socket.local_address[1]}" for host in (_HOST, "localhost")]
+        if len(hosts) != 1 or hosts[0] not in ours or any(origin != f"http://{hosts[0]}" for origin in origins):
             return socket.respond(http.HTTPStatus.FORBIDDEN, "The viewer answers only its own page.\n")
         name = request.path.partition("?")[0].removeprefix("/") or "index.html"
         if name == "feed":
@@ -122,22 +118,10 @@ class Viewer:
 @contextlib.asynccontextmanager
 async def viewer_server(mode: str, title: str, port: int = 0) -> AsyncIterator[Viewer]:
     viewer = Viewer(mode, title)
-    try:
-        listener = await serve(
-            viewer.handle,
-            _HOST,
-            port,
-            process_request=viewer.answer,
-            compression=None,
-            max_size=1024,
-            ping_timeout=None,
-            open_timeout=2.0,
-            close_timeout=1.0,
-            logger=QUIET,
-        )
-    except OSError as error:
-        raise cannot_listen(_HOST, port, error) from error
-    viewer.listening_on(next(iter(listener.sockets)).getsockname()[1])
+    listener, port = await listen(
+        viewer.handle, _HOST, port, process_request=viewer.answer, max_size=1024, open_timeout=2.0
+    )
+    viewer.url = f"http://{_HOST}:{port}/"
     with contextlib.closing(viewer.history):
         async with listener:
             yield viewer
