@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 from tankppo.game.messages import ChangeTps, GameSetup
 from tankppo.match.botdir.health import HANG_TURNS, FailureMonitor
-from tankppo.match.entrants import Entrant, gather, play_game, processes_of
+from tankppo.match.entrants import Entrant, HostedBot, gather, play_game, processes_of
 from tankppo.match.scoreboard import Commentator, Scoreboard
 from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.official import official_server
 from tankppo.match.servers.referee import Referee, Spectator, referee_at
 from tankppo.server_mock.lobby import ServerOptions
+from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.server import MockServer, mock_server
 
 MOCK = "mock"
@@ -76,9 +77,9 @@ async def run_battle(
             turns += await _play(referee, plan, entrants, board)
         seconds = time.monotonic() - began
         for entrant in entrants:
-            await entrant.finish(plan.games)
-        skipped = [sum(peers[s].skipped_turns for s in e.sessions) if mock else e.skipped_turns() for e in entrants]
-    return BattleReport(turns, seconds, _standings(entrants, board, skipped))
+            if isinstance(entrant, HostedBot):
+                await entrant.finish(plan.games)
+    return BattleReport(turns, seconds, _standings(entrants, board, peers))
 
 
 async def _open_endpoint(plan: Plan, stack: contextlib.AsyncExitStack) -> tuple[Endpoint, MockServer | None]:
@@ -99,10 +100,12 @@ async def _play(referee: Referee, plan: Plan, entrants: Sequence[Entrant], board
     return await play_game(referee, plan.setup, entrants, lambda event: board.follow(event, monitor.follow(event)))
 
 
-def _standings(entrants: Sequence[Entrant], board: Scoreboard, skipped: list[int | None]) -> list[Standing]:
-    whole = sum(total.score for total in board.totals) or 1
-    standings = [
-        Standing(e.name, e.ours, round(t.score), t.score / whole, t.wins, skips, e.latency_turns(), failed)
-        for e, t, skips, failed in zip(entrants, board.totals, skipped, board.failed_rounds, strict=True)
-    ]
+def _standings(entrants: Sequence[Entrant], board: Scoreboard, peers: dict[str, Peer]) -> list[Standing]:
+    """`peers` are the mock's. Another server tells only the bot of a skipped turn, and only a bot knows its latency."""
+    whole, standings = sum(total.score for total in board.totals) or 1, []
+    for e, t, failed in zip(entrants, board.totals, board.failed_rounds, strict=True):
+        skips, latency = (e.client.skipped_turns, e.client.latency_turns) if isinstance(e, HostedBot) else (None, None)
+        if peers:
+            skips = sum(peers[session].skipped_turns for session in e.sessions)
+        standings.append(Standing(e.name, e.ours, round(t.score), t.score / whole, t.wins, skips, latency, failed))
     return sorted(standings, key=lambda standing: -standing.score)

@@ -33,17 +33,6 @@ class Entrant(ABC):
     @abstractmethod
     async def why_gone(self, session: str) -> UserError: ...
 
-    def skipped_turns(self) -> int | None:
-        """None if it cannot be known from here: a server tells only the bot."""
-        return None
-
-    def latency_turns(self) -> float | None:
-        """How late its intents land. Only the bot itself can know."""
-        return None
-
-    async def finish(self, games: int) -> None:  # noqa: B027
-        """Let it take in the end of the last of `games`."""
-
 
 class HostedBot(Entrant):
     def __init__(self, name: str, seat: LiveSeat, ours: bool) -> None:
@@ -58,27 +47,22 @@ class HostedBot(Entrant):
 
     async def join(self, endpoint: Endpoint, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
         hello, colours = handshake(self.name, endpoint.bot_secret), COLOURS if self.ours else None
-        self._session = BotSession(self._seat, hello, colours, self.reports.append)
-        self._task = asyncio.create_task(run_bot(self._session, endpoint.url))
+        self.client = BotSession(self._seat, hello, colours, self.reports.append)
+        self._task = asyncio.create_task(run_bot(self.client, endpoint.url))
         stack.push_async_callback(self._stop)
-        while self._session.session_id not in referee.bots:
+        while self.client.session_id not in referee.bots:
             if self._task.done():
                 raise await self.why_gone("")
             await referee.hear_news()
-        self._joined = [self._session.session_id]
+        self._joined = [self.client.session_id]
 
     async def why_gone(self, session: str) -> UserError:
         await self._task  # Raises what went wrong, if anything did.
         return UserError(f"{self.name} left the server")
 
-    def skipped_turns(self) -> int:
-        return self._session.skipped_turns
-
-    def latency_turns(self) -> float | None:
-        return self._session.latency_turns
-
     async def finish(self, games: int) -> None:
-        while self._session.games_finished < games and not self._task.done():
+        """Let it take in the end of the last of `games`."""
+        while self.client.games_finished < games and not self._task.done():
             await asyncio.sleep(0.005)
 
     async def _stop(self) -> None:
