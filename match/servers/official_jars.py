@@ -8,7 +8,6 @@ import re
 import urllib.request
 import zipfile
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from tankppo.errors import UserError
@@ -23,28 +22,19 @@ _SILENCE_SECONDS = 30.0
 _MAX_MANIFEST_BYTES = 2**16
 _ALTERNATIVE = "set TANKROYALE_JAR to the jar of the Tank Royale GUI, server or runner"
 
-
-@dataclass(frozen=True)
-class Release:
-    url: str
-    sha256: str
-
-    @property
-    def cached(self) -> Path:
-        return cache_folder() / "official" / self.url.rpartition("/")[2]
-
-
-RUNNER = Release(
-    "https://github.com/robocode-dev/tank-royale/releases/download/v1.4.0/robocode-tankroyale-runner-1.4.0.jar",
-    "02f6d1d8e9346a4aeae1b91e7abb278c98ac1f1d30c605f867758566f5f327cf",
-)
+RUNNER_URL = "https://github.com/robocode-dev/tank-royale/releases/download/v1.4.0/robocode-tankroyale-runner-1.4.0.jar"
 """Like the GUI's jar, the runner's holds the server's and the booter's."""
+RUNNER_SHA256 = "02f6d1d8e9346a4aeae1b91e7abb278c98ac1f1d30c605f867758566f5f327cf"
+
+
+def cached_runner() -> Path:
+    return cache_folder() / "official" / RUNNER_URL.rpartition("/")[2]
 
 
 def official_jar(part: str = "server") -> Path:
     """The jar of the `server` or the `booter`: from TANKROYALE_JAR, else from the cache, else from the release."""
     given = os.environ.get("TANKROYALE_JAR", "").strip().strip('"')  # cmd.exe keeps the quotes of `set NAME="..."`.
-    source = user_path(given).absolute() if given else _release_jar(RUNNER)
+    source = user_path(given).absolute() if given else _release_jar()
     try:
         jar = _embedded(source, part) or source
         problem = _problem(_manifest(jar), part)
@@ -57,40 +47,40 @@ def official_jar(part: str = "server") -> Path:
     return jar
 
 
-def _release_jar(release: Release) -> Path:
-    path = release.cached
+def _release_jar() -> Path:
+    path = cached_runner()
     if not exists(path):
-        log.info("Downloading the official server %s, once, from %s", SERVER_VERSION, release.url)
-        write_atomically(path, _download(release))
-    elif problem := _mismatch(read_limited(path, MAX_JAR_BYTES, "jar"), release):
+        log.info("Downloading the official server %s, once, from %s", SERVER_VERSION, RUNNER_URL)
+        write_atomically(path, _download())
+    elif problem := _mismatch(read_limited(path, MAX_JAR_BYTES, "jar")):
         raise UserError(f"{path} is not the official release: {problem}. Delete it, or {_ALTERNATIVE}")
     return path
 
 
-def _download(release: Release) -> bytes:
+def _download() -> bytes:
     try:
-        with urllib.request.urlopen(release.url, timeout=_SILENCE_SECONDS) as response:
+        with urllib.request.urlopen(RUNNER_URL, timeout=_SILENCE_SECONDS) as response:
             data: bytes = b"" if (response.length or 0) > MAX_JAR_BYTES else response.read(MAX_JAR_BYTES + 1)
             unread = response.length or 0
     except (OSError, http.client.HTTPException) as error:
-        raise _cannot_download(release, str(error)) from error
+        raise _cannot_download(str(error)) from error
     if len(data) + unread > MAX_JAR_BYTES:
-        raise _cannot_download(release, f"it is over the limit of {MAX_JAR_BYTES // 2**20} MiB")
-    if problem := "it was cut off" if unread else _mismatch(data, release):
-        raise _cannot_download(release, problem)
+        raise _cannot_download(f"it is over the limit of {MAX_JAR_BYTES // 2**20} MiB")
+    if problem := "it was cut off" if unread else _mismatch(data):
+        raise _cannot_download(problem)
     return data
 
 
-def _cannot_download(release: Release, cause: str) -> UserError:
+def _cannot_download(cause: str) -> UserError:
     return UserError(
         f"cannot download the official server: {cause}\n"
-        f"Fetch {release.url}\nand save it as {release.cached}\nor {_ALTERNATIVE}."
+        f"Fetch {RUNNER_URL}\nand save it as {cached_runner()}\nor {_ALTERNATIVE}."
     )
 
 
-def _mismatch(data: bytes, release: Release) -> str | None:
+def _mismatch(data: bytes) -> str | None:
     digest = hashlib.sha256(data).hexdigest()
-    return None if digest == release.sha256 else f"its SHA-256 checksum is {digest}, not {release.sha256}"
+    return None if digest == RUNNER_SHA256 else f"its SHA-256 checksum is {digest}, not {RUNNER_SHA256}"
 
 
 def _embedded(jar: Path, part: str) -> Path | None:

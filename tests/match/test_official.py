@@ -18,7 +18,7 @@ from tankppo.game.protocol import decode
 from tankppo.match.entrants import HostedBot
 from tankppo.match.processes.children import child_process
 from tankppo.match.servers.official import official_server
-from tankppo.match.servers.official_jars import RUNNER, official_jar
+from tankppo.match.servers.official_jars import cached_runner, official_jar
 from tankppo.match.servers.referee import referee_at
 from tankppo.server_mock.verify import verify
 
@@ -26,7 +26,7 @@ from tankppo.server_mock.verify import verify
 @pytest.fixture
 def official():
     needs(shutil.which("java"), "Java")
-    if not (os.environ.get("TANKROYALE_JAR") or RUNNER.cached.exists()):
+    if not (os.environ.get("TANKROYALE_JAR") or cached_runner().exists()):
         pytest.skip("needs the official server: set TANKROYALE_JAR, or run `battle --server official` once")
 
 

@@ -12,7 +12,7 @@ import pytest
 from tankppo.errors import UserError
 from tankppo.game.protocol import SERVER_VERSION
 from tankppo.match.servers import official_jars
-from tankppo.match.servers.official_jars import RUNNER, Release, official_jar
+from tankppo.match.servers.official_jars import RUNNER_URL, cached_runner, official_jar
 
 
 def jar(program, version="1.4.0", **embedded):
@@ -42,9 +42,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def publish_at(port, monkeypatch):
-    release = Release(f"http://127.0.0.1:{port}/runner.jar", hashlib.sha256(RELEASED).hexdigest())
-    monkeypatch.setattr(official_jars, "RUNNER", release)
-    return release
+    monkeypatch.setattr(official_jars, "RUNNER_URL", f"http://127.0.0.1:{port}/runner.jar")
+    monkeypatch.setattr(official_jars, "RUNNER_SHA256", hashlib.sha256(RELEASED).hexdigest())
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +53,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.delenv("TANKROYALE_JAR", raising=False)
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.reply = [], (200, len(RELEASED), RELEASED)
-        server.release = publish_at(server.server_port, monkeypatch)
+        publish_at(server.server_port, monkeypatch)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -72,7 +71,7 @@ def cache(path, content):
 
 
 def test_the_release_is_the_one_that_the_mock_follows():
-    assert RUNNER.url.endswith(f"/v{SERVER_VERSION}/robocode-tankroyale-runner-{SERVER_VERSION}.jar")
+    assert RUNNER_URL.endswith(f"/v{SERVER_VERSION}/robocode-tankroyale-runner-{SERVER_VERSION}.jar")
 
 
 def test_the_release_is_downloaded_once_and_unpacked(site):
@@ -93,7 +92,7 @@ def test_the_release_is_downloaded_once_and_unpacked(site):
 )
 def test_a_failed_download_keeps_nothing_and_no_older_jar_stands_in(reply, cause, site, monkeypatch):
     monkeypatch.setattr(official_jars, "MAX_JAR_BYTES", 2**20)
-    site.reply, older = reply, site.release.cached.with_name("runner-1.0.2.jar")
+    site.reply, older = reply, cached_runner().with_name("runner-1.0.2.jar")
     cache(older, RELEASED)
     with pytest.raises(UserError, match=cause):
         official_jar()
@@ -103,16 +102,16 @@ def test_a_failed_download_keeps_nothing_and_no_older_jar_stands_in(reply, cause
 def test_offline_it_says_what_to_fetch_and_where_to_put_it_and_that_works(monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        release = publish_at(deaf.getsockname()[1], monkeypatch)
+        publish_at(deaf.getsockname()[1], monkeypatch)
         with pytest.raises(UserError, match="TANKROYALE_JAR") as refusal:
             official_jar()
-        assert f"Fetch {release.url}\nand save it as {release.cached}\n" in str(refusal.value)
-        cache(release.cached, RELEASED)
+        assert f"Fetch {official_jars.RUNNER_URL}\nand save it as {cached_runner()}\n" in str(refusal.value)
+        cache(cached_runner(), RELEASED)
         assert official_jar().read_bytes() == SERVER
 
 
 def test_a_jar_in_the_cache_is_checked_too(site):
-    cache(site.release.cached, jar("runner", server=jar("server", "1.0.2")))
+    cache(cached_runner(), jar("runner", server=jar("server", "1.0.2")))
     with pytest.raises(UserError, match=r"not the official release.*checksum"):
         official_jar()
 
