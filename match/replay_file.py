@@ -6,7 +6,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from tankppo.errors import UserError
 from tankppo.game import messages as m
@@ -22,7 +22,7 @@ _GZIP = 16 + zlib.MAX_WBITS
 _MAX_LINES_A_TURN = 10_000
 
 
-class ReplayWriter:
+class ReplayWriter(contextlib.AbstractContextManager["ReplayWriter"]):
     """A spectator that writes each game to its own file, and never over an existing one.
 
     A failed write ends the recording but not the battle: it is warned of at once, and raised on leaving the block.
@@ -44,9 +44,6 @@ class ReplayWriter:
     def _path(self, game: int) -> Path:
         stem, dot, suffixes = self._first.name.partition(".")
         return self._first if game == 1 else self._first.with_name(f"{stem}-{game}{dot}{suffixes}")
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         self(m.GameAbortedEvent(), encode(m.GameAbortedEvent()))  # An interrupted game is still a whole replay.

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -88,7 +88,8 @@ async def child_process(
         raise UserError(f"cannot run {command[0]}: {error.strerror}") from error
     with contextlib.ExitStack() as watching:
         try:
-            watching.enter_context(_watchdog_of(transport.get_pid()))
+            guard = watching.enter_context(_watchdog_of(transport.get_pid()))
+            watching.callback(guard.kill)
             yield child
         finally:
             try:
@@ -100,12 +101,7 @@ async def child_process(
                 transport.close()
 
 
-@contextlib.contextmanager
-def _watchdog_of(pid: int) -> Iterator[None]:
+def _watchdog_of(pid: int) -> subprocess.Popen[bytes]:
     command = [sys.executable, "-I", "-S", watchdog.__file__, str(pid)]
     silent = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True) as it:
-        try:
-            yield
-        finally:
-            it.kill()
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True)
