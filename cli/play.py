@@ -43,13 +43,15 @@ def run(args: argparse.Namespace) -> None:
     colours, store = parse_colours(args.colours), Store()
     load_plugins(args)
     own = BotWeights(store, hello.name, store.load(args.weights) if args.weights else None, not args.no_learn)
+    booted = bool(os.environ.get("BOT_BOOTED"))
+    usual_wait = _BOOTED_WAIT_SECONDS if booted else math.inf
     seat = OnlineSeat(hello.name, own, args.seed or 0, settings)
     try:
         seat.wait_until_ready()
         freeze_heap()
         log.info("Joining %s", url)
-        session = BotSession(seat, hello, colours, _print_json if args.json else _print_line, _is_booted())
-        asyncio.run(keep_playing(session, url, args.games, _wait_seconds(args)))
+        session = BotSession(seat, hello, colours, _print_json if args.json else _print_line, booted)
+        asyncio.run(keep_playing(session, url, args.games, usual_wait if args.wait is None else args.wait))
     except ConnectionLostError as error:
         if args.games is not None:
             raise
@@ -58,16 +60,6 @@ def run(args: argparse.Namespace) -> None:
         log.info("Leaving")
     finally:
         seat.close()
-
-
-def _wait_seconds(args: argparse.Namespace) -> float:
-    if args.wait is not None:
-        return float(args.wait)
-    return _BOOTED_WAIT_SECONDS if _is_booted() else math.inf
-
-
-def _is_booted() -> bool:
-    return bool(os.environ.get("BOT_BOOTED"))
 
 
 def _print_json(report: "GameReport") -> None:
