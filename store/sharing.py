@@ -46,21 +46,16 @@ def lineage(store: Store, snapshot: Snapshot) -> list[NamedAncestor]:
         if line.keys() <= steps.keys():
             break
         steps |= line
-        _, _, path = stored.get(next(reversed(line)), (None, None, None))
+        _, path = stored.get(next(reversed(line)), (None, None))
         oldest = read_snapshot(path) if path else None
-    return [
-        NamedAncestor(digest, stored[digest][1], stored[digest][0])
-        if digest in stored
-        else NamedAncestor(digest, count, None)
-        for digest, count in steps.items()
-    ]
+    return [stored[each][0] if each in stored else NamedAncestor(each, count, None) for each, count in steps.items()]
 
 
-def _by_digest(store: Store) -> dict[str, tuple[str, int, Path]]:
-    """Each one's first name, steps and path."""
-    found: dict[str, tuple[str, int, Path]] = {}
+def _by_digest(store: Store) -> dict[str, tuple[NamedAncestor, Path]]:
+    """Each one under its first name, with its path."""
+    found: dict[str, tuple[NamedAncestor, Path]] = {}
     for name, (_, path) in store.catalogue().items():
         with contextlib.suppress(UserError):
             model = read_snapshot(path).model
-            found.setdefault(model.digest(), (name, model.steps, path))
+            found.setdefault(model.digest(), (NamedAncestor(model.digest(), model.steps, name), path))
     return found

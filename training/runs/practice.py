@@ -6,7 +6,6 @@ The matches go on during an update, so a tick may come from the weights before i
 import asyncio
 import contextlib
 import functools
-import logging
 import math
 import threading
 import time
@@ -31,8 +30,6 @@ from tankppo.server_mock.server import warm_up
 from tankppo.training.config import TrainConfig
 from tankppo.training.evaluation.live import automatic_matches
 from tankppo.training.runs.trainer import Practice
-
-log = logging.getLogger(__name__)
 
 _MAX_LABEL_CHARS = 40
 

@@ -8,12 +8,9 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.connection import Connection
-from typing import Protocol, TypeVar
+from typing import Protocol
 
-from tankppo.training.workers.cluster import ray_workers
-
-J = TypeVar("J")
-R = TypeVar("R")
+from tankppo.training.workers.cluster import J, R, ray_workers
 
 _MAX_THREADS_PER_RUN = 8
 
