@@ -75,27 +75,22 @@ def _check_result(function: FunctionType, kind: Kind, result: Any) -> None:
 
 
 def _adapter(inner: Any, kind: Kind) -> Callable[[Call], float]:
-    def measure(call: Call) -> float:
-        try:
-            return 1.0 * inner(call.sight)  # type: ignore[no-any-return]
-        except Exception:
-            return math.nan
+    """To numba the two flags are constants, so it compiles only the call that fits `inner`."""
+    is_mapping, is_sparring_bot = kind == "mapping", kind == "sparring_bot"
 
-    def remap(call: Call) -> float:
+    def adapted(call: Call) -> float:
         try:
-            inner(call.sight, call.outputs, call.orders)
-        except Exception:
-            return math.nan
-        return 0.0
-
-    def spar(call: Call) -> float:
-        try:
-            inner(call.sight, call.orders)
+            if is_mapping:
+                inner(call.sight, call.outputs, call.orders)
+            elif is_sparring_bot:
+                inner(call.sight, call.orders)
+            else:
+                return 1.0 * inner(call.sight)  # type: ignore[no-any-return]
         except Exception:
             return math.nan
         return 0.0
 
-    return remap if kind == "mapping" else spar if kind == "sparring_bot" else measure
+    return adapted
 
 
 def _outcome(compiled: Any) -> list[tuple[str, bytes]]:

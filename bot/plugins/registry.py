@@ -6,7 +6,6 @@ A snapshot only names functions, by their fingerprints. Code gets here through `
 import logging
 import os
 from collections.abc import Collection, Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -43,11 +42,8 @@ class PluginSources:
         owners = {each.part: (plugin.path, plugin.source) for plugin in reversed(_loaded) for each in plugin.functions}
         self._sources = sorted({owners[part] for part in parts if part in owners})
 
-    def __getstate__(self) -> tuple[list[tuple[Path, str]]]:
-        return (self._sources,)
-
-    def __setstate__(self, state: tuple[list[tuple[Path, str]]]) -> None:
-        (self._sources,) = state
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
         known = {(plugin.path, plugin.source) for plugin in _loaded}
         # They go last, so as to hide nothing that this process has loaded for itself.
         _loaded.extend([build_plugin(*source) for source in self._sources if source not in known])
