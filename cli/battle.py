@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import dataclasses
 import os
 import re
 import secrets
@@ -108,7 +107,7 @@ async def _play(
         report = await run_battle(plan, entrants, spectators, before_games, (lambda _: None) if args.json else log.info)
         unsaved = _save(to_save)  # Now, since the viewer may stay open for long.
         if args.json:
-            print_json(dataclasses.asdict(report))
+            print_json(report)
         else:
             _print_scores(report)
         if unsaved:

@@ -1,5 +1,6 @@
 """What commands print. News goes to standard output, or to standard error when that is kept for JSON."""
 
+import dataclasses
 import gc
 import io
 import json
@@ -49,7 +50,7 @@ def start_logging(json_only: bool, repeatable: bool = False) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value), flush=True)
+    print(json.dumps(value, default=dataclasses.asdict), flush=True)
 
 
 def table_lines(rows: Iterable[Sequence[str]], text_columns: int = 1) -> list[str]:

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import dataclasses
 import math
 import os
 from typing import TYPE_CHECKING
@@ -50,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
         seat.wait_until_ready()
         freeze_heap()
         log.info("Joining %s", url)
-        session = BotSession(seat, hello, colours, _print_json if args.json else _print_line, booted)
+        session = BotSession(seat, hello, colours, print_json if args.json else _print_line, booted)
         asyncio.run(keep_playing(session, url, args.games, usual_wait if args.wait is None else args.wait))
     except ConnectionLostError as error:
         if args.games is not None:
@@ -60,10 +59,6 @@ def run(args: argparse.Namespace) -> None:
         log.info("Leaving")
     finally:
         seat.close()
-
-
-def _print_json(report: "GameReport") -> None:
-    print_json(dataclasses.asdict(report))
 
 
 def _print_line(report: "GameReport") -> None:
