@@ -8,6 +8,8 @@ import sys
 import pytest
 from rigs import ROOT
 
+SETTLING_MEGABYTES = 4  # The first reading is taken early, while buffers are still being touched for the first time.
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the measurements read /proc")
 
 
@@ -31,7 +33,9 @@ def test_a_bot_and_a_server_hold_no_more_after_drops_aborts_pauses_and_swaps():
     assert min(soak[key] for key in ("drop", "abort", "pause", "use", "rollback", "updates")) >= 2
     first, last = soak["usage_by_round"].values()
     assert soak["exit_code"] == 0
-    assert all(last[who]["open_files"] <= first[who]["open_files"] for who in ("bot", "server"))
+    for who in ("bot", "server"):
+        assert last[who]["open_files"] <= first[who]["open_files"], who
+        assert last[who]["megabytes"] <= first[who]["megabytes"] + SETTLING_MEGABYTES, who
 
 
 @linux_only
