@@ -1,6 +1,7 @@
 """`tankppo eval`."""
 
 import argparse
+import dataclasses
 from typing import Any
 
 from tankppo.cli.options import add_json, add_plugins, add_ray, bounded, load_plugins
@@ -16,9 +17,11 @@ MAX_WEIGHTS = 64
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, rounds, number = parser.add_argument, bounded(int, 1, protocol.MAX_ROUNDS), bounded(int, 0, 2**31)
     add("weights", nargs="+", metavar="W", help="a path, a name in the store, RUN, RUN@best or RUN@20M")
-    opponents = f"sparring bots, snapshots or bot directories ({' '.join(protocol.OPPONENTS)})"
+    versions = "1: short games against the sparring bots; 2: long ones against hard opponents (%(default)s)"
+    add("--protocol", type=int, choices=protocol.PROTOCOLS, default=protocol.DEFAULT_VERSION, help=versions)
+    opponents = "sparring bots, snapshots, SNAPSHOT+STYLE or bot directories (the protocol's)"
     add("--against", nargs="+", action="extend", metavar="OPPONENT", help=opponents)
-    add("--rounds", type=rounds, default=protocol.ROUNDS, metavar="N", help="against each opponent (%(default)s)")
+    add("--rounds", type=rounds, metavar="N", help="against each opponent (100, or 140 in protocol 2)")
     add("--starts", type=number, default=protocol.FIXED_STARTS, metavar="N", help="1, 2, ... are fresh sets of starts")
     matches = "games played at once against a bot directory (one more than the cores)"
     add("--matches", type=bounded(int, 1, MAX_MATCHES), default=0, metavar="N", help=matches)
@@ -34,17 +37,16 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("a plugin runs only on this machine, so give --plugin or --ray, not both")
 
     from tankppo.store.catalogue import Store
-    from tankppo.training.evaluation.games import Exam, find_opponents
+    from tankppo.training.evaluation.games import choose_exam
     from tankppo.training.evaluation.records import evaluate
     from tankppo.training.workers.local import open_workers
 
     store = Store()
     load_plugins(args)
     entrants = [store.load(name) for name in args.weights]
-    opponents = find_opponents(store, args.against or protocol.OPPONENTS, directories=True)
-    exam = Exam(opponents, args.rounds, args.starts, args.matches)
+    exam = choose_exam(store, args.protocol, args.against, args.rounds, args.starts)
     with open_workers(args.ray) as workers:
-        outcome = evaluate(store, entrants, exam, workers)
+        outcome = evaluate(store, entrants, dataclasses.replace(exam, matches=args.matches), workers)
     if args.json:
         print_json(outcome)
     else:
@@ -60,13 +62,16 @@ def _show(outcome: dict[str, Any]) -> None:
     for index, overall in enumerate(outcome["overall"]):
         rows += results[index * opponents : (index + 1) * opponents]
         rows += [overall | {"opponent": "(mean)"}] if opponents > 1 else []
+        if opponents > 1 and about["version"] > 1:
+            worst = next(row for row in rows[-opponents - 1 :] if row["opponent"] == overall["worst"])
+            rows.append(worst | {"opponent": "(worst)"})
     print_table(("weights", "opponent", "rounds won", "score share"), map(_cells, rows), text_columns=2)
     if outcome["comparisons"]:
         log.info("")
     for comparison in outcome["comparisons"]:
         log.info("%s", _sentence(comparison))
-    if about["rounds"] < protocol.ROUNDS:
-        log.info("\nThe protocol asks for %d rounds or more, so take these figures as rough.", protocol.ROUNDS)
+    if about["rounds"] < (least := protocol.PROTOCOLS[about["version"]].rounds):
+        log.info("\nThe protocol asks for %d rounds or more, so take these figures as rough.", least)
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

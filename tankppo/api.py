@@ -17,8 +17,9 @@ from tankppo.errors import UserError
 from tankppo.io.settings import override
 from tankppo.ppo.inference import Workspace, run_actor
 from tankppo.store.catalogue import Store, Weights
-from tankppo.training.evaluation import protocol, records
-from tankppo.training.evaluation.games import Exam, find_opponents
+from tankppo.training.evaluation import records
+from tankppo.training.evaluation.games import choose_exam
+from tankppo.training.evaluation.protocol import DEFAULT_VERSION, FIXED_STARTS, MAX_ROUNDS, PROTOCOLS, ROUNDS
 from tankppo.training.runs.request import Request
 from tankppo.training.runs.run import Run
 from tankppo.training.workers.local import open_workers
@@ -63,8 +64,8 @@ WeightsLike = PathLike | Policy
 @dataclass(frozen=True)
 class _Limits:
     minutes: Annotated[float, Meta(description="of training", gt=0)] = 1.0
-    rounds: Annotated[int, Meta(description="against each opponent", ge=1, le=protocol.MAX_ROUNDS)] = protocol.ROUNDS
-    starts: Annotated[int, Meta(description="which set of starts", ge=0, le=2**31)] = protocol.FIXED_STARTS
+    rounds: Annotated[int, Meta(description="against each opponent", ge=1, le=MAX_ROUNDS)] = ROUNDS
+    starts: Annotated[int, Meta(description="which set of starts", ge=0, le=2**31)] = FIXED_STARTS
 
 
 def load(weights: WeightsLike = "default", *, plugin: PathLike | None = None) -> Policy:
@@ -82,33 +83,38 @@ def train(
     minutes: float | None = None,
     plugin: PathLike | None = None,
     against: PathLike | Iterable[PathLike] = (),
+    exploit: PathLike | None = None,
     **settings: object,
 ) -> Policy:
     """Start or resume a run, as `tankppo train` does, and return its final weights."""
     if minutes is not None:
         minutes = override(_Limits(), {"minutes": minutes}, "train").minutes
-    start = None if start_from is None else os.fspath(start_from)
+    start, target = (None if each is None else os.fspath(each) for each in (start_from, exploit))
     loaded = None if plugin is None else load_plugin(plugin)
-    job = Run(Store(), Request(run, preset, start, minutes, settings, loaded, _names(against)))
+    job = Run(Store(), Request(run, preset, start, minutes, settings, loaded, _names(against), target))
     job.train(lambda *_: None, lambda: False)
     return load(job.name)
 
 
 def evaluate(
     *weights: WeightsLike,
-    against: PathLike | Iterable[PathLike] = protocol.OPPONENTS,
-    rounds: int = protocol.ROUNDS,
-    starts: int = protocol.FIXED_STARTS,
+    against: PathLike | Iterable[PathLike] | None = None,
+    rounds: int | None = None,
+    starts: int = FIXED_STARTS,
     plugin: PathLike | None = None,
+    protocol: int = DEFAULT_VERSION,
 ) -> dict[str, Any]:
     """What `tankppo eval --json` prints for these weights."""
     if not weights:
         raise UserError("evaluate needs some weights, such as 'default'")
+    if protocol not in PROTOCOLS:
+        raise UserError(f"there is no protocol {protocol!r}; choose from {', '.join(map(str, PROTOCOLS))}")
+    rounds = PROTOCOLS[protocol].rounds if rounds is None else rounds
     limits = override(_Limits(), {"rounds": rounds, "starts": starts}, "evaluate")
     entrants = [load(each, plugin=plugin)._weights for each in weights]
-    opponents = find_opponents(Store(), _names(against), directories=True)
+    exam = choose_exam(Store(), protocol, None if against is None else _names(against), limits.rounds, limits.starts)
     with open_workers() as workers:
-        outcome = records.evaluate(Store(), entrants, Exam(opponents, limits.rounds, limits.starts), workers)
+        outcome = records.evaluate(Store(), entrants, exam, workers)
     return msgspec.json.decode(msgspec.json.encode(outcome), type=dict[str, Any])
 
 

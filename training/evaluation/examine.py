@@ -19,7 +19,8 @@ def examine(snapshot: Snapshot, exam: Exam, workers: Workers) -> ExamTallies:
     data, size = encode_snapshot(snapshot), min(-(-exam.games // _BATCHES_PER_OPPONENT), _MAX_BATCH_GAMES)
     parts = [range(exam.games)[first : first + size] for first in range(0, exam.games, size)]
     simulated = [opponent for opponent in exam.opponents if opponent.directory is None]
-    batches = [Batch(data, opponent, games, exam.rounds, exam.starts) for opponent in simulated for games in parts]
+    lengths = [{game: exam.rounds_in(game) for game in part} for part in parts]
+    batches = [Batch(data, opponent, games, exam.starts) for opponent in simulated for games in lengths]
     played = iter(workers.play(play_batch, batches) if batches else ())
     return {
         opponent.name: play_live(snapshot, opponent.directory, exam)

@@ -20,7 +20,7 @@ from tankppo.match.scores import Tally
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.server_mock.server import warm_up
 from tankppo.training.evaluation import protocol
-from tankppo.training.evaluation.games import Exam, Tallies, rounds_in
+from tankppo.training.evaluation.games import Exam, Tallies
 from tankppo.training.workers.local import usable_cores
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class _ExamMatch:
             await self.match.start(among=matches)
             while waiting:
                 self._game = game = waiting.popleft()
-                left = rounds_in(game, exam.rounds)
+                left = exam.rounds_in(game)
                 for attempt in itertools.count():  # Each has its own starts, as the last may be what broke the bot.
                     self._seat.seed = int(seed_state(protocol.STREAM, exam.starts, game, attempt))
                     left -= await self.match.play(left, self._seat.seed)

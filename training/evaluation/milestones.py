@@ -15,16 +15,17 @@ from tankppo.store.run_folder import BEST, RunFolder, step_label
 from tankppo.store.snapshot_file import write_snapshot
 from tankppo.store.state_files import read_state, write_state
 from tankppo.training.evaluation.examine import examine
-from tankppo.training.evaluation.games import Exam
+from tankppo.training.evaluation.games import standard_exam
+from tankppo.training.evaluation.protocol import MILESTONE_VERSION
 from tankppo.training.evaluation.scores import Score, score_of
 from tankppo.training.evaluation.wording import with_interval
 from tankppo.training.workers.local import Workers
 
 log = logging.getLogger(__name__)
 
-SPACING = 10_000_000
+SPACING = 50_000_000
 """One milestone is evaluated in each stretch of this many steps, which bounds the cost however many are kept."""
-ENOUGH_EVALUATIONS = 8
+ENOUGH_EVALUATIONS = 3
 """A run that ends with fewer evaluations than this has more of its milestones evaluated."""
 MAX_EVALUATIONS = 1000
 """Past this many, every other one is forgotten, but for the best."""
@@ -99,7 +100,7 @@ class Milestones:
             numbered = enumerate(self._entries)
             self._entries = [each for index, each in numbered if index % 2 or each.score.share == self._best_share]
         self._entries = sorted([*self._entries, entry], key=lambda each: each.steps)
-        evaluations = Evaluations(exam=Exam().identity(), entries=self._entries)
+        evaluations = Evaluations(exam=standard_exam(MILESTONE_VERSION).identity(), entries=self._entries)
         write_state(evaluations_path(self._folder.path), evaluations)
 
 
@@ -109,23 +110,24 @@ def entry_for(snapshot: Snapshot, entries: Iterable[Evaluation]) -> Evaluation |
 
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
-    return Evaluation(steps, milestone, snapshot.model.digest(), score_of(examine(snapshot, Exam(), workers)))
+    score = score_of(examine(snapshot, standard_exam(MILESTONE_VERSION), workers))
+    return Evaluation(steps, milestone, snapshot.model.digest(), score)
 
 
-def evaluations_path(folder: Path) -> Path:
-    return folder / "evaluations.json"
+def evaluations_path(folder: Path, version: int = MILESTONE_VERSION) -> Path:
+    return folder / ("evaluations.json" if version == 1 else f"evaluations-{version}.json")
 
 
-def read_evaluations(folder: Path) -> list[Evaluation]:
-    """Those on today's protocol. They can all be made again, so a damaged file does not stop a run."""
+def read_evaluations(folder: Path, version: int = MILESTONE_VERSION) -> list[Evaluation]:
+    """They can all be made again, so a damaged file does not stop a run."""
     try:
-        stored = read_state(evaluations_path(folder), Evaluations)
+        stored = read_state(evaluations_path(folder, version), Evaluations)
     except ReadError:
         raise
     except UserError as error:
         log.warning("%s; going on without it", error)
         return []
-    return stored.entries if stored and stored.exam == Exam().identity() else []
+    return stored.entries if stored and stored.exam == standard_exam(version).identity() else []
 
 
 def still_to_evaluate(kept: Iterable[int], entries: Sequence[Evaluation]) -> list[int]:

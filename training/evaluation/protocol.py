@@ -1,10 +1,22 @@
-"""The fixed protocol. No training setting reaches it. Raise VERSION with any change that moves its figures."""
+"""The fixed protocols. No training setting reaches them. A change that would move their figures needs a new one."""
 
-VERSION = 1
+from typing import NamedTuple
 
-OPPONENTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer", "champion")
-ROUNDS = 100  # Against each opponent, each from a start of its own.
-ROUNDS_PER_GAME = 5  # Bots remember their opponent through a game.
+
+class Protocol(NamedTuple):
+    opponents: tuple[str, ...]  # Sparring bots and shipped weights, which never change.
+    rounds: int  # Against each opponent, each from a start of its own.
+    rounds_per_game: int  # Bots remember their opponent through a game.
+
+
+PROTOCOLS = {
+    1: Protocol(("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer", "champion"), 100, 5),
+    2: Protocol(("champion", "hard", "hard+bursts", "hard+quiet", "hard+ramming"), 140, 35),
+}
+DEFAULT_VERSION = 1
+MILESTONE_VERSION = 2
+OPPONENTS, ROUNDS, _ = PROTOCOLS[DEFAULT_VERSION]
+
 MAX_ROUNDS = 10_000
 MAX_OPPONENTS = 64
 

@@ -44,15 +44,16 @@ def evaluate(store: Store, entrants: Sequence[Weights], exam: Exam, workers: Wor
     for weights, by_opponent in zip(entrants, examined, strict=True):
         score, digest = score_of(by_opponent), weights.snapshot.model.digest()
         with contextlib.suppress(UserError):  # The figures are of use even if the store cannot be written.
-            write_state(_path(store, digest), LastEvaluation(today, protocol.VERSION, exam.starts, score))
+            write_state(_path(store, digest), LastEvaluation(today, exam.version, exam.starts, score))
         means, who = msgspec.to_builtins(score), {"weights": weights.label}
         results += [who | {"opponent": name} | figures for name, figures in means.pop("opponents").items()]
-        overall.append(who | {"digest": digest} | means)
+        worst = score.worst()
+        overall.append(who | {"digest": digest} | means | {"worst": worst, "worst_share": score.opponents[worst].share})
     comparisons = [
         {"weights": one.label, "other": other.label} | msgspec.to_builtins(lead_of(by_opponent, others))
         for (one, by_opponent), (other, others) in itertools.combinations(zip(entrants, examined, strict=True), 2)
     ]
-    about = {"version": protocol.VERSION, "rounds": exam.rounds, "games": exam.games, "starts": exam.starts}
+    about = {"version": exam.version, "rounds": exam.rounds, "games": exam.games, "starts": exam.starts}
     return {"protocol": about, "results": results, "overall": overall, "comparisons": comparisons}
 
 
@@ -61,9 +62,10 @@ def last_evaluation(store: Store, digest: str) -> LastEvaluation | None:
     with contextlib.suppress(UserError):
         if found := read_state(_path(store, digest), LastEvaluation):
             return found
-    for folder in (path.parent for kind, path in store.catalogue().values() if kind == "run"):
+    folders = [path.parent for kind, path in store.catalogue().values() if kind == "run"]
+    for version, folder in itertools.product(sorted(protocol.PROTOCOLS, reverse=True), folders):
         with contextlib.suppress(UserError):
-            if entry := next((entry for entry in read_evaluations(folder) if entry.digest == digest), None):
-                date = datetime.date.fromtimestamp(modified(evaluations_path(folder))).isoformat()
-                return LastEvaluation(date, protocol.VERSION, protocol.FIXED_STARTS, entry.score)
+            if entry := next((entry for entry in read_evaluations(folder, version) if entry.digest == digest), None):
+                date = datetime.date.fromtimestamp(modified(evaluations_path(folder, version))).isoformat()
+                return LastEvaluation(date, version, protocol.FIXED_STARTS, entry.score)
     return None

@@ -34,6 +34,10 @@ class Score(Figures, frozen=True):
 
     opponents: dict[str, Figures]
 
+    def worst(self) -> str:
+        """The opponent against which the share is least."""
+        return min(self.opponents, key=lambda name: self.opponents[name].share)
+
 
 class Lead(msgspec.Struct, frozen=True):
     """One snapshot's mean share less another's, in the same games."""

@@ -7,7 +7,7 @@ import numpy as np
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.store.snapshot_file import decode_snapshot
 from tankppo.training.evaluation import protocol
-from tankppo.training.evaluation.games import Opponent, Tallies, rounds_in
+from tankppo.training.evaluation.games import Opponent, Tallies
 from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
 
 
@@ -17,16 +17,15 @@ class Batch:
 
     snapshot: bytes
     opponent: Opponent
-    games: range
-    rounds: int  # Of the whole exam.
+    games: dict[int, int]  # The rounds of each, by its number.
     starts: int
 
 
 def set_up(batch: Batch) -> Games:
-    players = decode_snapshot(batch.snapshot, "the evaluated snapshot"), batch.opponent.player()
-    games = Games([PlayerSettings(each) for each in players], [(0, 1)] * len(batch.games), GamesConfig())
-    for index, number in enumerate(batch.games):
-        game = games.new_game(index, (protocol.STREAM, batch.starts, number), rounds_in(number, batch.rounds))
+    players = PlayerSettings(decode_snapshot(batch.snapshot, "the evaluated snapshot")), batch.opponent.player()
+    games = Games(players, [(0, 1)] * len(batch.games), GamesConfig())
+    for index, (number, rounds) in enumerate(batch.games.items()):
+        game = games.new_game(index, (protocol.STREAM, batch.starts, number), rounds)
         # The server moves tanks in order, so the players take turns to be first.
         game.first_tank, game.radar_offset = number % 2, protocol.RADAR_OFFSET
     return games

@@ -116,10 +116,8 @@ class Arenas:
 
 
 def only_against_target(config: TrainConfig) -> TrainConfig:
-    fractions: dict[str, Any] = dict.fromkeys(
-        ("self_play", "past_play", "league_play", "late_play", "varied_arenas"), 0.0
-    )
-    return dataclasses.replace(config, sparring=(TARGET,), styles=(), league_size=1, **fractions)
+    alone = dataclasses.replace(config, sparring=(TARGET,), styles=(), league_size=1, late_play=0.0, varied_arenas=0.0)
+    return dataclasses.replace(alone, self_play=0.0, past_play=0.0, league_play=0.0)
 
 
 def divide_arenas(config: TrainConfig) -> tuple[int, int, list[str]]:

@@ -1,5 +1,6 @@
 """A run's report: one HTML page, with no scripts and no outside requests."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -7,8 +8,8 @@ from html import escape
 from matplotlib.figure import Figure
 
 from tankppo.store.run_folder import BEST, step_label
-from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.milestones import Evaluation
+from tankppo.training.evaluation.protocol import MILESTONE_VERSION, PROTOCOLS
 from tankppo.training.evaluation.scores import Figures
 from tankppo.training.evaluation.wording import with_interval
 from tankppo.training.reports import charts, run_charts
@@ -29,10 +30,11 @@ figure { margin: 12px 0; overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 3px 24px 3px 0; border-bottom: 1px solid #e5e7eb; text-align: left; white-space: nowrap; }
 </style>"""
+_PAYOFF_COLUMNS = 12
 _FIGURES = "rounds won", "score share"
 _METHOD = (
-    f"Evaluation is on protocol {protocol.VERSION}: {protocol.ROUNDS} rounds against each opponent, with mean actions. "
-    "Intervals are 95%, from resampling whole games."
+    f"Evaluation is on protocol {MILESTONE_VERSION}: {PROTOCOLS[MILESTONE_VERSION].rounds} rounds against each "
+    "opponent, with mean actions. Intervals are 95%, from resampling whole games."
 )
 
 
@@ -43,6 +45,7 @@ def run_page(history: RunHistory) -> str:
             "Learning curves": _chart(run_charts.learning_curves(history)),
             "Share per opponent": _chart(run_charts.shares_by_opponent(history)) + _opponents(history),
             "Milestones": _milestones(history),
+            "Payoff table": _payoffs(history),
             "PPO diagnostics": _chart(run_charts.diagnostics(history.updates)),
             "Reward components": _chart(rewards) if rewards else "<p>This run's metrics do not have them.</p>",
             "Settings": _table(("setting", "value"), history.snapshot.config.items()),
@@ -85,6 +88,17 @@ def _milestones(history: RunHistory) -> str:
     for steps in set(history.kept) - {entry.steps for entry in history.evaluations}:
         rows.append((steps, f"{history.run}@{step_label(steps)}", "not evaluated", "", ""))
     return _table(("steps", "weights", *_FIGURES, "digest"), [(f"{steps:,}", *rest) for steps, *rest in sorted(rows)])
+
+
+def _payoffs(history: RunHistory) -> str:
+    updates = [update for update in history.updates if update.payoffs]
+    if not updates:
+        return "<p>No snapshot has joined this run's league yet.</p>"
+    shown = updates[:: -math.ceil(len(updates) / _PAYOFF_COLUMNS)][::-1]
+    names = dict.fromkeys(name for update in shown for name in update.payoffs)
+    rows = [[name, *(f"{u.payoffs[name]:.0%}" if name in u.payoffs else "" for u in shown)] for name in names]
+    about = "<p>The learner's share of the score in training, while it explores, against each member of its league.</p>"
+    return about + _table(("against", *(f"{update.steps / 1e6:.3g}M" for update in shown)), rows)
 
 
 def _names(history: RunHistory, entry: Evaluation) -> str:

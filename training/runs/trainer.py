@@ -101,11 +101,8 @@ class Trainer:
         trainer = cls(config, snapshot, pool, [np.frombuffer(policy, "<f4") for policy in checkpoint.league], target)
         trainer._learner.progress, arenas = checkpoint.progress, trainer._arenas
         if trainer._exploiter and checkpoint.exploiter:
-            learner = trainer._exploiter.learner
-            learner.model, learner.progress = (
-                decode_snapshot(checkpoint.exploiter[0], source).model,
-                checkpoint.exploiter[1],
-            )
+            learner, (saved, progress) = trainer._exploiter.learner, checkpoint.exploiter
+            learner.model, learner.progress = decode_snapshot(saved, source).model, progress
         if not unpack_games(checkpoint, trainer._memory()):
             log.info("%s is from another release or machine: its learning is kept, and its games start afresh", source)
         arenas.league.restore(arenas.sparring_players, checkpoint.league_ratings, checkpoint.league_labels)
