@@ -164,7 +164,8 @@ def _give_intents(world: World, game: Game, seats: Table[Seat], shared: Shared, 
         player, recorded = shared.players[seat.player], seat.lane.index != NOT_RECORDED
         if tank.state.energy >= 0.0:
             act(seat, player, tank.intent)
-            if latency := player.latency + (game.delay if number == 0 else 0):
+            latency = player.latency + (game.delay if number == 0 else 0)
+            if latency:
                 tank.intent = intent_due(seat.mind.latency, world.arena.turn + 1, latency)
             if recorded:
                 record_decision(seat, player, shared.policies[seat.player], rollout)

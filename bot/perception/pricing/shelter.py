@@ -97,7 +97,7 @@ def _weigh_places(shelter: Shelter, routes: Routes, forecast: Forecast, met: flo
         if met:
             arrivals, later = float(shelter.odds_below[high + 1] - shelter.odds_below[low]), 0.0
         else:
-            arrivals, later = float(low <= HERE <= high), routes.later[place] - routes.least_later
+            arrivals, later = 1.0 if low <= HERE <= high else 0.0, routes.later[place] - routes.least_later
         if arrivals > 0.0:
             risk = chance_within(forecast, meeting.position[place], meeting.width[place])
             arrivals *= decay(min(max(risk + 0.5 * later, 0.0) / _SOFTNESS, 20.0))
@@ -153,6 +153,7 @@ def _radians(along: f32, across: f32, distance: f32) -> f32:
 def _add_savings(shelter: Shelter, forecast: Forecast, stake: float, soft: float, savings: Floats) -> None:
     for shot in range(ANGLES):
         centre, width = shelter.centres[shot], min(shelter.widths[shot], shelter.meeting.width[HERE])
-        if width > 0.0 and (cover := shelter.cover[_bin(centre)]) > _LEAST_COVER:
+        cover = shelter.cover[_bin(centre)]
+        if width > 0.0 and cover > _LEAST_COVER:
             gain = 1.0 / decay(min(max(chance_within(forecast, centre, width), 0.0) / soft, 20.0)) - 1.0
             savings[shot] += stake * soft * math.log1p(cover * gain)
