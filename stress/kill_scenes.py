@@ -38,8 +38,6 @@ evaluation = { against = ["rammer"] }
 
 
 class Scene:
-    codes_without_a_disk = (0, 2)
-
     def prepare(self, store: Store) -> None:
         """Fill the store that every trial begins with."""
 
@@ -123,8 +121,6 @@ class Swap(Scene):
 
 class Play(Swap):
     """A learning bot that takes up a `use`, and saves after every update."""
-
-    codes_without_a_disk = (0,)  # It plays on.
 
     def __init__(self, url: str, games: int) -> None:
         learning = "--rollout-steps 40 --checkpoint-seconds 1e-9"

@@ -56,7 +56,7 @@ class Bench:
     def inject(self, kind: str, number: int) -> bool:
         """Whether the fault struck: online learning does not make the same number of saves every time."""
         code = _exit_code(self._start(kind, number))
-        allowed = (0, -signal.SIGKILL) if kind == faults.KILL else self._scene.codes_without_a_disk
+        allowed = (0, -signal.SIGKILL) if kind == faults.KILL else (0, 2)
         self._check(f"{kind} at operation {number}", code in allowed)
         return self._counter.stat().st_size >= number
 

@@ -101,9 +101,9 @@ def test_a_shots_energy_is_charged_to_the_decision_that_fired_and_regret_to_the_
         return rollouts[0]
 
     rollout = rewards_of(RewardConfig(reward_energy_lead=1.0))
-    first_shot = np.flatnonzero((rollout.counted[0, :, 4] == 1) & (rollout.actions[0, :, 4] >= 0))[0]
-    assert rollout.rewards[0, first_shot] <= -0.1
-    assert rollout.rewards[0, first_shot + 2] == 0
+    shots = np.flatnonzero((rollout.counted[0, :-2, 4] == 1) & (rollout.actions[0, :-2, 4] >= 0))
+    assert np.median(rollout.rewards[0, shots]) <= -0.1  # A few share their turn with a shot or a hit of the enemy's.
+    assert np.median(rollout.rewards[0, shots + 2]) == 0
 
     rollout = rewards_of(RewardConfig(reward_energy_lead=0.0, reward_outcome=0.0, reward_regret=-1.0))
     moves = np.digitize(rollout.actions[0, :, 0], [-0.5, 0.5]) - 1

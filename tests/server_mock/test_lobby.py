@@ -260,8 +260,8 @@ def test_messages_have_the_fields_and_types_of_the_official_servers():
         for line in map(json.loads, gzip.decompress(path.read_bytes()).splitlines()[1:]):
             official |= shapes(line["msg"]) if line["dir"] == "out" else set()
     frames, controller = [], table.controller()
-    bots = [table.host(LiveSeat(name, 0), name) for name in ("rammer", "crazy", "surfer")]
-    table.start(controller, bots, number_of_rounds=3)
+    bots = [table.host(LiveSeat(name, 0), name) for name in ("rammer", "crazy", "surfer", "sitter")]
+    table.start(controller, bots, number_of_rounds=5)
     while any(bot.frames for bot in bots):
         for bot in bots:
             frames += bot.frames

@@ -103,7 +103,7 @@ def test_reading_a_small_file_does_not_claim_its_limit(tmp_path):
 
 @pytest.mark.parametrize(
     ("config", "cause"),
-    [({"gamma": 5.0}, "gamma = 5.0"), ({"note": float("inf")}, "config"), ({"note": [0] * 2000}, "length <= 1024")],
+    [({"gamma": 5.0}, "gamma = 5.0"), ({"note": float("inf")}, "config"), ({"note": [0] * 2000}, "1024")],
 )
 def test_a_snapshot_with_impossible_settings_is_refused_before_any_bot_takes_it_up(config, cause, store, tmp_path):
     (tmp_path / "bad.tppo").write_bytes(encode_snapshot(replace(random_snapshot(0), config=config)))

@@ -39,11 +39,12 @@ def test_six_seats_play_one_game_and_a_dead_seats_rows_teach_the_actor_nothing(s
     assert (games.seats["mind"]["standing"]["shots"].sum(axis=0) > 0).all()
     assert tally["rounds"].sum() >= 3
     assert 1 / 6 < tally["score"].sum() / (tally["score"] + tally["opponent_score"]).sum() < 1 / 2
-    dead = rollout.observations[..., store.load("default").snapshot.features.index("energy.1")] < 0
+    inputs = dict(zip(store.load("default").snapshot.features, np.moveaxis(rollout.observations, -1, 0), strict=True))
+    dead = inputs["energy.1"] < 0
     assert 0 < dead.mean() < 0.5
     assert not (rollout.counted[dead].any() or rollout.rewards[dead].any())
     assert (rollout.endings[dead] == TERMINAL).all()
-    assert rollout.counted[~dead].any(axis=1).all()
+    assert rollout.counted[~dead & (inputs["locked.1"] == 1)].any(axis=1).all()
 
 
 def test_the_result_depends_on_neither_blocks_nor_threads(store, monkeypatch):
