@@ -186,7 +186,6 @@ class Scene(Record):
     orders: Orders  # The latest given.
     loaded_power: float  # The power that the gun is being aimed for.
     hold_until: int  # The gun counts as hot before this turn.
-    knobs: Annotated[Floats, 8]
     threats: Annotated[Table[Threat], THREATS]
     enemy_wave_count: int  # The nth of the round is at n, modulo their number.
     first_enemy_wave: int  # No earlier one is active.

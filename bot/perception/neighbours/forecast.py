@@ -48,7 +48,7 @@ _TAILS = 0.25 / 3.0  # So that further from a guess is safer.
 _TRUST_RATE = 0.06
 _LEAST_TRUST = 0.002
 _REFINING_EXPERTS = HITS, VISITS, RECENT_VISITS
-_REFINING_RATES = 0.15, 0.1
+_REFINING_RATES = 0.15, 0.05
 
 
 class Forecast(Record):
@@ -258,12 +258,7 @@ def note_miss(forecasts: Forecasts, scene: Scene, index: int) -> None:
         likelihoods[expert] = likelihood
     _shift_trust(forecasts, likelihoods)
     if scene.needs.refines:
-        log_linear.learn(
-            forecasts.model,
-            forecast.evidence,
-            forecast.unshadowed[:],
-            (_REFINING_RATES[0] * 2 ** scene.knobs[2], _REFINING_RATES[1] * 2 ** scene.knobs[3]),
-        )
+        log_linear.learn(forecasts.model, forecast.evidence, forecast.unshadowed[:], _REFINING_RATES)
 
 
 @kernel
@@ -278,12 +273,7 @@ def note_bullet(forecasts: Forecasts, scene: Scene, index: int, factor: float, h
         found = forecasts.poll.votes[:]
         found[:] = 0.0
         add_vote(found, factor, 1.0)
-        log_linear.learn(
-            forecasts.model,
-            forecasts.waves[index].evidence,
-            found,
-            (_REFINING_RATES[0] * 2 ** scene.knobs[2], _REFINING_RATES[1] * 2 ** scene.knobs[3]),
-        )
+        log_linear.learn(forecasts.model, forecasts.waves[index].evidence, found, _REFINING_RATES)
     remember(forecasts.hits, forecasts.waves[index].situation, factor, 1.0)
     for other in range(ENEMY_WAVES):
         if scene.enemy_waves[other].wave.active and not forecasts.waves[other].passed:

@@ -15,7 +15,7 @@ from tankppo.game import rules
 
 _IN_REACH, _HABIT, _RECENT, _CIRCULAR = range(log_linear.CURVES)
 _FIRST_WEIGHTS = 1.0, 0.6, 0.4, 0.5
-_RATES = 0.2, 0.1
+_RATES = 0.2, 0.17
 _LEAST_CHANCE = 0.05
 _AIMS = 8
 
@@ -90,9 +90,4 @@ def learn(chances: Chances, scene: Scene) -> None:
         if aim.wave.active and has_reached(aim.wave, position, scene.turn):
             aim.wave.active, chances.found[:] = False, 0.0
             add_vote(chances.found[:], factor_at(aim.wave, position), 1.0)
-            log_linear.learn(
-                chances.model,
-                aim.evidence,
-                chances.found[:],
-                (_RATES[0] * 2 ** scene.knobs[0], _RATES[1] * 2 ** scene.knobs[1]),
-            )
+            log_linear.learn(chances.model, aim.evidence, chances.found[:], _RATES)

@@ -24,7 +24,7 @@ from tankppo.game.quick_trig import decay
 ANGLES = 64
 
 _WAVES = 3
-_SOFTNESS = 0.02
+_SOFTNESS = 0.025
 _LEAST_COVER = 1e-3
 _USUAL_SPEED = 3.0
 
@@ -69,7 +69,7 @@ def rate(shelter: Shelter, fan: Fan, routes: Routes, forecasts: Forecasts, scene
         meet(routes, incoming.wave, forecast, scene.turn, shelter.meeting)
         _weigh_places(shelter, routes, forecast, met, turns)
         _cast_shadows(shelter, fan, incoming.wave, forecast)
-        _add_savings(shelter, forecast, swing(incoming.power), _SOFTNESS * 2 ** scene.knobs[4], savings)
+        _add_savings(shelter, forecast, swing(incoming.power), savings)
         met = turns
 
 
@@ -150,10 +150,10 @@ def _radians(along: f32, across: f32, distance: f32) -> f32:
 
 
 @kernel
-def _add_savings(shelter: Shelter, forecast: Forecast, stake: float, soft: float, savings: Floats) -> None:
+def _add_savings(shelter: Shelter, forecast: Forecast, stake: float, savings: Floats) -> None:
     for shot in range(ANGLES):
         centre, width = shelter.centres[shot], min(shelter.widths[shot], shelter.meeting.width[HERE])
         cover = shelter.cover[_bin(centre)]
         if width > 0.0 and cover > _LEAST_COVER:
-            gain = 1.0 / decay(min(max(chance_within(forecast, centre, width), 0.0) / soft, 20.0)) - 1.0
-            savings[shot] += stake * soft * math.log1p(cover * gain)
+            gain = 1.0 / decay(min(max(chance_within(forecast, centre, width), 0.0) / _SOFTNESS, 20.0)) - 1.0
+            savings[shot] += stake * _SOFTNESS * math.log1p(cover * gain)
