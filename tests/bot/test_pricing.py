@@ -1,0 +1,110 @@
+"""Priced shots: their shadows, their chances, and the one decision a reload."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rigs import random_snapshot
+
+from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.neighbours import forecast, log_linear
+from tankppo.bot.perception.neighbours.cases import FINE_BINS
+from tankppo.bot.perception.pricing import shelter
+from tankppo.bot.policy.player import PlayerSettings
+from tankppo.training.config import TrainConfig
+from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
+
+
+def by_rule(trade=0.0, fire=1.0, power=-1.0):
+    """A priced policy that takes the safest move, keeps away, and holds its other outputs still."""
+    snapshot = random_snapshot(0, "league", hidden=(1,))
+    snapshot.model.parameters[:] = 0
+    hidden, head = snapshot.model.architecture.parts(snapshot.model.parameters).actor
+    hidden.weights[snapshot.features.index("safest_move.1")], head.weights[0, 0] = 3, 1
+    head.biases[:] = 0, -0.35, trade, -1, fire, power
+    return snapshot
+
+
+def duels(player, opponent, rounds, count=4, steps=0):
+    games = Games([player, opponent], [(0, 1)] * count, GamesConfig(rollout_steps=steps))
+    for index in range(count):
+        games.new_game(index, (index,), rounds)
+    games.play(steps or UNLIMITED)
+    return games
+
+
+def hit_rates(games):
+    standing = games.seats["mind"]["standing"][:, 0]
+    return standing["hits"].sum() / standing["shots"].sum(), standing["enemy_hits"].sum() / standing["enemy_shots"].sum()
+
+
+@pytest.mark.parametrize(("age", "escape_angle"), [(3, 32), (11, -32), (18, 32)])
+def test_a_priced_shadow_is_the_one_that_the_real_bullet_casts(age, escape_angle):
+    mind, angles = Mind.new(), np.radians(np.linspace(155, 210, shelter.ANGLES))
+    wave, aimed, fan, shot = mind.enemy_waves[0].wave, mind.forecasts.waves[0], mind.prices.fan, mind.shots[0]
+    wave.x, wave.y, wave.speed, wave.bearing, wave.escape_angle, wave.aimed_turn = 100, 300, 15, 5, escape_angle, 20 - age
+    aimed.heading_x, aimed.heading_y = math.cos(math.radians(5)), math.sin(math.radians(5))
+    fan.x, fan.y, fan.speed, fan.aimed_turn = 650, 330, 19.7, 20
+    fan.heading_x[:], fan.heading_y[:] = np.cos(angles), np.sin(angles)
+    priced = mind.prices.shelter
+    shelter._cast_shadows(priced, fan, wave, aimed)
+    mind.turn, shot.x, shot.y, shot.power, shot.fired_turn = 22, 650, 330, 0.1, 22
+    for index, angle in enumerate(angles):
+        shot.heading_x, shot.heading_y, aimed.unshadowed[:] = math.cos(angle), math.sin(angle), 1
+        forecast._cast_shadow(mind.forecasts, mind, shot, 0)
+        shade = 1 - aimed.unshadowed[:]
+        assert shade.sum() == pytest.approx(2 * priced.widths[index], abs=0.03)
+        assert shade.sum() < 0.01 or abs(shade.argmax() + 0.5 - priced.centres[index]) < priced.widths[index] + 0.6
+    assert priced.widths[:].max() > 0.5
+
+
+def test_the_fitted_density_follows_a_trait_and_shuns_a_curve_that_misleads():
+    model, evidence, rng = log_linear.LogLinear.new(), log_linear.Evidence.new(), np.random.default_rng(0)
+    log_linear.forget(model, (1.0, 0.0, 0.0, 0.0))
+    evidence.traits[-1] = 1
+    for _ in range(600):
+        side, decoy, found = rng.choice([-1, 1]), rng.integers(2), np.zeros(FINE_BINS, np.float32)
+        evidence.traits[0], evidence.curves[0] = side, np.arange(FINE_BINS) % 2 == decoy
+        found[48 + 24 * side + 1 - decoy] = 1
+        log_linear.learn(model, evidence, found, (0.2, 0.17))
+    log_linear.predict(model, evidence)
+    assert model.density[:].sum() == pytest.approx(1, abs=1e-4)
+    assert model.density[40 + 24 * side : 56 + 24 * side].sum() > 0.8
+    assert model.weights[0] < 0
+
+
+@pytest.mark.parametrize(("opponent", "least"), [("sitter", 0.95), ("walls", 0.6)])
+def test_priced_shots_hit_simple_bots(opponent, least):
+    assert hit_rates(duels(PlayerSettings(by_rule(power=0.3)), PlayerSettings(opponent), 5))[0] > least
+
+
+def test_trading_hits_for_shelter_lowers_both_hit_rates():
+    rates = [hit_rates(duels(PlayerSettings(by_rule(trade)), PlayerSettings("champion"), 20, 8)) for trade in (-3, 3)]
+    assert rates[1][0] < rates[0][0]
+    assert rates[1][1] < rates[0][1] - 0.003
+
+
+@pytest.mark.parametrize("fire", [-1.0, 1.0])
+def test_the_gun_is_decided_once_a_reload_and_only_then_counts(fire):
+    player = PlayerSettings(by_rule(fire=fire), TrainConfig())
+    games = duels(player, PlayerSettings("surfer"), 1, count=1, steps=300)
+    counted, decisions = games.rollout.counted[0], np.flatnonzero(games.rollout.counted[0, :, 4])
+    assert set(np.diff(decisions)) <= {11, 12}
+    assert len(decisions) > 20
+    assert (counted[:, [2, 3, 5]] == counted[:, [4]] * (fire > 0)).all()
+    assert games.seats["mind"]["prices"]["chances"]["count"][0, 0] == pytest.approx(len(decisions) * (fire > 0), abs=1)
+
+
+@pytest.mark.parametrize("mapping", ["orbit", "priced"])
+def test_styles_overrule_a_snapshot_of_any_mapping(store, mapping):
+    snapshot = by_rule(power=0.0) if mapping == "priced" else store.load("hard").snapshot
+    minds = {
+        style: duels(replace(PlayerSettings(snapshot), style=style), PlayerSettings("surfer"), 1, steps=250).seats["mind"]
+        for style in ("quiet", "light", "heavy", "ramming")
+    }
+    shots = {style: mind["standing"]["shots"][:, 0].sum() for style, mind in minds.items()}
+    assert shots["quiet"] < shots["heavy"] / 2 < shots["light"] / 2
+    assert minds["heavy"]["loaded_power"][:, 0].min() == 3
+    assert np.median(minds["light"]["loaded_power"][:, 0]) == pytest.approx(0.1)
+    assert minds["ramming"]["enemy"]["distance"][:, 0].mean() < minds["light"]["enemy"]["distance"][:, 0].mean() / 2
