@@ -36,14 +36,23 @@ def duels(player, opponent, rounds, count=4, steps=0):
 
 def hit_rates(games):
     standing = games.seats["mind"]["standing"][:, 0]
-    return standing["hits"].sum() / standing["shots"].sum(), standing["enemy_hits"].sum() / standing["enemy_shots"].sum()
+    return standing["hits"].sum() / standing["shots"].sum(), standing["enemy_hits"].sum() / standing[
+        "enemy_shots"
+    ].sum()
 
 
 @pytest.mark.parametrize(("age", "escape_angle"), [(3, 32), (11, -32), (18, 32)])
 def test_a_priced_shadow_is_the_one_that_the_real_bullet_casts(age, escape_angle):
     mind, angles = Mind.new(), np.radians(np.linspace(155, 210, shelter.ANGLES))
     wave, aimed, fan, shot = mind.enemy_waves[0].wave, mind.forecasts.waves[0], mind.prices.fan, mind.shots[0]
-    wave.x, wave.y, wave.speed, wave.bearing, wave.escape_angle, wave.aimed_turn = 100, 300, 15, 5, escape_angle, 20 - age
+    wave.x, wave.y, wave.speed, wave.bearing, wave.escape_angle, wave.aimed_turn = (
+        100,
+        300,
+        15,
+        5,
+        escape_angle,
+        20 - age,
+    )
     aimed.heading_x, aimed.heading_y = math.cos(math.radians(5)), math.sin(math.radians(5))
     fan.x, fan.y, fan.speed, fan.aimed_turn = 650, 330, 19.7, 20
     fan.heading_x[:], fan.heading_y[:] = np.cos(angles), np.sin(angles)
@@ -100,7 +109,9 @@ def test_the_gun_is_decided_once_a_reload_and_only_then_counts(fire):
 def test_styles_overrule_a_snapshot_of_any_mapping(store, mapping):
     snapshot = by_rule(power=0.0) if mapping == "priced" else store.load("hard").snapshot
     minds = {
-        style: duels(replace(PlayerSettings(snapshot), style=style), PlayerSettings("surfer"), 1, steps=250).seats["mind"]
+        style: duels(replace(PlayerSettings(snapshot), style=style), PlayerSettings("surfer"), 1, steps=250).seats[
+            "mind"
+        ]
         for style in ("quiet", "light", "heavy", "ramming")
     }
     shots = {style: mind["standing"]["shots"][:, 0].sum() for style, mind in minds.items()}

@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 from rigs import new_world
 
 from tankppo.controller.driving import ARRIVED_WITHIN, WALL_MARGIN
-from tankppo.controller.mapping import References, chosen_power, map_orbit, map_relative, map_to_arena, wants_to_fire
+from tankppo.controller.mapping import (
+    ORBIT,
+    PRICED,
+    References,
+    chosen_power,
+    map_orbit,
+    map_relative,
+    map_to_arena,
+    wants_to_fire,
+)
 from tankppo.controller.orders import Orders, carry_out
 from tankppo.game.geometry import angle_of, relative_angle
 from tankppo.server_mock.sim.simulator import play_turn
@@ -87,7 +96,9 @@ def test_fire_is_output_4_at_or_above_zero_and_power_spans_the_legal_range():
         return np.array([0, 0, 0, 0, fire, power], np.float32)
 
     assert [wants_to_fire(outputs(fire=value)) for value in (-1e-6, 0.0, 2.0)] == [False, True, True]
-    assert [chosen_power(outputs(power=value)) for value in (-30, 0, 30)] == pytest.approx([0.1, 1.55, 3.0])
+    for mapping, middle in ((ORBIT, 1.55), (PRICED, 0.548)):
+        powers = [chosen_power(outputs(power=value), mapping) for value in (-30, 0, 30)]
+        assert powers == pytest.approx([0.1, middle, 3.0], abs=1e-3)
 
 
 def test_the_arena_mapping_reaches_from_wall_to_wall():

@@ -29,16 +29,17 @@ WALLS = Opponent("walls")
 
 
 def tallies(snapshot, games=range(2), opponent=WALLS, rounds=100):
-    return play_batch(Batch(encode_snapshot(snapshot), opponent, games, rounds, protocol.FIXED_STARTS)).tolist()
+    lengths = {game: Exam(rounds=rounds).rounds_in(game) for game in games}
+    return play_batch(Batch(encode_snapshot(snapshot), opponent, lengths, protocol.FIXED_STARTS)).tolist()
 
 
 def starts(snapshot, opponent, games, which=protocol.FIXED_STARTS):
     """Every round's first tick, as (x, y, direction, radar direction) of both tanks."""
     seen = []
     for game in games:
-        played = set_up(Batch(encode_snapshot(snapshot), opponent, range(game, game + 1), protocol.ROUNDS, which))
+        played = set_up(Batch(encode_snapshot(snapshot), opponent, {game: 5}, which))
         played._schedules["start_is_a_step"] = True
-        for _ in range(protocol.ROUNDS_PER_GAME):
+        for _ in range(5):
             played.play(1)
             seen.append(tuple(played.worlds.tanks[0]["state"][["x", "y", "direction", "radar_direction"]].tolist()))
             played.play(60)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rigs import random_snapshot
+from rigs import cli, random_snapshot
 
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.bot.perception.features import feature_set
@@ -15,6 +15,8 @@ from tankppo.training.config import PRESETS
 from tankppo.training.league.arenas import Arenas
 from tankppo.training.league.ratings import BY_RATING, League
 from tankppo.training.rollout.loop import TallyRecord
+from tankppo.training.runs.metrics import read_metrics
+from tankppo.training.runs.trainer import Trainer, fresh_snapshot
 
 WALLS, SURFER, CHAMPION = (1 + SPARRING_BOTS.index(name) for name in ("walls", "surfer", "champion"))
 ONLY_SCRIPTS = {"self_play": 0.0, "league_play": 0.0, "varied_arenas": 0.0}
@@ -31,7 +33,7 @@ def rollout_of(snapshot, **settings):
 
 def test_the_league_draws_an_even_match_before_a_lost_or_a_won_one():
     league = League(np.array([1, 1, 1, 0]), np.zeros((5, 4)), size=1)
-    league.admit(np.zeros(4))
+    league.admit(np.zeros(4), "first")
     tallies = TallyRecord.zeros(1, 5)
     for player, theirs in enumerate((1, 50, 95)):
         tallies[0, player] = 2000, 0, 100 - theirs, theirs
@@ -46,16 +48,73 @@ def test_ratings_stay_with_their_snapshots_as_the_league_turns_over_and_is_saved
     policies = np.zeros((4, 4))
     league = League(np.ones(1), policies, size=2)
     for weights in (1.0, 2.0):
-        league.admit(np.full(4, weights))
+        league.admit(np.full(4, weights), str(weights))
     league.ratings[[0, *league.past]] = 0.1, 0.2, 0.3
-    league.admit(np.full(4, 3.0))
+    league.admit(np.full(4, 3.0), "3.0")
     assert (policies[league.past, 0].tolist(), league.saved_ratings([0])) == ([2, 3], [0.3, 0.5, 0.1])
 
     resumed = League(np.ones(1), np.zeros((4, 4)), size=2)
     for slot in league.past:
-        resumed.admit(policies[slot])
-    resumed.restore_ratings([0], league.saved_ratings([0]))
+        resumed.admit(policies[slot], "")
+    resumed.restore([0], league.saved_ratings([0]), ["2.0", "3.0"])
     assert resumed.saved_ratings([0]) == [0.3, 0.5, 0.1]
+
+
+def test_a_league_that_favours_the_hardest_draws_them_most_and_evicts_the_weakest():
+    league = League(np.ones(1), np.zeros((5, 4)), size=3, favours_hardest=True)
+    for label in "abc":
+        league.admit(np.zeros(4), label)
+    league.ratings[league.past] = 0.9, 0.1, 0.5
+    lost, won, even = league.odds()[BY_RATING, league.past]
+    assert lost > 3 * even > 30 * won
+    league.admit(np.zeros(4), "d")
+    assert [league.labels[slot] for slot in league.past] == ["a", "c", "d"]
+
+
+SMALL_LEAGUE = {"arenas": 12, "rollout_steps": 200, "hidden": (8,), "league_size": 4, "league_every": 7000}
+
+
+def test_exploiters_join_the_league_and_a_run_resumes_exactly_with_one_half_trained():
+    config = replace(PRESETS["league"], exploiter_every=1, exploiter_steps=3600, late_play=0.5, **SMALL_LEAGUE)
+    whole = Trainer(config, fresh_snapshot(config), ThreadPool(1))
+    for _ in range(4):
+        whole.iterate()
+    saved = whole.checkpoint("league")
+    resumed = Trainer.resume(config, saved, "test", ThreadPool(1))
+    ends = [[trainer.iterate() for _ in range(4)] for trainer in (whole, resumed)]
+    assert saved.exploiter[1].steps == 1200
+    assert ends[0] == ends[1]
+    assert whole.checkpoint("league") == resumed.checkpoint("league")
+    row = next(iteration.payoffs for iteration in ends[0] if iteration.payoffs)
+    assert {"champion", "self+quiet"} < set(row)
+    assert any(name.startswith("exploiter") for name in row)
+
+
+def test_imitation_fades_to_nothing():
+    config = replace(PRESETS["league"], imitation_steps=5000, exploiter_every=0, **SMALL_LEAGUE)
+    trainer = Trainer(config, fresh_snapshot(config), ThreadPool(1))
+    first, second, third = (trainer.iterate().rewards["regret"] for _ in range(3))
+    assert first < second < third == 0
+
+
+def test_the_stated_fraction_of_arenas_are_late():
+    snapshot = random_snapshot(0, "league")
+    arenas = Arenas(replace(PRESETS["league"], late_play=0.5, **SMALL_LEAGUE), snapshot, ThreadPool(1))
+    arenas.play(snapshot.model.policy())
+    delays = arenas.games.games["delay"]
+    assert np.count_nonzero(delays) == 6
+    assert (arenas.games.seats["mind"]["latency"]["turns"][:, 0] == delays).all()
+
+
+def test_a_run_that_exploits_meets_only_its_target_even_after_a_resume(store):
+    small = ["--run", "probe", "--arenas", 4, "--hidden", 8]
+    cli("train", *small, "--exploit", "hard", "--steps", 2000)
+    cli("train", *small, "--steps", 4000)
+    updates = read_metrics(store.run_folder("probe"))
+    assert [set(update.results) for update in updates] == [{"target"}] * 4
+    assert sum(update.results["target"].opponent_score for update in updates) > 100
+    assert "keeps its opponents" in cli("train", *small, "--exploit", "easy", code=2).stderr
+    assert "not one for training" in cli("train", "--styles", "bursts", code=2).stderr
 
 
 def test_rated_arenas_follow_the_odds():
