@@ -9,11 +9,11 @@ from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import require
 from tankppo.errors import UserError
 from tankppo.io.backups import BackedUp
-from tankppo.io.files import ReadError, WriteError, exists
+from tankppo.io.files import ReadError, WriteError, exists, write_atomically
 from tankppo.io.locks import BusyError, locked
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.archive import ROLLBACK_DEPTH, prune_archive
-from tankppo.store.catalogue import DEFAULT, LATEST, Store, Weights, load_playable
+from tankppo.store.catalogue import DEFAULT, FORMER_DEFAULT, LATEST, Store, Weights, load_playable, shipped
 from tankppo.store.snapshot_file import MAX_SNAPSHOT_BYTES, SNAPSHOT, encode_snapshot
 from tankppo.store.state_files import (
     USE_HISTORY_FILE,
@@ -28,6 +28,11 @@ from tankppo.store.state_files import (
 log = logging.getLogger(__name__)
 
 _LAST_SAVE_SECONDS = 30.0
+_TOLD_FILE = "told"
+_BETTER_WEIGHTS = (
+    f"%s goes on with its own weights, which it learned from `{FORMER_DEFAULT}`. Today's `{DEFAULT}` is much stronger: "
+    f"to change, start it once with --weights {DEFAULT}. Its own would be kept in the archive"
+)
 
 
 def latest_file(path: Path) -> BackedUp:
@@ -105,12 +110,22 @@ class BotWeights:
             self.weights = self._archived(LATEST, self._state.last_change[1])
         if self.saves and self._latest.exists():
             self._write_latest()  # Nothing is written unless the file has just been mended.
+            self._tell_of_better_weights()
         if self.change_is_due():
             self.change()
         try:
             self._require_plugin(self.weights)
         except UserError as error:
             raise UserError(f"{error}. Or give {self._name} other --weights") from error
+
+    def _tell_of_better_weights(self) -> None:
+        """Once, and only if the bot's weights come from the former default."""
+        told, snapshot = self.path.with_name(_TOLD_FILE), self.weights.snapshot
+        line = {self._digest(), snapshot.parent, *(ancestor.digest for ancestor in snapshot.ancestors)}
+        if not exists(told) and load_playable(shipped()[FORMER_DEFAULT]).model.digest() in line:
+            log.info(_BETTER_WEIGHTS, self._name)
+            with contextlib.suppress(WriteError):
+                write_atomically(told, b"")
 
     def _require_plugin(self, weights: Weights) -> None:
         require(weights.snapshot, LEARNING if self.saves else PLAYING, weights.label)

@@ -24,6 +24,7 @@ from tankppo.store.snapshot_file import SUFFIX, read_snapshot, write_snapshot
 UNTRAINED = "untrained"
 LATEST = "latest"
 DEFAULT = "default"
+FORMER_DEFAULT = "hard"
 CHECKPOINT_FILE = "run.checkpoint"
 _UNTRAINED_SEED = 0
 _UNTRAINED_STD = 0.6
@@ -144,9 +145,9 @@ class Store:
     def load(self, name: str) -> Weights:
         """The weights called `name`, or in the file at that path."""
         if name == UNTRAINED:
-            default = self.load(DEFAULT).snapshot
-            model = Model.fresh(default.model.architecture, _UNTRAINED_SEED, _UNTRAINED_STD)
-            return Weights(name, replace(default, model=model, parent=None, ancestors=()), None)
+            template = load_playable(shipped()[FORMER_DEFAULT])
+            model = Model.fresh(template.model.architecture, _UNTRAINED_SEED, _UNTRAINED_STD)
+            return Weights(name, replace(template, model=model, parent=None, ancestors=()), None)
         catalogue = self.catalogue()
         path = catalogue[name][1] if name in catalogue else user_path(name).absolute()
         if name not in catalogue and not (exists(path) and path.is_file()):

@@ -1,7 +1,6 @@
 """What gets killed, and what must be true afterwards. Each check raises AssertionError or UserError if it is not."""
 
 import contextlib
-import functools
 import json
 import multiprocessing
 import os
@@ -172,7 +171,7 @@ def take_shortcuts() -> None:
     online.multiprocessing, online.serve = SimpleNamespace(get_context=lambda _: forking), serve_as_if_spawned
     LocalWorkers.train = train_here
     Exam.games = 2
-    milestones.Exam = functools.partial(Exam, (Opponent("rammer"),))
+    milestones.standard_exam = lambda _: Exam((Opponent("rammer"),))
 
 
 @contextlib.contextmanager

@@ -36,9 +36,7 @@ def duels(player, opponent, rounds, count=4, steps=0):
 
 def hit_rates(games):
     standing = games.seats["mind"]["standing"][:, 0]
-    return standing["hits"].sum() / standing["shots"].sum(), standing["enemy_hits"].sum() / standing[
-        "enemy_shots"
-    ].sum()
+    return [standing[f"{side}hits"].sum() / standing[f"{side}shots"].sum() for side in ("", "enemy_")]
 
 
 @pytest.mark.parametrize(("age", "escape_angle"), [(3, 32), (11, -32), (18, 32)])

@@ -17,7 +17,7 @@ SHAPES = [
     Architecture(4, 18, (5,), True),
     Architecture(3, 1, (4, 9, 4)),
 ]
-ONE_STEP = {"epochs": 1, "minibatch_size": 10**6, "entropy_coef": 0.05}
+ONE_STEP = {"epochs": 1, "minibatch_size": 10**6, "entropy_coef": 0.05, "mean_coef": 0.03}
 UNCLIPPED = PpoConfig(**ONE_STEP, max_grad_norm=1e9)
 
 

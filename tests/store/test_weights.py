@@ -100,15 +100,28 @@ def test_reserved_unsafe_and_taken_names_are_refused(name, store):
     assert digest(store.load("mine")) == digest(A)
 
 
+@pytest.mark.parametrize(("origin", "notices"), [("hard", 1), ("medium", 0)])
+def test_a_bot_that_learned_from_the_former_default_keeps_its_weights_and_is_told_once(origin, notices, store, caplog):
+    own = store.load(origin).snapshot.child()
+    own.model.parameters[0] += 0.1
+    write_snapshot(store.latest_path("bot"), own)
+    with caplog.at_level("INFO", "tankppo"):
+        for _ in range(2):
+            line = BotWeights(store, "bot", None, learn=True)
+            line.close()
+            assert digest(line) == own.model.digest()
+    assert caplog.text.count("much stronger") == notices
+
+
 def test_any_bot_name_stays_inside_the_store(store):
     for name in ("..", "../../x", "a/b", "C:\\d"):
         assert store.bot_folder(name).resolve().parent == store.home / "bots"
 
 
-def test_untrained_is_always_the_same_and_has_the_default_shape(store):
-    untrained, default = store.load("untrained").snapshot.model, store.load("default").snapshot.model
-    assert (untrained.steps, untrained.architecture) == (0, default.architecture)
-    assert untrained.digest() == digest(store.load("untrained")) != default.digest()
+def test_untrained_is_always_the_same_and_has_the_shape_of_hard(store):
+    untrained, hard = store.load("untrained").snapshot.model, store.load("hard").snapshot.model
+    assert (untrained.steps, untrained.architecture) == (0, hard.architecture)
+    assert untrained.digest() == digest(store.load("untrained")) != hard.digest()
 
 
 def launch(store, asked=None, name="bot", learn=True):

@@ -99,7 +99,7 @@ def test_there_are_100_fixed_starts_for_everyone_and_training_draws_none_of_them
     assert all(direction != radar for start in fixed for _, _, direction, radar in start)
     drawn = np.concatenate([as_array(new_world(seed=seed).tanks)["state"] for seed in range(50)])
     assert (drawn["direction"] == drawn["radar_direction"]).all()
-    assert np.sum(fixed) == pytest.approx(215466.840435), "the starts have moved: raise protocol.VERSION"
+    assert np.sum(fixed) == pytest.approx(215466.840435), "the starts have moved: that takes a new protocol"
 
 
 def test_a_snapshot_opponent_plays_with_its_own_inputs_and_shape(store):
@@ -121,8 +121,7 @@ def test_a_bad_opponent_is_named(names, cause, store):
 
 @pytest.fixture
 def milestones(store, monkeypatch):
-    monkeypatch.setattr("tankppo.training.evaluation.milestones.Exam", lambda: Exam((WALLS,), 20))
-
+    monkeypatch.setattr("tankppo.training.evaluation.milestones.standard_exam", lambda _: Exam((WALLS,), 20))
     return lambda: Milestones(RunFolder(store, "run"), LocalWorkers(1))
 
 
@@ -141,7 +140,7 @@ def test_the_best_milestone_is_kept_through_worse_ones_and_a_resume(store, miles
         keep(store, keeper, steps, snapshot)
     milestones().finish(3 * SPACING + 5, novice(2))
     assert best_digest(store) == good.model.digest()
-    assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["10M", "20M", "30M", None]
+    assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["50M", "100M", "150M", None]
     evaluations_path(store.run_folder("run")).write_text("{cut off")
     keep(store, milestones(), 4 * SPACING, novice(3))
     assert best_digest(store) == good.model.digest()
@@ -151,10 +150,10 @@ def test_frequent_milestones_do_not_mean_frequent_evaluations(store, milestones)
     keeper = milestones()
     for number in range(1, 26):
         keep(store, keeper, number * SPACING // 10, novice(number))
-    assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["10M", "20M"]
+    assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["50M", "100M"]
     keeper.finish(25 * SPACING // 10, novice(25))
     steps = [entry.steps // 10**6 for entry in read_evaluations(store.run_folder("run"))]
-    assert steps == [2, 6, 10, 11, 15, 19, 20, 24, 25]
+    assert steps == [50, 60, 100, 125]
 
 
 def test_a_long_runs_evaluations_are_thinned_but_for_the_best(store, milestones, monkeypatch):
@@ -162,7 +161,7 @@ def test_a_long_runs_evaluations_are_thinned_but_for_the_best(store, milestones,
     keeper = milestones()
     for number, snapshot in enumerate([store.load("default").snapshot, *map(novice, range(4))], 1):
         keep(store, keeper, number * SPACING, snapshot)
-    assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["10M", "20M", "40M", "50M"]
+    assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["50M", "100M", "200M", "250M"]
 
 
 def test_train_keeps_its_best_and_evaluation_does_not_change_what_it_learns(store, milestones, monkeypatch):
@@ -176,9 +175,25 @@ def test_train_keeps_its_best_and_evaluation_does_not_change_what_it_learns(stor
     assert (len(entries), max(entries, key=lambda entry: entry.score.share).digest) == (4, digest["run@best"])
 
 
-def test_evaluations_of_format_1_open_and_count_only_on_their_own_protocol(tmp_path, monkeypatch):
-    shutil.copy(FIXTURES / "evaluations-1.json", evaluations_path(tmp_path))
-    stored = read_state(evaluations_path(tmp_path), Evaluations)
+def test_evaluations_of_format_1_open_and_count_only_on_their_own_protocol(tmp_path):
+    for version in (1, 2):
+        shutil.copy(FIXTURES / "evaluations-1.json", evaluations_path(tmp_path, version))
+    stored = read_state(evaluations_path(tmp_path, 1), Evaluations)
     assert (stored.entries[0].milestone, len(stored.entries[0].score.opponents)) == ("200k", 7)
-    monkeypatch.setattr(protocol, "VERSION", 0)
     assert read_evaluations(tmp_path) == []
+
+
+def test_protocol_2_names_the_worst_opponent_and_uses_the_shipped_snapshots(store):
+    store.save(novice(), "hard")
+    outcome = json.loads(cli("eval", "medium", "--protocol", 2, "--rounds", 2, "--json").stdout)
+    shares = {row["opponent"]: row["share"] for row in outcome["results"]}
+    assert set(shares) == set(protocol.PROTOCOLS[2].opponents)
+    assert shares["hard"] < 0.5
+    assert outcome["overall"][0]["worst_share"] == min(shares.values())
+
+
+def test_a_style_changes_how_a_snapshot_plays_and_is_refused_for_a_sparring_bot(store):
+    plain, quiet = find_opponents(store, ["hard", "hard+quiet"])
+    assert tallies(store.load("hard").snapshot, opponent=plain) != tallies(store.load("hard").snapshot, opponent=quiet)
+    with pytest.raises(UserError, match="only a snapshot"):
+        find_opponents(store, ["walls+quiet"])
