@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +30,8 @@ ENOUGH_EVALUATIONS = 3
 """A run that ends with fewer evaluations than this has more of its milestones evaluated."""
 MAX_EVALUATIONS = 1000
 """Past this many, every other one is forgotten, but for the best."""
+_TRIAL_ROUNDS, _TRIAL_SHARE = 20, 0.25
+"""A snapshot that takes less than this share of some short games is not worth the whole exam."""
 
 
 class Evaluation(msgspec.Struct):
@@ -110,7 +113,10 @@ def entry_for(snapshot: Snapshot, entries: Iterable[Evaluation]) -> Evaluation |
 
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
-    score = score_of(examine(snapshot, standard_exam(MILESTONE_VERSION), workers))
+    exam = standard_exam(MILESTONE_VERSION)
+    score = score_of(examine(snapshot, replace(exam, rounds=_TRIAL_ROUNDS, version=1), workers))
+    if score.share >= _TRIAL_SHARE:
+        score = score_of(examine(snapshot, exam, workers))
     return Evaluation(steps, milestone, snapshot.model.digest(), score)
 
 
