@@ -1,4 +1,4 @@
-"""What a poor connection costs frozen `default`: intents that land late, and a process that stalls.
+"""What a poor connection costs frozen weights: intents that land late, and a process that stalls.
 
 `late OPPONENT` plays on the mock over websockets, and holds each of our intents back for some turns. A delay of `12` is
 1 or 2, drawn for each intent. `stalls OPPONENT` stops the whole of a `battle` at regular times, as a busy machine does.
@@ -62,8 +62,9 @@ def delay_our_intents(lobby: Lobby, delays: list[int]) -> None:
 
 async def late_game(args: argparse.Namespace, delays: list[int], seed: int) -> tuple[float, float, float]:
     """Our share in percent, our latency, and the percentage of our turns that were credited."""
+    request = LineupRequest([args.opponent], weights=args.weights, learn=False, seed=seed)
     with contextlib.ExitStack() as stack:
-        entrants = Lineup(Store(), LineupRequest([args.opponent], learn=False, seed=seed)).enter(stack)
+        entrants = Lineup(Store(), request).enter(stack)
         async with mock_server(ServerOptions(seed=seed)) as mock:
             delay_our_intents(mock.lobby, delays)
             setup = m.GameSetup(number_of_rounds=args.rounds, turn_timeout=args.turn_timeout * 1000)
@@ -83,7 +84,7 @@ def late(args: argparse.Namespace) -> None:
 
 def stalled_game(args: argparse.Namespace, seed: int, stall_seconds: float) -> tuple[float, float, float]:
     """Our share in percent, and the battle's turns and seconds."""
-    flags = ["--no-learn", "--json", "--seed", seed, "--rounds", args.rounds]
+    flags = ["--weights", args.weights, "--no-learn", "--json", "--seed", seed, "--rounds", args.rounds]
     command = [sys.executable, "-m", "tankppo", "battle", args.opponent, *map(str, flags)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         while stall_seconds and process.poll() is None:
@@ -105,6 +106,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trouble", choices=["late", "stalls"])
     parser.add_argument("opponent")
+    parser.add_argument("--weights", default="default")
     parser.add_argument("--games", type=int, default=6)
     parser.add_argument("--rounds", type=int, default=35)
     parser.add_argument("--delays", nargs="+", default=["0", "1", "2", "3", "12"], help="for `late`")

@@ -55,7 +55,7 @@ class Duels:
             raise TypeError("tankppo's environments do not render")
         self._options, ours = _stand_in(like, settings)
         players = [PlayerSettings(ours, self._options, is_caller=True)]
-        players += [] if opponent is None else [PlayerSettings(_opponent(opponent))]
+        players += [] if opponent is None else [_opponent(opponent)]
         self._games = Games(players, [(0, len(players) - 1)] * games, GamesConfig(start_is_a_step=True))
         self.features = ours.features
         self._driven = 2 if opponent is None else 1
@@ -131,8 +131,8 @@ def _with_loaded_terms(snapshot: Snapshot) -> Snapshot:
     return snapshot
 
 
-def _opponent(opponent: WeightsLike) -> str | Snapshot:
+def _opponent(opponent: WeightsLike) -> PlayerSettings:
     if not isinstance(opponent, str):
-        return load(opponent)._weights.snapshot
+        return PlayerSettings(load(opponent)._weights.snapshot)
     (found,) = find_opponents(Store(), [opponent])
     return found.player()
