@@ -97,7 +97,7 @@ def throughput(seconds: float, repeats: int) -> None:
 def threads(seconds: float, repeats: int) -> None:
     print("Steps a second of rollouts and updates, by threads")
     counts = [count for count in (1, 2, 4, 8, 16) if count <= len(CORES)]
-    for preset in ("baseline", "fast"):
+    for preset in ("baseline", "league"):
         for count in counts:
             splits = [probe("probes.time_split", preset, seconds, cores=count) for _ in range(repeats)]
             rollout, update = (statistics.median(split[part] for split in splits) for part in ("rollout", "update"))
@@ -106,7 +106,7 @@ def threads(seconds: float, repeats: int) -> None:
 
 def scaling(seconds: float, _: int) -> None:
     print("Microseconds a step in rollouts and updates, and peak megabytes")
-    cases = {name: ("probes.time_split", name, seconds) for name in ("baseline", "fast")}
+    cases = {name: ("probes.time_split", name, seconds) for name in ("baseline", "fast", "league")}
     cases |= {f"baseline, 10 x {name}": ("probes.scaled", name, 2 * seconds) for name in ("arenas", "rollout_steps")}
     for name, arguments in cases.items():
         rollout, update, megabytes = probe(*arguments).values()

@@ -11,7 +11,7 @@ BY_RATING, AMONG_PAST = range(2)
 """The rows of `League.odds`."""
 
 _MEMORY_ROUNDS = 200.0
-_LEAST_INTEREST = 0.02  # No opponent is ever forgotten.
+_LEAST_INTEREST, _LEAST_THREAT = 0.02, 0.15  # No opponent is ever forgotten.
 _PAST_WEIGHT = 2.0  # All the members together count as this many sparring bots,
 _MEMBER_WEIGHT = 0.5  # or each as this many, if the hardest are favoured.
 
@@ -45,7 +45,7 @@ class League:
         odds[BY_RATING, : len(self._listed)] = self._listed
         if self._favours_hardest:
             odds[:, self.past] = _MEMBER_WEIGHT
-            odds *= (_LEAST_INTEREST + self.ratings) ** 2
+            odds *= (_LEAST_THREAT + self.ratings) ** 2
         else:
             odds[:, self.past] = _PAST_WEIGHT / len(self.past)
             odds[BY_RATING] *= _LEAST_INTEREST + self.ratings * (1.0 - self.ratings)
