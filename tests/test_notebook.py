@@ -13,7 +13,7 @@ import tankppo
 from tankppo import envs
 
 TURRET = FIXTURES / "bots" / "Turret"
-TINY = {"steps": 1, "arenas": 4, "rollout_steps": 32, "threads": 2}
+TINY = {"steps": 1, "self_play": 0, "arenas": 4, "rollout_steps": 32, "threads": 2}
 
 
 class WindowsSelectorLoop(asyncio.SelectorEventLoop):

@@ -10,7 +10,7 @@ from rigs import random_snapshot
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import forecast, log_linear
 from tankppo.bot.perception.neighbours.cases import FINE_BINS
-from tankppo.bot.perception.pricing import shelter
+from tankppo.bot.perception.pricing import prices, shelter
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.training.config import TrainConfig
 from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
@@ -86,10 +86,13 @@ def test_priced_shots_hit_simple_bots(opponent, least):
     assert hit_rates(duels(PlayerSettings(by_rule(power=0.3)), PlayerSettings(opponent), 5))[0] > least
 
 
-def test_trading_hits_for_shelter_lowers_both_hit_rates():
-    rates = [hit_rates(duels(PlayerSettings(by_rule(trade)), PlayerSettings("champion"), 20, 8)) for trade in (-3, 3)]
-    assert rates[1][0] < rates[0][0]
-    assert rates[1][1] < rates[0][1] - 0.003
+@pytest.mark.parametrize(("trade", "chosen"), [(0.0, 10), (1.0, 30), (50.0, 50)])
+def test_the_trade_chooses_between_a_hit_and_shelter(trade, chosen):
+    mind = Mind.new()
+    offer, mind.prices.spacing = mind.prices, 1.0
+    offer.hits[[10, 30]], offer.savings[[30, 50]] = (0.2, 0.15), (0.5, 0.7)
+    prices.accept(offer, mind, 1.0, trade, 0.0, mind.rng)
+    assert offer.angle == chosen
 
 
 @pytest.mark.parametrize("fire", [-1.0, 1.0])

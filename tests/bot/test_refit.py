@@ -9,7 +9,7 @@ import tankppo
 from tankppo.training.runs.metrics import read_metrics
 
 UPDATE = 16 * 64
-TINY = {"arenas": 16, "rollout_steps": 64, "minibatch_size": 256, "threads": 2, "refit_steps": 3 * UPDATE}
+TINY = {"preset": "fast", "arenas": 16, "rollout_steps": 64, "minibatch_size": 256, "refit_steps": 3 * UPDATE}
 
 
 def actor_of(store, name):
@@ -37,17 +37,17 @@ def test_the_actor_waits_for_the_critic_across_a_resume(change, shared_trunk, st
 
 
 def test_with_the_same_reward_or_no_refit_steps_the_actor_moves_at_once(store):
-    tankppo.train("same", start_from="default", steps=1, **TINY)
-    tankppo.train("hasty", start_from="default", steps=1, **TINY | {"reward_outcome": 3.0, "refit_steps": 0})
-    assert actor_of(store, "default") not in (actor_of(store, "same"), actor_of(store, "hasty"))
+    tankppo.train("same", start_from="hard", steps=1, **TINY)
+    tankppo.train("hasty", start_from="hard", steps=1, **TINY | {"reward_outcome": 3.0, "refit_steps": 0})
+    assert actor_of(store, "hard") not in (actor_of(store, "same"), actor_of(store, "hasty"))
 
 
 def test_a_plugins_term_that_is_added_edited_or_dropped_is_a_change(store, tmp_path):
     def term(value):
         return write_plugin(tmp_path, f"{HEAD}@reward(1)\ndef alive(view):\n    return {value}\n")
 
-    tankppo.train("added", start_from="default", plugin=term(1), steps=1, **TINY)
-    assert actor_of(store, "added") == actor_of(store, "default")
+    tankppo.train("added", start_from="hard", plugin=term(1), steps=1, **TINY)
+    assert actor_of(store, "added") == actor_of(store, "hard")
     tankppo.train("added", plugin=term(1), steps=4 * UPDATE)
     tankppo.train("edited", start_from="added", plugin=term(2), steps=1, **TINY)
     tankppo.train("dropped", start_from="added", steps=1, **TINY)
@@ -56,16 +56,16 @@ def test_a_plugins_term_that_is_added_edited_or_dropped_is_a_change(store, tmp_p
 
 
 def test_online_learning_with_another_reward_refits_too(store):
-    cli("battle", "sitter", "--rounds", 2, "--rollout-steps", 64, "--reward-outcome", 3)
+    cli("battle", "sitter", "--weights", "hard", "--rounds", 2, "--rollout-steps", 64, "--reward-outcome", 3)
     assert 0 < store.load("latest").snapshot.model.refit_steps < 20_000
-    assert critic_head_of(store, "latest") != critic_head_of(store, "default")
-    played, began = (np.frombuffer(actor_of(store, name), np.float32) for name in ("latest", "default"))
+    assert critic_head_of(store, "latest") != critic_head_of(store, "hard")
+    played, began = (np.frombuffer(actor_of(store, name), np.float32) for name in ("latest", "hard"))
     np.testing.assert_allclose(played, began, rtol=1e-6)
 
 
 def test_the_refit_makes_the_critic_fit_a_reward_of_another_sign_and_scale(store):
     opposite = {"reward_prospects": -100.0, "reward_share": -3.0, "gae_lambda": 1.0, "gamma": 0.9}
-    tankppo.train("run", start_from="default", steps=150 * UPDATE, **TINY | opposite | {"refit_steps": 10**6})
+    tankppo.train("run", start_from="hard", steps=150 * UPDATE, **TINY | opposite | {"refit_steps": 10**6})
     losses = [update.report["value_loss"] for update in read_metrics(store.run_folder("run"))]
     assert np.mean(losses[-30:]) < 0.7 * np.mean(losses[:3])
-    assert actor_of(store, "run") == actor_of(store, "default")
+    assert actor_of(store, "run") == actor_of(store, "hard")

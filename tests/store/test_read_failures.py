@@ -79,7 +79,7 @@ def test_a_best_that_cannot_be_read_is_not_overwritten(folder, store, caplog):
 
 def test_evaluations_that_cannot_be_read_are_not_started_afresh(folder, store):
     with unreadable(milestones.evaluations_path(folder.path)):
-        with pytest.raises(ReadError, match=r"evaluations\.json"):
+        with pytest.raises(ReadError, match=r"evaluations-2\.json"):
             milestones.Milestones(folder, None)
         assert last_evaluation(store, digest(A)) is None
     assert last_evaluation(store, digest(A)).score.share == 0.9

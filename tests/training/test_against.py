@@ -45,6 +45,7 @@ def pids(bot):
 def test_training_mixes_a_bot_directory_with_the_simulator_and_ends_its_processes(store, tmp_path):
     bot = sitter(tmp_path)
     arguments = ["--from", "default", "--against", bot, "--steps", 12_000, "--against-steps", 256, "--matches", 2]
+    arguments += ["--self-play", 0]
     output = cli("train", "--run", "run", *arguments, *TINY_RUN).stdout
     assert "2 matches against Sitter play" in output
     assert "more minutes" in output

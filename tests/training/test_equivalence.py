@@ -73,7 +73,7 @@ def play_in_training(snapshot, config):
 @pytest.mark.parametrize(
     ("preset", "opponent", "arena"),
     [
-        ("fast", "wildcard", {}),
+        ("league", "wildcard", {}),
         ("fast", "surfer", {}),
         ("fast", "rammer", {"arena_width": 1130, "arena_height": 470, "gun_cooling_rate": 0.37}),
         ("baseline", "crazy", {}),
@@ -81,7 +81,8 @@ def play_in_training(snapshot, config):
 )
 def test_live_play_and_training_give_the_same_observations_rewards_and_intents(preset, opponent, arena, store):
     config = replace(PRESETS[preset], sparring=(opponent,), **ALONE, **arena)
-    check_alike(store.load("default").snapshot if preset == "fast" else random_snapshot(1, preset), config, opponent)
+    shipped = {"league": "default", "fast": "hard"}.get(preset)
+    check_alike(store.load(shipped).snapshot if shipped else random_snapshot(1, preset), config, opponent)
 
 
 def test_a_plugin_behaves_alike_in_both(store, tmp_path):

@@ -153,7 +153,7 @@ def test_frequent_milestones_do_not_mean_frequent_evaluations(store, milestones)
     assert [entry.milestone for entry in read_evaluations(store.run_folder("run"))] == ["50M", "100M"]
     keeper.finish(25 * SPACING // 10, novice(25))
     steps = [entry.steps // 10**6 for entry in read_evaluations(store.run_folder("run"))]
-    assert steps == [50, 60, 100, 125]
+    assert steps == [50, 65, 100, 125]
 
 
 def test_a_long_runs_evaluations_are_thinned_but_for_the_best(store, milestones, monkeypatch):

@@ -66,7 +66,7 @@ def test_a_league_that_favours_the_hardest_draws_them_most_and_evicts_the_weakes
         league.admit(np.zeros(4), label)
     league.ratings[league.past] = 0.9, 0.1, 0.5
     lost, won, even = league.odds()[BY_RATING, league.past]
-    assert lost > 3 * even > 30 * won
+    assert [lost / won, even / won] == pytest.approx([(1.05 / 0.25) ** 2, (0.65 / 0.25) ** 2])
     league.admit(np.zeros(4), "d")
     assert [league.labels[slot] for slot in league.past] == ["a", "c", "d"]
 

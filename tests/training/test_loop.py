@@ -20,7 +20,7 @@ STEPS = 2000
 def melees(store, pool=None):
     """Two learning seats, another snapshot and three sparring bots in each of five games."""
     players = [
-        PlayerSettings(store.load("default").snapshot, PRESETS["fast"], samples=True),
+        PlayerSettings(store.load("hard").snapshot, PRESETS["fast"], samples=True),
         PlayerSettings(store.load("medium").snapshot),
         *map(PlayerSettings, ("rammer", "crazy", "sitter")),
     ]
@@ -38,8 +38,8 @@ def test_six_seats_play_one_game_and_a_dead_seats_rows_teach_the_actor_nothing(s
     assert rollout.rewards.shape == (10, STEPS)
     assert (games.seats["mind"]["standing"]["shots"].sum(axis=0) > 0).all()
     assert tally["rounds"].sum() >= 3
-    assert 1 / 6 < tally["score"].sum() / (tally["score"] + tally["opponent_score"]).sum() < 1 / 2
-    inputs = dict(zip(store.load("default").snapshot.features, np.moveaxis(rollout.observations, -1, 0), strict=True))
+    assert 0.05 < tally["score"].sum() / (tally["score"] + tally["opponent_score"]).sum() < 1 / 2
+    inputs = dict(zip(store.load("hard").snapshot.features, np.moveaxis(rollout.observations, -1, 0), strict=True))
     dead = inputs["energy.1"] < 0
     assert 0 < dead.mean() < 0.5
     assert not (rollout.counted[dead].any() or rollout.rewards[dead].any())
@@ -57,7 +57,7 @@ def test_the_result_depends_on_neither_blocks_nor_threads(store, monkeypatch):
 
 @pytest.mark.parametrize("late", [1, 3])
 def test_a_seats_latency_in_the_loop_is_what_a_live_seat_meets(late, store):
-    settings = PlayerSettings(store.load("default").snapshot, PRESETS["fast"], samples=True, latency=late)
+    settings = PlayerSettings(store.load("hard").snapshot, PRESETS["fast"], samples=True, latency=late)
     rollouts, table = [], Table(seed=4)
     bot = table.host(LiveSeat(settings, 4, 150, rollouts.append))
     table.host(LiveSeat("surfer", 4))

@@ -79,10 +79,10 @@ def test_a_run_reaches_its_report_tensorboard_and_wandb(store, tmp_path):
     assert [(row["steps"], row["ppo/entropy"]) for row in rows[:-1]] == expected[2:]
 
     html = (store.home / cli_json("report", "run")["report"]).read_text()
-    page, walls = Page(html), evaluation.score.opponents["walls"]
+    page, hard = Page(html), evaluation.score.opponents["hard"]
     assert page.tags.count("svg") == 4
     assert {"approximate KL", "clip fraction", "energy_lead", "surfer", "run@6k = run = run@best"} <= set(page.texts)
-    assert with_interval(walls.share, walls.share_interval) in page.texts
+    assert with_interval(hard.share, hard.share_interval) in page.texts
     assert all(link.startswith("#") for link in page.links)
     assert not re.search("https?:|<script", html)
 

@@ -49,7 +49,7 @@ def test_resuming_on_other_threads_gives_the_same_weights_as_never_stopping(sche
 
 
 def test_a_short_run_learns_to_beat_the_sparring_bots(store):
-    train(store, "run", 700_000, arenas=64, minibatch_size=512, league_every=100_000, league_play=0.1)
+    train(store, "run", 700_000, "fast", arenas=64, minibatch_size=512, league_every=100_000, league_play=0.1)
     lines = [json.loads(line)["results"] for line in metrics(store, "run").splitlines()]
 
     def share(part):
@@ -147,7 +147,7 @@ def test_a_past_opponent_changes_only_between_games():
     for _ in range(3):
         arenas.play(policy)
         played.append((arenas.games.policies[arenas.games.seats["player"][:, 1], : len(newer)] == newer).all())
-        arenas.admit(newer)
+        arenas.admit(newer, "newer")
     assert played == [False, False, True]
 
 
@@ -209,12 +209,8 @@ def test_the_train_command_layers_preset_file_and_flags_and_reports_in_json(stor
         "train", "--config", tmp_path / "my.toml", "--epochs", 1, "--steps", "2k", "--shared-trunk", *TINY_RUN
     )
     snapshot = store.load(result["snapshot"]).snapshot
-    assert [snapshot.config[key] for key in ("gamma", "epochs", "mapping", "shared_trunk")] == [
-        0.9,
-        1,
-        "orbit",
-        True,
-    ]
+    settings = [snapshot.config[key] for key in ("gamma", "epochs", "mapping", "shared_trunk")]
+    assert settings == [0.9, 1, "priced", True]
     assert result["steps"] == snapshot.model.steps >= 2000
     assert result["steps_per_second"] == pytest.approx(result["steps"] / result["seconds"])
 
