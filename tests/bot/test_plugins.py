@@ -170,7 +170,10 @@ def test_a_missing_or_changed_plugin_is_named_and_its_file_is_never_run_unasked(
         tankppo.evaluate("mine", plugin=path)
     with pytest.raises(UserError, match="has changed"):
         tankppo.train("mine", plugin=path)
-    assert tankppo.train("next", start_from="mine", plugin=path, steps=1, **TINY).steps > store.load("mine").snapshot.model.steps
+    assert (
+        tankppo.train("next", start_from="mine", plugin=path, steps=1, **TINY).steps
+        > store.load("mine").snapshot.model.steps
+    )
 
 
 def test_a_running_bot_keeps_its_weights_if_a_use_needs_a_plugin(store, tmp_path):

@@ -15,7 +15,7 @@ from bot_rigs import RAISES, SITTER
 from rigs import make_bot
 
 from tankppo.bot.client.live_seat import LiveSeat
-from tankppo.bot.client.session import Session
+from tankppo.bot.client.session import BotSession
 from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.cli.main import build_parser
 from tankppo.errors import UserError
@@ -216,7 +216,7 @@ def test_every_row_has_a_name_of_its_own(tmp_path, capsys, caplog):
 
 @pytest.mark.parametrize(("turns", "lines"), [(None, 0), (0.4, 0), (1.5, 1)])
 def test_late_intents_are_reported(turns, lines, capsys, monkeypatch):
-    monkeypatch.setattr(Session, "latency_turns", turns)
+    monkeypatch.setattr(BotSession, "latency_turns", turns)
     command("sitter", "--rounds", 1)
     assert capsys.readouterr().out.count("turns late") == lines
     command("sitter", "--rounds", 1, "--json")

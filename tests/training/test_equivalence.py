@@ -19,7 +19,7 @@ from tankppo.training.league.arenas import Arenas
 
 STEPS = 2500
 SEED = 5
-ALONE = {"arenas": 1, "self_play": 0, "league_play": 0, "varied_arenas": 0, "max_game_rounds": 1000}
+ALONE = {"arenas": 1, "late_play": 0, "self_play": 0, "league_play": 0, "varied_arenas": 0, "max_game_rounds": 1000}
 
 
 class Recorder(LiveSeat):
