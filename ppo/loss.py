@@ -20,11 +20,12 @@ from tankppo.ppo import gaussian
 from tankppo.ppo.batch import Batch
 from tankppo.ppo.config import PpoConfig
 from tankppo.ppo.network import ACTOR, CRITIC, Layout
-from tankppo.ppo.nn.layer import Tape, row_at
+from tankppo.ppo.nn.layer import PADDING, Tape, row_at
 from tankppo.ppo.nn.stack import backward, forward
-from tankppo.ppo.nn.vectors import copy
+from tankppo.ppo.nn.vectors import copy, prefetch
 
 CHUNK_ROWS = 64  # Few enough for a layer's inputs and errors to stay in the processor's first-level cache.
+_ROWS_AHEAD = 12  # Rows come in random order, so the processor cannot foresee them.
 _MAX_LOG_RATIO = 20.0  # Keeps exp finite on transitions from weights that are long out of date.
 
 
@@ -66,6 +67,8 @@ def add_loss_gradient(
         rows = order[start : start + CHUNK_ROWS]
         per_row, count = tape.spare[: len(rows)], len(rows)  # The log-ratio, and then the loss's slope in it.
         for index, row in enumerate(rows):
+            for at in range(0, batch.inputs.strides[0] // 4, PADDING):
+                prefetch(batch.inputs[order[min(start + index + _ROWS_AHEAD, len(order) - 1)]], at)
             copy(batch.inputs[row], 0, layout.inputs, tape.values, row_at(layout.observations, count, index))
             per_row[index] = -batch.old_log_probs[row]
         forward(layout.stack, ACTOR | CRITIC, parameters, tape.values, count)

@@ -7,6 +7,7 @@ the same bits whatever other rows there are, and terms that are zero change no b
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
@@ -22,6 +23,11 @@ class Matrix(NamedTuple):
     start: int
     down: int
     across: int
+
+
+def _opaque(builder: Any, pointer: Any) -> Any:
+    """The same pointer, of unknown origin. LLVM would keep a moving one for each row, and run out of registers."""
+    return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0", [pointer], side_effect=False)
 
 
 def _tile(height: int, width: int) -> Callable[..., Any]:
@@ -47,8 +53,12 @@ def _tile(height: int, width: int) -> Callable[..., Any]:
                 builder.store(emit_load(builder, address(base, i, j), room), cell)
         with cgutils.for_range(builder, terms) as loop:
             factors = {j: emit_load(builder, address(right, loop.index, j), number(LANES)) for j in columns}
+            term = _opaque(builder, address(left, number(0), loop.index))
             for (i, j), cell in sums.items():
-                operands = [emit_spread(builder, builder.load(address(left, i, loop.index))), factors[j]]
+                operands = [
+                    emit_spread(builder, builder.load(builder.gep(term, [builder.mul(i, left[2])]))),
+                    factors[j],
+                ]
                 added = emit_call(builder, f"llvm.fmuladd.v{LANES}f32", VECTOR, [*operands, builder.load(cell)])
                 builder.store(added, cell)
         for (i, j), cell in sums.items():

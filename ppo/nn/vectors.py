@@ -97,6 +97,17 @@ def store(_: Any, array: Any, at: Any, count: Any, vector: Any) -> Any:
     return types.void(array, types.intp, types.intp, vector), emit
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Begin to bring array[at] into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(3), _INT(1)])
+
+    return types.void(array, types.intp), emit
+
+
 @inlined_kernel
 def copy(source: Floats, first: int, count: int, target: Floats, start: int) -> None:
     """target[start : start + count] = source[first : first + count]"""
