@@ -146,7 +146,7 @@ _LEAGUE = replace(
     features="priced",
     mapping="priced",
     learning_rate=1e-3,
-    anneal_steps=600_000_000,
+    anneal_steps=200_000_000,
     gamma=0.9998,
     gae_lambda=0.95,
     mean_coef=0.002,
@@ -179,6 +179,6 @@ PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
     "league": _LEAGUE,
-    "best": replace(_LEAGUE, steps=600_000_000),
+    "best": replace(_LEAGUE, steps=200_000_000),
 }
 DEFAULT_PRESET = "league"
