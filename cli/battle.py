@@ -22,6 +22,7 @@ from tankppo.game.protocol import GAME_TYPES
 if TYPE_CHECKING:
     from tankppo.match.battle import BattleReport, Plan
     from tankppo.match.entrants import Entrant
+    from tankppo.match.servers.endpoint import Endpoint
     from tankppo.match.servers.referee import Spectator
 
 _DEFAULT_OPPONENT = "surfer"
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("opponents", nargs="*", metavar="OPPONENT", help=kinds)
     add("--server", default="mock", metavar="mock|official|URL", help="where to play (mock)")
+    add("--connected", action="store_true", help="only referee, among the bots on --server URL or those of them named")
     add("--rounds", type=bounded(int, 1, 10**6), metavar="N", help="per game (10)")
     add("--games", type=bounded(int, 1), default=1, metavar="N", help="scores are added up over them (1)")
     add("--arena", type=_arena, metavar="WxH", help="(800x600)")
@@ -60,10 +62,31 @@ def _arena(text: str) -> tuple[int, int]:
 
 def run(args: argparse.Namespace) -> None:
     settings = chosen_settings(args, ONLINE_DEFAULTS)
+    if args.connected:
+        _referee_connected(args, settings)
+    else:
+        _play_our_bot(args, settings)
 
+
+def _referee_connected(args: argparse.Namespace, settings: dict[str, object]) -> None:
+    from tankppo.match.connected import IdlenessWatch, find_connected
+
+    if args.server in ("mock", "official"):
+        raise UserError("--connected needs --server URL, the address of the server that the bots have joined")
+    given = {"name": args.name, "weights": args.weights, "plugin": args.plugin, "opponents_learn": args.opponents_learn}
+    if needless := [key for key, value in given.items() if value] or list(settings):
+        flag = f"--{needless[0].replace('_', '-')}"
+        raise UserError(f"--connected starts no bot, so {flag} has no use; to take part, join with `tankppo play`")
+    entrants = asyncio.run(find_connected(_endpoint(args), args.opponents))
+    plan = _plan(args, sum(len(entrant.sessions) for entrant in entrants), seed=None)
+    with contextlib.ExitStack() as recording:
+        spectators = [IdlenessWatch(entrants), *_recorders(args, recording)]
+        asyncio.run(_play(args, plan, entrants, spectators, [recording]))
+
+
+def _play_our_bot(args: argparse.Namespace, settings: dict[str, object]) -> None:
     from tankppo.match.battle import MOCK
     from tankppo.match.lineup import Lineup, LineupRequest
-    from tankppo.match.replay_file import ReplayWriter
     from tankppo.server_mock.server import warm_up
     from tankppo.store.catalogue import Store
 
@@ -79,16 +102,20 @@ def run(args: argparse.Namespace) -> None:
     )
     lineup = Lineup(Store(), request)
     plan = _plan(args, lineup.tanks, request.seed)
-    spectators: list[Spectator] = []
     # Compiling comes before the event loop, inside which Ctrl-C would have to wait for it.
     with contextlib.ExitStack() as recording, contextlib.ExitStack() as seats:
-        if args.record:
-            spectators.append(recording.enter_context(ReplayWriter(args.record, plan.games)))
+        spectators = _recorders(args, recording)
         entrants = lineup.enter(seats)
         if plan.server == MOCK:
             warm_up()
         freeze_heap()
         asyncio.run(_play(args, plan, entrants, spectators, [seats, recording]))
+
+
+def _recorders(args: argparse.Namespace, stack: contextlib.ExitStack) -> list["Spectator"]:
+    from tankppo.match.replay_file import ReplayWriter
+
+    return [stack.enter_context(ReplayWriter(args.record, args.games))] if args.record else []
 
 
 async def _play(
@@ -127,10 +154,15 @@ def _save(stacks: list[contextlib.ExitStack]) -> list[str]:
     return problems
 
 
-def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
+def _endpoint(args: argparse.Namespace) -> "Endpoint":
     from tankppo.bot.client.connection import server_url
-    from tankppo.match.battle import MOCK, OFFICIAL, Plan
     from tankppo.match.servers.endpoint import Endpoint
+
+    return Endpoint(server_url(args.server), args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret)
+
+
+def _plan(args: argparse.Namespace, tanks: int, seed: int | None) -> "Plan":
+    from tankppo.match.battle import MOCK, OFFICIAL, Plan
     from tankppo.match.servers.official import java_command
     from tankppo.match.servers.official_jars import official_jar
     from tankppo.server_mock.lobby import setup_problem
@@ -147,7 +179,8 @@ def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
         turn_timeout=round(args.turn_timeout * 1000),
     )
     if args.game_type == "1v1" and tanks != 2:
-        raise UserError(f"a 1v1 game takes one opponent, not {tanks - 1}")
+        wanted = f"two bots, not {tanks}" if args.connected else f"one opponent, not {tanks - 1}"
+        raise UserError(f"a 1v1 game takes {wanted}")
     if problem := setup_problem(setup, tanks):
         raise UserError(problem)
     server: str | Endpoint = args.server
@@ -155,9 +188,7 @@ def _plan(args: argparse.Namespace, tanks: int, seed: int) -> "Plan":
         java_command()
         official_jar()
     elif server != MOCK:
-        server = Endpoint(
-            server_url(args.server), args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret
-        )
+        server = _endpoint(args)
     tps = args.tps or (_WATCHING_TPS if args.watch else None)
     return Plan(setup, server, args.games, tps, seed, bool(args.watch or args.record))
 

@@ -7,7 +7,21 @@ import sys
 from collections.abc import Sequence
 
 from tankppo import __version__
-from tankppo.cli import battle, bot_dir, evaluate, experiment, play, report, serve, train, tune, verify, watch, weights
+from tankppo.cli import (
+    battle,
+    bot_dir,
+    evaluate,
+    experiment,
+    play,
+    report,
+    serve,
+    tournament,
+    train,
+    tune,
+    verify,
+    watch,
+    weights,
+)
 from tankppo.cli.options import add_plugin_terms
 from tankppo.cli.output import start_logging, warn
 from tankppo.errors import UserError
@@ -17,6 +31,7 @@ _COMMANDS = {
     "play": (play, "join a live server, and learn while playing"),
     "train": (train, "learn by self-play in the simulator"),
     "eval": (evaluate, "measure snapshots on a fixed protocol, and say which is better"),
+    "tournament": (tournament, "play everyone against everyone, and rank them"),
     "report": (report, "write a run's curves, diagnostics and evaluations as one HTML page"),
     "experiment": (experiment, "compare settings over several seeds on an equal budget"),
     "tune": (tune, "train, evaluate and decide, trial after trial, towards a target"),
@@ -45,7 +60,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     if not arguments:
         parser.print_help()
         parser.exit()
-    if arguments[0] in ("battle", "verify"):  # Their lists of names may have flags among them.
+    if arguments[0] in ("battle", "tournament", "verify"):  # Their lists of names may have flags among them.
         return commands[arguments[0]].parse_intermixed_args(arguments[1:])
     if arguments[0] == "train":
         add_plugin_terms(commands["train"], arguments)

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from tankppo.bot.client.connection import run_bot
 from tankppo.bot.client.identity import COLOURS, handshake
@@ -11,7 +11,7 @@ from tankppo.bot.client.live_seat import GameReport, LiveSeat
 from tankppo.bot.client.session import BotSession
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup, Message
-from tankppo.match.botdir.directory import BotDirectory
+from tankppo.match.botdir.directory import BotDirectory, team_variables
 from tankppo.match.botdir.process import OpponentError, Process, boot
 from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.referee import BotLeftError, NotStartedError, Referee
@@ -30,14 +30,19 @@ class Entrant(ABC):
     def sessions(self) -> list[str]:
         """Those of its bots that have joined."""
 
+    async def join(self, endpoint: Endpoint, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
+        """Connect those of its bots that run in this process."""
+        return
+
     @abstractmethod
     async def why_gone(self, session: str) -> UserError: ...
 
 
 class HostedBot(Entrant):
-    def __init__(self, name: str, seat: LiveSeat, ours: bool) -> None:
+    def __init__(self, name: str, seat: LiveSeat, ours: bool, team: Mapping[str, str] = {}) -> None:
+        """`team` has the booter's variables for a team's member."""
         super().__init__(name, ours)
-        self._seat = seat
+        self._seat, self._team = seat, team
         self._joined: list[str] = []
         self.reports: list[GameReport] = []
 
@@ -46,7 +51,7 @@ class HostedBot(Entrant):
         return self._joined
 
     async def join(self, endpoint: Endpoint, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
-        hello, colours = handshake(self.name, endpoint.bot_secret), COLOURS if self.ours else None
+        hello, colours = handshake(self.name, endpoint.bot_secret, self._team), COLOURS if self.ours else None
         self.client = BotSession(self._seat, hello, colours, self.reports.append)
         self._task = asyncio.create_task(run_bot(self.client, endpoint.url))
         stack.push_async_callback(self._stop)
@@ -68,6 +73,23 @@ class HostedBot(Entrant):
     async def _stop(self) -> None:
         self._task.cancel()
         await asyncio.gather(self._task, return_exceptions=True)
+
+
+class HostedTeam(Entrant):
+    def __init__(self, name: str, seats: Sequence[LiveSeat], team_id: int) -> None:
+        super().__init__(name, ours=False)
+        self._members = [HostedBot(name, seat, ours=False, team=team_variables(team_id, name)) for seat in seats]
+
+    @property
+    def sessions(self) -> list[str]:
+        return [session for member in self._members for session in member.sessions]
+
+    async def join(self, endpoint: Endpoint, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
+        for member in self._members:
+            await member.join(endpoint, referee, stack, private)
+
+    async def why_gone(self, session: str) -> UserError:
+        return await self._members[self.sessions.index(session)].why_gone(session)
 
 
 class BootedBot(Entrant):
@@ -99,8 +121,7 @@ async def gather(
     On a `private` server there are no strangers. `peers` is the mock server's own list of its clients.
     """
     for entrant in entrants:
-        if isinstance(entrant, HostedBot):
-            await entrant.join(endpoint, referee, stack, private)
+        await entrant.join(endpoint, referee, stack, private)
     await boot(processes_of(entrants), endpoint, referee, stack, private)
     for process in processes_of(entrants):
         process.peer = next((peer for peer in peers if peer.session_id == process.session), None)
@@ -127,9 +148,10 @@ async def play_game(
     except BotLeftError as left:
         raise await owners[left.session_id].why_gone(left.session_id) from None
     except NotStartedError as error:
-        suspects = list({process.title: process for process in processes_of(entrants)}.values())
+        late = [process for process in processes_of(entrants) if process.peer and process.peer.missed_start]
+        suspects = list({process.title: process for process in late or processes_of(entrants)}.values())
         if not suspects:
             raise
-        what = "was not ready for a game in time" if len(suspects) == 1 else "may not have been ready"
+        what = "was not ready for a game in time" if late or len(suspects) == 1 else "may not have been ready"
         reports = [await process.failure(what) for process in suspects]
-        raise OpponentError("\n".join(map(str, [error, *reports]))) from None
+        raise OpponentError("\n".join(map(str, [error, *reports])), late[0] if late else None) from None

@@ -1,9 +1,12 @@
-"""Game after game between one of our seats and a bot directory, which is restarted if it fails."""
+"""Game after game on a mock server, in which bot directories are restarted if one fails."""
 
 import asyncio
 import contextlib
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
 
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import DEFAULT_BOT_NAME
@@ -12,7 +15,7 @@ from tankppo.game import messages as m
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.botdir.health import HANG_TURNS, FailureMonitor
 from tankppo.match.botdir.process import OpponentError
-from tankppo.match.entrants import BootedBot, HostedBot, gather, play_game
+from tankppo.match.entrants import BootedBot, Entrant, HostedBot, gather, play_game, processes_of
 from tankppo.match.scores import Scores, Tally
 from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.referee import referee_at
@@ -23,60 +26,83 @@ log = logging.getLogger(__name__)
 
 TURN_SECONDS = 1.0  # So long that a slow bot plays at its full strength.
 MAX_SETBACKS = 5
-"""A match is given up after this many restarts in a row with no progress between them."""
+"""A series is given up after this many restarts for one entrant, with no progress between them."""
 _PROGRESS_TURNS = 20
 
 
-class Match:
-    """On a mock server of its own. With `needs_rounds`, only a finished round is progress; without, some turns are."""
+class GivenUpError(UserError):
+    def __init__(self, text: str, entrant: int | None) -> None:
+        super().__init__(text)
+        self.entrant = entrant  # The index of the one that kept failing, if that is known.
+
+
+class Series:
+    """On a mock server of its own. With `needs_rounds`, only a finished round is progress; without, some turns are.
+
+    `enter` makes the entrants, afresh for each start. `on_round` is given what each has gained in a round.
+    """
 
     def __init__(
-        self, directory: BotDirectory, seat: LiveSeat, on_round: Callable[[Tally], None], needs_rounds: bool
+        self,
+        enter: Callable[[], Sequence[Entrant]],
+        setup: m.GameSetup,
+        on_round: Callable[[list[Tally]], None],
+        needs_rounds: bool = True,
     ) -> None:
         self.turns = self.rounds = 0
+        self.restarts = Counter[int | None]()  # By the index of the entrant to blame.
+        self.idle_rounds = Counter[int]()  # By entrant: those in which a bot directory did not move, turn or fire.
         self._is_up = False
-        self._has_started = asyncio.Event()
-        self._directory, self._seat, self._on_round, self._needs_rounds = directory, seat, on_round, needs_rounds
+        self._enter, self._setup, self._on_round, self._needs_rounds = enter, setup, on_round, needs_rounds
+        self._entrants: Sequence[Entrant] = ()
         self._running = contextlib.AsyncExitStack()
-        self._setbacks = self._sound_turns = 0
+        self._setbacks, self._sound_turns = Counter[int | None](), 0
 
-    async def start(self, among: Sequence["Match"] = ()) -> None:
-        """Of the matches with one bot, the first starts alone: its script may build or install into its folder."""
-        first = next((match for match in among if match._directory == self._directory), self)
-        if first is not self:
-            await first._has_started.wait()
+    async def start(self) -> None:
         stack = self._running
         self._mock = await stack.enter_async_context(mock_server(ServerOptions()))
         endpoint = Endpoint(self._mock.url)
         self._referee = await stack.enter_async_context(referee_at(endpoint))
-        self._entrants = HostedBot(DEFAULT_BOT_NAME, self._seat, ours=True), BootedBot(self._directory)
+        self._entrants = self._enter()
         await gather(self._entrants, endpoint, self._referee, stack, private=True, peers=self._mock.lobby.peers)
         for peer in self._mock.lobby.peers:
             peer.breakpoints = False  # Nobody is there to resume a paused game.
         self._is_up = True
-        self._has_started.set()
 
     async def close(self) -> None:
-        """Our seat is told that its game was cut short. A later game starts a fresh process."""
+        """Our seats are told that their game was cut short. A later game starts fresh processes."""
         self._is_up = False
         await self._running.aclose()
 
     async def play(self, rounds: int, seed: int) -> int:
-        """One game. Returns the rounds finished, which are fewer if the opponent has had to be stopped."""
+        """One game. Returns the rounds finished, which are fewer if a bot directory has had to be stopped."""
         rounds_before, self._sound_turns = self.rounds, 0
         trouble = await self._try_game(rounds, seed)
         if self.rounds > rounds_before or (self._sound_turns >= _PROGRESS_TURNS and not self._needs_rounds):
-            self._setbacks = 0
+            self._setbacks.clear()
         if trouble:
             await self.close()
-            self._setbacks += 1
-            if self._setbacks >= MAX_SETBACKS:
-                raise UserError(f"giving up after {MAX_SETBACKS} failures in a row: {trouble}")
-            name, text = printable(self._directory.name), str(trouble)
-            if not self._directory.programs[0].is_news(text):
-                text = "it has failed in the same way again"
-            log.warning("restarting %s, and not counting its round: %s", name, text)
+            self._take_setback(trouble)
         return self.rounds - rounds_before
+
+    def _take_setback(self, trouble: UserError) -> None:
+        culprit = trouble.culprit if isinstance(trouble, OpponentError) else None
+        suspects = [
+            index
+            for index, entrant in enumerate(self._entrants)
+            if (culprit in entrant.processes if culprit else entrant.processes)
+        ]
+        if not suspects:
+            raise trouble
+        index, text = suspects[0] if len(suspects) == 1 else None, str(trouble)
+        self.restarts[index] += 1
+        self._setbacks[index] += 1
+        if self._setbacks[index] >= MAX_SETBACKS:
+            raise GivenUpError(f"giving up after {MAX_SETBACKS} failures in a row: {text}", index)
+        if not self._entrants[suspects[0]].processes[0].program.is_news(text):
+            text = "it has failed in the same way again"
+        names = printable(", ".join(self._entrants[suspect].name for suspect in suspects))
+        log.warning("restarting %s, and not counting its round: %s", names, text)
 
     async def _try_game(self, rounds: int, seed: int) -> UserError | None:
         if not self._is_up:
@@ -84,11 +110,9 @@ class Match:
                 await self.start()
             except UserError as error:
                 return error
-        tanks = sum(len(entrant.sessions) for entrant in self._entrants)
-        setup = m.GameSetup(
-            number_of_rounds=rounds, min_number_of_participants=tanks, turn_timeout=round(TURN_SECONDS * 1e6)
-        )
-        self._monitor = FailureMonitor(self._entrants[1].processes, HANG_TURNS)
+        tanks, timeout = sum(len(entrant.sessions) for entrant in self._entrants), round(TURN_SECONDS * 1e6)
+        setup = replace(self._setup, number_of_rounds=rounds, min_number_of_participants=tanks, turn_timeout=timeout)
+        self._monitor = FailureMonitor(processes_of(self._entrants), HANG_TURNS)
         self._mock.lobby.seed_next_game(seed)
         try:
             await play_game(self._referee, setup, self._entrants, self._follow, self._mock.lobby.abort_game)
@@ -111,6 +135,32 @@ class Match:
         elif isinstance(message, m.GameStartedEventForObserver):
             self._scores = Scores([entrant.sessions for entrant in self._entrants], message.participants)
         elif isinstance(message, m.RoundEndedEventForObserver):
-            ours, theirs = self._scores.gains(message.results)
             self.rounds += 1
-            self._on_round(Tally(1, int(ours.wins > theirs.wins), ours.score, theirs.score))
+            for index, entrant in enumerate(self._entrants):
+                self.idle_rounds[index] += bool(entrant.processes) and self._monitor.idle.issuperset(entrant.processes)
+            self._on_round(self._scores.gains(message.results))
+
+
+class Match(Series):
+    """Between one of our seats and one bot directory."""
+
+    def __init__(
+        self, directory: BotDirectory, seat: LiveSeat, on_round: Callable[[Tally], None], needs_rounds: bool
+    ) -> None:
+        def enter() -> list[Entrant]:
+            return [HostedBot(DEFAULT_BOT_NAME, seat, ours=True), BootedBot(directory)]
+
+        def count(gains: list[Tally]) -> None:
+            ours, theirs = gains
+            on_round(Tally(1, int(ours.wins > theirs.wins), ours.score, theirs.score))
+
+        super().__init__(enter, m.GameSetup(), count, needs_rounds)
+        self._directory, self._has_started = directory, asyncio.Event()
+
+    async def start(self, among: Sequence["Match"] = ()) -> None:
+        """Of the matches with one bot, the first starts alone: its script may build or install into its folder."""
+        first = next((match for match in among if match._directory == self._directory), self)
+        if first is not self:
+            await first._has_started.wait()
+        await super().start()
+        self._has_started.set()

@@ -48,6 +48,7 @@ class Conductor:
         self._pause_cause: str | None = None
         profiles = {self._ids[peer]: peer.bot for peer in bots if peer.bot}
         for bot_id, peer in self.bots.items():
+            peer.missed_start = False
             teammates = self._game.teammates(bot_id)
             names = team_names(profiles, {bot_id, *teammates}) if controls.rules.names_teammates else None
             peer.send(m.GameStartedEventForBot(bot_id, setup, teammates, names))
@@ -131,6 +132,8 @@ class Conductor:
 
     def _start(self) -> None:
         setup = self._game.setup
+        for bot_id in self._awaited:
+            self.bots[bot_id].missed_start = True
         if len(self.bots) < len(self._game.players) or self._awaited:
             self.bots = {bot_id: peer for bot_id, peer in self.bots.items() if bot_id not in self._awaited}
             if len(self.bots) < max(1, setup.min_number_of_participants):

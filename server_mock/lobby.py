@@ -13,6 +13,7 @@ import msgspec
 from tankppo.game import messages as m
 from tankppo.game.protocol import GAME_TYPES, ProtocolError, decode, encode
 from tankppo.server_mock.conductor import Conductor, Controls, profile_of
+from tankppo.server_mock.journal import Journal
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.rule_set import DEFAULT_RULES, RuleSet
 from tankppo.server_mock.sim.simulator import START_CELL
@@ -31,12 +32,13 @@ class ServerOptions:
     initial_positions: bool = False
     seed: int | None = None  # Of the start positions; each game adds one.
     rules: RuleSet = DEFAULT_RULES
+    say: Callable[[str], None] = lambda _: None  # Is given the lines of the `Journal`.
 
 
 class Lobby:
     def __init__(self, options: ServerOptions, clock: Callable[[], float] = time.monotonic) -> None:
         self.peers: list[Peer] = []
-        self._options, self._clock = options, clock
+        self._options, self._clock, self._journal = options, clock, Journal(options.say)
         self._controls = Controls(options.tps, initial_positions=options.initial_positions, rules=options.rules)
         self._conductor: Conductor | None = None
         self._starters: dict[int, Peer] = {}  # The latest game's bots by id, even those that have left.
@@ -65,6 +67,7 @@ class Lobby:
     def disconnect(self, peer: Peer) -> None:
         if peer in self.peers:
             self.peers.remove(peer)
+            self._journal.left(peer, self._bot_count())
             if self._conductor:
                 self._conductor.leave(peer)
             if peer.bot:
@@ -109,6 +112,7 @@ class Lobby:
         else:
             peer.observes, peer.controls = True, isinstance(hello, m.ControllerHandshake)
             peer.send(self._bot_list())
+        self._journal.joined(peer, self._bot_count())
 
     def _dispatch(self, peer: Peer, message: m.Message | None) -> None:
         if peer.bot and isinstance(message, m.BotIntent | m.BotReady):
@@ -170,14 +174,19 @@ class Lobby:
         if problem := setup_problem(command.game_setup, len(bots)):
             raise ProtocolError(f"Invalid StartGame: {problem}")
         self._latest_setup, self._controls.debug_mode = command.game_setup, bool(command.debug_mode)
+        self._journal.called(bots)
         self._conductor = Conductor(command.game_setup, bots, self._controls, self._announce, next(self._seeds))
         self._starters = dict(self._conductor.bots)
+
+    def _bot_count(self) -> int:
+        return sum(peer.bot is not None for peer in self.peers)
 
     def _bot_list(self) -> m.BotListUpdate:
         bots = [(peer.host, peer.port, profile_of(peer.bot)) for peer in self.peers if peer.bot]
         return m.BotListUpdate([m.BotInfo(host=host, port=port, **rest) for host, port, rest in bots])  # type: ignore
 
     def _announce(self, message: m.Message) -> None:
+        self._journal.follow(message)
         if observers := [peer for peer in self.peers if peer.observes]:
             frame = encode(message)
             for peer in observers:

@@ -25,6 +25,7 @@ class Peer:
     debugging: bool = False
     breakpoints: bool = False
     skipped_turns: int = 0
+    missed_start: bool = False  # It was not ready in time for its latest game.
     why_dropped: str | None = None  # What was wrong with its last message.
     _allowance: float = MESSAGE_BURST
     _last_heard: float = 0.0

@@ -5,7 +5,7 @@ import functools
 import json
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -81,20 +81,36 @@ class BotProgram:
 class BotDirectory:
     name: str
     programs: list[BotProgram]  # Several for a team.
+    game_types: tuple[str, ...] = ()  # Those that its JSON limits it to, if any.
+
+    @property
+    def is_team(self) -> bool:
+        return "TEAM_ID" in self.programs[0].variables
+
+    def as_team(self, team_id: int, copies: int = 1) -> "BotDirectory":
+        """A team of that many copies of its bots."""
+        team = team_variables(team_id, _fit_for_environment(self.name))
+        members = [replace(program, variables=program.variables | team) for program in self.programs]
+        return replace(self, programs=members * copies)
+
+
+def team_variables(team_id: int, name: str, version: str = "1") -> dict[str, str]:
+    return {"TEAM_ID": str(team_id), "TEAM_NAME": name, "TEAM_VERSION": version}
 
 
 def read_bot_directory(path: Path, team_id: int = 1001) -> BotDirectory:
     files = find_bot(path)
     about = _read_json(files)
+    game_types = tuple(part.strip() for item in about.game_types or () for part in item.split(",") if part.strip())
     if not about.team_members:
-        return BotDirectory(about.name, [_program(files, about, {})])
+        return BotDirectory(about.name, [_program(files, about, {})], game_types)
     if len(about.team_members) > MAX_TEAM_MEMBERS:
         raise UserError(f"the team in {files.folder} is too large: the limit is {MAX_TEAM_MEMBERS} members")
-    team = {"TEAM_ID": str(team_id), "TEAM_NAME": about.name, "TEAM_VERSION": about.version}
+    team = team_variables(team_id, about.name, about.version)
     roots = [path.absolute().parent] if path.is_symlink() else []  # The booter looks beside a link, not its target.
     members = {name: _find_member(name, files, [*roots, files.folder.parent]) for name in about.team_members}
     programs = {name: _program(member, _read_json(member), team) for name, member in members.items()}
-    return BotDirectory(about.name, [programs[name] for name in about.team_members])
+    return BotDirectory(about.name, [programs[name] for name in about.team_members], game_types)
 
 
 def _find_member(name: str, team: BotFiles, roots: list[Path]) -> BotFiles:

@@ -15,6 +15,7 @@ from tankppo.io.files import exists, user_path
 SCRIPT_SUFFIXES = (".sh", ".command", ".cmd", ".bat")
 SOURCE_SUFFIXES = (".py", ".java", ".cs", ".kt", ".js", ".ts")
 _BOT_SUFFIXES = (".json", *SCRIPT_SUFFIXES, *SOURCE_SUFFIXES, ".jar", ".class", ".csproj", ".dll")
+_DEFINING_SUFFIXES = ("", ".json", ".sh", ".py")
 _GENERATED = ("bin", "obj", "build", "out", "target", "node_modules", "venv", "__pycache__")
 _MAX_DEPTH = 3
 _MAX_FOLDERS = 500
@@ -54,12 +55,7 @@ def find_bot(path: Path) -> BotFiles:
     folder = path.resolve()
     if not os.access(folder, os.R_OK | os.X_OK):
         raise UserError(f"cannot read the bot directory {folder}: there is no permission")
-    named = [BotFiles(folder, name) for name in (path.name, folder.name) if name]  # They differ for a link.
-    for files in named:
-        if any(map(files.find, ("", ".json", ".sh", ".py"))):
-            return files
-    found = _bots_in(folder) or [files for files in named if files.all()][:1]
-    found = found or _bots_below(folder)
+    found = _bots_at(path)
     if not found:
         raise UserError(f"{folder} is not a bot directory: it has no {folder.name}.json, and no bot's script or source")
     if len(found) > 1:
@@ -70,10 +66,39 @@ def find_bot(path: Path) -> BotFiles:
     return found[0]
 
 
+def bots_in_root(path: Path) -> list[Path]:
+    """The folders of the bots in a root folder, as the GUI takes one. Empty if `path` has a bot of its own."""
+    if _named_bots(path, _DEFINING_SUFFIXES) or any(map(_is_described, _bots_in(path))):
+        return []
+    if len(folders := subfolders(path)) > _MAX_FOLDERS:
+        raise UserError(f"{path} is too large: the limit for a root folder is {_MAX_FOLDERS} folders")
+    return [folder for folder in folders if len(found := _bots_at(folder)) == 1 and _is_surely_a_bot(found[0])]
+
+
+def _is_surely_a_bot(bot: BotFiles) -> bool:
+    """Nobody has named it, so a script that is merely named as its folder must not be run."""
+    return bool(bot.find(".json")) or (_is_described(bot) and bot in _bots_in(bot.folder))
+
+
+def _bots_at(path: Path) -> list[BotFiles]:
+    folder = path.resolve()
+    return _named_bots(path, _DEFINING_SUFFIXES) or _bots_in(folder) or _named_bots(path) or _bots_below(folder)
+
+
+def _named_bots(path: Path, suffixes: tuple[str, ...] = ()) -> list[BotFiles]:
+    """The one named as the folder, if it has a file with one of `suffixes`, or without them any file."""
+    folder = path.resolve()
+    named = [BotFiles(folder, name) for name in (path.name, folder.name) if name]  # They differ for a link.
+    return [files for files in named if (any(map(files.find, suffixes)) if suffixes else files.all())][:1]
+
+
+def _is_described(bot: BotFiles) -> bool:
+    return bool(bot.find(".json")) or bot.stem.lower() == bot.folder.name.lower()
+
+
 def _bots_below(top: Path) -> list[BotFiles]:
     """Stricter than in the folder that was named, since a stray program that mentions the API must not be run."""
-    found = (bot for folder in _folders_from(top) for bot in _bots_in(folder))
-    return [bot for bot in found if bot.find(".json") or bot.stem.lower() == bot.folder.name.lower()]
+    return [bot for folder in _folders_from(top) for bot in _bots_in(folder) if _is_described(bot)]
 
 
 def _bot_of_file(path: Path) -> BotFiles:
@@ -94,12 +119,17 @@ def _bots_in(folder: Path) -> list[BotFiles]:
 
 
 def _folders_from(top: Path) -> list[Path]:
-    """`top` and those below it, nearest first, without what builds and package managers make."""
+    """`top` and those below it, nearest first."""
     folders = [top]
     for folder in folders:
         if len(folder.parts) - len(top.parts) < _MAX_DEPTH and len(folders) < _MAX_FOLDERS:
-            folders += [path for path in folders_in(folder) if path.name[0] != "." and path.name not in _GENERATED]
+            folders += subfolders(folder)
     return folders[:_MAX_FOLDERS]
+
+
+def subfolders(folder: Path) -> list[Path]:
+    """Without hidden ones, and what builds and package managers make."""
+    return [path for path in folders_in(folder) if path.name[0] != "." and path.name not in _GENERATED]
 
 
 def sources_in(folder: Path) -> Iterator[tuple[Path, str]]:

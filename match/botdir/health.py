@@ -104,6 +104,7 @@ class FailureMonitor:
     def __init__(self, processes: Sequence[Process], hang_turns: int) -> None:
         self._processes = {process.session: process for process in processes}
         self._hang_turns = hang_turns
+        self.idle: set[Process] = set()  # Those that did not move, turn or fire in the last round to end.
         self._by_id: dict[int | None, Process] = {}
         for process in processes:
             process.child.take_errors()
@@ -124,6 +125,7 @@ class FailureMonitor:
                 self._judge(process, round_over=True)
             for process in () if failures else self._activities:
                 self._remark_on(process)
+            self.idle = {process for process, activity in self._activities.items() if not activity.acted}
             self._begin_round()
         return failures
 

@@ -29,6 +29,10 @@ _WRONG_PYTHON = re.compile(r"No module named|ImportError|SyntaxError|python3?: (
 class OpponentError(UserError):
     """A bot directory has failed."""
 
+    def __init__(self, text: str, culprit: "Process | None" = None) -> None:
+        super().__init__(text)
+        self.culprit = culprit  # None if it could be any of several.
+
 
 class Process:
     def __init__(self, program: BotProgram, name: str) -> None:
@@ -48,7 +52,10 @@ class Process:
         # The booter leaves it open, and some bots run only until they read a line.
         stdin = subprocess.DEVNULL if program.command.waits_for_a_key else subprocess.PIPE
         process = child_process(command, program.folder, program.environment(endpoint, python), stdin)
-        self.child = await self._running.enter_async_context(process)
+        try:
+            self.child = await self._running.enter_async_context(process)
+        except UserError as error:
+            raise OpponentError(str(error), self) from error
 
     async def stop(self) -> None:
         await self._running.aclose()
@@ -95,7 +102,7 @@ class Process:
         output = words or (f"Its output ends:\n{last_words}" if last_words else "It printed nothing.")
         outputs = self._earlier_outputs | {self._pythons[0].executable: words or self._output()}
         lines = map(printable, advice(self.program, self._endpoint.url, outputs))
-        return OpponentError("\n".join([f"the bot {self.title} {what}{ending}. {output}", *lines]))
+        return OpponentError("\n".join([f"the bot {self.title} {what}{ending}. {output}", *lines]), self)
 
     def _output(self) -> str:
         return f"{self.child.first_words()}\n{self.child.last_words()}"
@@ -157,7 +164,7 @@ def _not_yet_here(processes: Sequence[Process], newcomers: dict[str, BotInfo]) -
 def _report_delay(absent: list[Process], seconds: float) -> None:
     if seconds > JOIN_SECONDS:
         error = absent[0].error(f"did not join the server within {JOIN_SECONDS:.0f} s")
-        raise OpponentError(f"{error}\n{absent[0].why_late()}")
+        raise OpponentError(f"{error}\n{absent[0].why_late()}", absent[0])
     for process in absent:
         if process.program.is_news("delay"):
             waiting = f"Waiting up to {JOIN_SECONDS:.0f} s for {process.title} to join. {process.why_late()}"

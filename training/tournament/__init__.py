@@ -1,0 +1,1 @@
+"""Everyone against everyone: who enters, the games, the figures and their page."""
