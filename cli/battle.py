@@ -80,7 +80,7 @@ def _referee_connected(args: argparse.Namespace, settings: dict[str, object]) ->
     entrants = asyncio.run(find_connected(_endpoint(args), args.opponents))
     plan = _plan(args, sum(len(entrant.sessions) for entrant in entrants), seed=None)
     with contextlib.ExitStack() as recording:
-        spectators = [IdlenessWatch(entrants), *_recorders(args, recording)]
+        spectators: list[Spectator] = [IdlenessWatch(entrants), *_recorders(args, recording)]
         asyncio.run(_play(args, plan, entrants, spectators, [recording]))
 
 

@@ -13,7 +13,7 @@ class Journal:
     """`say` is given one line at a time, which is safe to print."""
 
     def __init__(self, say: Callable[[str], None] = lambda _: None) -> None:
-        self._say = lambda line: say(printable(line))
+        self._say: Callable[[str], None] = lambda line: say(printable(line))
         self._games = 0
         self._called: Sequence[Peer] = ()  # The bots of the game that is starting or under way.
         self._has_started = False
