@@ -10,6 +10,8 @@ from rigs import line_with, running
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.cli.main import build_parser
 from tankppo.errors import UserError
+from tankppo.game import messages as m
+from tankppo.match.battle import Plan, run_battle
 from tankppo.match.connected import find_connected
 from tankppo.match.entrants import HostedBot, HostedTeam, gather
 from tankppo.match.servers.endpoint import Endpoint
@@ -58,7 +60,19 @@ def test_flags_that_do_not_go_with_it_are_refused(flags, cause):
         command("--connected", *flags)
 
 
-async def test_a_club_night(capsys):
+async def test_a_bot_that_leaves_in_mid_game_is_named():
+    async with mock_server(ServerOptions()) as server, joined(server.url, bot("Ann"), bot("Bo")):
+
+        def drop_bo(message, _):
+            if isinstance(message, m.TickEventForObserver) and message.turn_number == 3:
+                server.lobby.disconnect(next(peer for peer in server.lobby.peers if peer.bot and peer.bot.name == "Bo"))
+
+        endpoint = Endpoint(server.url)
+        with pytest.raises(UserError, match="Bo left the server"):
+            await run_battle(Plan(m.GameSetup(), endpoint), await find_connected(endpoint, []), [drop_bo])
+
+
+async def test_a_club_night(capsys, caplog):
     with running("serve", "--port", 0, "--tps", -1) as server:
         url = line_with(server, "Serving").split()[-1]
         async with joined(url, bot("Ann", "champion"), bot("Bo"), bot("Cy")):
@@ -66,6 +80,7 @@ async def test_a_club_night(capsys):
             await asyncio.to_thread(command, "--server", url, "--connected", "Ann", "Bo", *flags)
         ann, bo = json.loads(capsys.readouterr().out)["results"]
         assert (ann["name"], ann["ours"], ann["rounds_won"], bo["name"]) == ("Ann", False, 1, "Bo")
+        assert "Bo did not move, turn or fire" in caplog.text and "Ann" not in caplog.text
         assert line_with(server, "Cy").endswith("joined from 127.0.0.1. 3 bots connected.\n")
         assert line_with(server, "ended").startswith(f"Game 1 ended after 1 round: Ann {ann['score']} (")
         assert line_with(server, "Ann").endswith("left. 0 bots connected.\n")

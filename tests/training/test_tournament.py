@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from bot_rigs import SITTER
-from rigs import FIXTURES, cli, eventually, is_running, make_bot, random_snapshot, running
+from rigs import FIXTURES, eventually, is_running, make_bot, random_snapshot, running
 
 from tankppo.bot.plugins.registry import PluginSources
 from tankppo.cli.main import build_parser
@@ -24,11 +24,15 @@ from tankppo.training.tournament.schedule import Result, schedule
 STILL = SITTER.replace("TROUBLE", "pass")
 
 
+def run_command(*arguments):
+    args = build_parser()[0].parse_args(["tournament", *map(str, arguments)])
+    args.handler(args)
+
+
 @pytest.fixture
 def command(capsys):
     def run(*arguments):
-        args = build_parser()[0].parse_args(["tournament", *map(str, arguments), "--json"])
-        args.handler(args)
+        run_command(*arguments, "--json")
         return json.loads(capsys.readouterr().out)
 
     return run
@@ -73,6 +77,7 @@ def test_a_root_folder_enters_its_bots_that_suit_the_game(game_type, names, root
         entries = find_entries(store, [str(root), "walls", str(root / "walls")], game_type)
     assert [entry.name for entry in entries] == names
     assert [entry.name for entry in entries if entry.error] == ["Bad"] and "not a valid bot" in entries[0].error
+    assert f"Not bot directories, in {root}: deploy" in caplog.text
 
 
 def test_bad_requests_are_refused_and_leave_nothing(root, command, home):
@@ -176,7 +181,7 @@ def test_a_twinduel_has_two_of_each(store, tmp_path):
     assert found.scores[1] > 200 > found.scores[0]
 
 
-def test_a_killed_tournament_resumes_and_shows_failures_and_hostile_names_as_text(home, tmp_path):
+def test_a_killed_tournament_resumes_and_shows_failures_and_hostile_names_as_text(home, tmp_path, capsys, caplog):
     name, gate = "=[bold]<i>\x1b[2J", tmp_path / "bots" / "Odd" / "gate"
     waits = "import os, time\nwhile os.path.exists('pids') and len(open('pids').readlines()) == 2 and not "
     waits += "os.path.exists('gate'):\n    open('waiting', 'w').write(str(os.getpid())); time.sleep(9)\n"
@@ -187,7 +192,9 @@ def test_a_killed_tournament_resumes_and_shows_failures_and_hostile_names_as_tex
         eventually(lambda: (odd / "waiting").exists())
     (finished,) = played(home)
     gate.touch()
-    shown = cli("tournament", "--name", "cup", "--csv", tmp_path / "out.csv", "--matches", 1).stdout
+    with caplog.at_level(logging.INFO, "tankppo"):
+        run_command("--name", "cup", "--csv", tmp_path / "out.csv", "--matches", 1)
+    shown = capsys.readouterr().out + "\n".join(caplog.messages)
     assert played(home)[0] == finished and len(played(home)) == 3
     assert "Resuming: 1 of 6" in shown and "3 of 3 pairs" in shown and "\x1b" not in shown
     assert "3  =[bold]<i>\ufffd[2J" in shown and "did not move, turn or fire in 2 of its rounds" in shown

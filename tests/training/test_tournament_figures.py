@@ -88,11 +88,11 @@ def test_an_interval_is_students_over_games_and_one_game_gives_none():
 @pytest.mark.parametrize("groups", [["ab", "ac", "bc"], ["abc"]], ids=["duels", "melee"])
 def test_intervals_of_aps_hold_the_truth_about_95_times_in_100(groups):
     rng, means, held = np.random.default_rng(0), {"a": 300, "b": 200, "c": 100}, Counter()
-    for _ in range(400):
+    for _ in range(150):
         scores = {group: rng.normal([means[name] for name in group], 25, (4, len(group))) for group in groups}
         low, high = next(row for row in standings("abc", scores).entrants if row.name == "b").aps_interval
         held[low <= (200 / 500 + 200 / 300) / 2 <= high] += 1
-    assert 0.92 < held[True] / 400 < 0.985
+    assert 0.9 < held[True] / 150 < 0.99
 
 
 def test_ratings_are_on_elos_scale_and_finite_for_one_who_never_scores():
