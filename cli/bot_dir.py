@@ -2,11 +2,18 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tankppo import __version__
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.cli.options import add_colours, add_plugins, comma_separated, load_plugins
 from tankppo.cli.output import log
+from tankppo.errors import UserError
+from tankppo.match.standalone.rumble import LICENSES
+
+if TYPE_CHECKING:
+    from tankppo.match.botdir.export import BotExport
+    from tankppo.store.catalogue import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,20 +25,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_colours(parser)
     add("--weights", metavar="W", help="the weights that it starts from (that name's current ones)")
     add("--no-learn", action="store_true", help="play frozen")
+    add("--standalone", action="store_true", help="a frozen bot for the Rumble, which needs only the official bot API")
+    add("--license", choices=LICENSES, metavar="SPDX", help=f"of a standalone bot: {', '.join(LICENSES)}")
     add_plugins(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from tankppo.match.botdir.export import BotExport, warm_cache, write_bot_directory
+    if args.standalone and not args.license:
+        raise UserError(f"--standalone needs a --license for your entry; the Rumble takes {', '.join(LICENSES)}")
+    if args.license and not args.standalone:
+        raise UserError("--license is only for a --standalone bot")
+
+    from tankppo.match.botdir.export import BotExport
     from tankppo.store.catalogue import Store
 
     store = Store()
     weights = store.load(args.weights) if args.weights else None
     plugins = load_plugins(args)
     export = BotExport(args.name, args.version, args.authors, args.colours, weights, not args.no_learn, plugins)
+    if args.standalone:
+        _write_standalone(args, export, store)
+    else:
+        _write_launcher(args, export, store)
+
+
+def _write_launcher(args: argparse.Namespace, export: "BotExport", store: "Store") -> None:
+    from tankppo.match.botdir.export import warm_cache, write_bot_directory
+
     script = write_bot_directory(args.root, export, store)
     warm_cache(store)
     log.info("Wrote %s", script.parent)
     if script.name == args.name:
         log.info("Its script has no .sh suffix, because the booter cannot run a .sh whose path has spaces or symbols.")
     log.info("In the official GUI, add %s under Config > Bot Root Directories.", script.parent.parent)
+
+
+def _write_standalone(args: argparse.Namespace, export: "BotExport", store: "Store") -> None:
+    from tankppo.match.standalone.export import write_standalone
+    from tankppo.store.bot_weights import BotWeights
+
+    export.check_identity()
+    weights = BotWeights(store, export.name, export.weights, learn=False).weights
+    folder, warnings = write_standalone(args.root, export, weights.snapshot, args.license)
+    log.info("Wrote %s from the weights %s (%s).", folder, weights.label, weights.snapshot.model.digest())
+    log.info("It needs only the official bot API: pip install -r %s", folder / "requirements.txt")
+    for warning in warnings:
+        log.warning("%s", warning)

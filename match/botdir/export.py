@@ -36,7 +36,7 @@ class BotExport:
     learn: bool = True
     plugins: Sequence[Plugin] = ()
 
-    def check(self, folder: Path) -> None:
+    def check_identity(self) -> None:
         check_bot_name(self.name)
         if re.search(r'[/\\:*?"<>|]|^[. ]|[. ]$', self.name):
             raise UserError(
@@ -47,6 +47,9 @@ class BotExport:
         if not (self.authors and all(author.isprintable() for author in self.authors)):
             raise UserError("a bot needs at least one author, in printable characters")
         parse_colours(self.colours)
+
+    def check(self, folder: Path) -> None:
+        self.check_identity()
         if self.weights:
             require(self.weights.snapshot, LEARNING if self.learn else PLAYING, self.weights.label)
         about = folder / f"{self.name}.json"

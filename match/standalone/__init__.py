@@ -1,0 +1,1 @@
+"""A frozen bot in plain Python, generated from the kernels' own source."""
