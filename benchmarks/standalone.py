@@ -94,7 +94,7 @@ def compiled(who: str, seed: int) -> BotSession:
 def play(bot: Any, rounds: int, seed: int) -> Iterator[tuple[m.Message, m.BotIntent | None]]:
     """A game against the opponent, in memory. Gives each message for `bot` with its answer, and last the results."""
     setup, bots = m.GameSetup(number_of_rounds=rounds), {1: bot, 2: compiled(OPPONENT, seed)}
-    game = Game(setup, [m.Participant(id=n, session_id=str(n), name=str(n), version="1") for n in bots], seed)
+    game = Game(setup, [m.Participant(id=n, name=str(n), version="1") for n in bots], seed)
     post, mail = None, {n: [m.GameStartedEventForBot(n, setup, [])] for n in bots}
     while True:
         for number, messages in mail.items():

@@ -1,7 +1,6 @@
-"""Two things that a compiler does to inner loops and Python does not: unrolling, and taking out what never changes."""
+"""Taking what never changes out of inner loops, which a compiler does and Python does not."""
 
 import ast
-import copy
 import math
 import re
 from typing import Any
@@ -15,51 +14,18 @@ _FEW_PASSES = 12
 
 def quicken(definition: ast.FunctionDef) -> None:
     """Of a function that has been lowered."""
-    for loop in [node for node in ast.walk(definition) if isinstance(node, ast.For)]:
-        loop.body = [_unrolled(statement) or statement for statement in loop.body]
-    _InnerLoops({node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}).visit(definition)
+    _InnerLoops(_names(definition)).visit(definition)
 
 
 def _passes(loop: ast.For) -> float:
-    source = loop.iter
-    is_counted = isinstance(source, ast.Call) and ast.unparse(source.func) == "range" and len(source.args) == 1
-    count = known(vars(source)["args"][0]) if is_counted else UNKNOWN
-    return math.inf if count is UNKNOWN else int(count)
-
-
-def _unrolled(loop: ast.stmt) -> ast.stmt | None:
-    """A short loop that only adds to a variable, as one sum in the same order."""
-    match loop:
-        case ast.For(ast.Name(counter), _, [ast.AugAssign(ast.Name(total), ast.Add(), term)], []):
-            if _passes(loop) > _FEW_PASSES or total in _names(term):
-                return None
-            result: ast.expr = ast.Name(total, ast.Load())
-            for index in range(int(_passes(loop))):
-                result = ast.BinOp(result, ast.Add(), _Counted(counter, index).visit(_copied(term)))
-            return ast.Assign([ast.Name(total, ast.Store())], result)
-    return None
-
-
-def _copied(node: Any) -> Any:
-    """The tree, but not what its notes refer to."""
-    if isinstance(node, list):
-        return list(map(_copied, node))
-    if isinstance(node, ast.AST):
-        node = copy.copy(node)
-        vars(node).update({name: _copied(child) for name, child in ast.iter_fields(node)})
-    return node
+    match loop.iter:
+        case ast.Call(ast.Name("range"), [count]) if known(count) is not UNKNOWN:
+            return int(known(count))
+    return math.inf
 
 
 def _names(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-
-
-class _Counted(ast.NodeTransformer):
-    def __init__(self, counter: str, index: int) -> None:
-        self._counter, self._index = counter, index
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return ast.Constant(self._index) if node.id == self._counter else node
 
 
 class _InnerLoops(ast.NodeTransformer):
@@ -128,4 +94,4 @@ def _may_write(node: ast.AST) -> bool:
     link = getattr(node.func, "link", None)
     if link is None:  # A built-in function, or `copy_from`.
         return not isinstance(node.func, ast.Name)
-    return link.value not in (math, plain.lesser, plain.greater, plain.decay, plain.bits_of, plain.float_of)
+    return link.value not in (math, plain.lesser, plain.greater, plain.decay, plain.bits_of)

@@ -15,19 +15,24 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
+from tankppo.bot.perception.neighbours import cases, routes
 from tankppo.bot.plugins import hooks
 from tankppo.errors import UserError
 from tankppo.game import geometry, quick_trig
-from tankppo.match.standalone import kinds, plain
+from tankppo.match.standalone import kinds, plain, quick
 from tankppo.match.standalone.kinds import INT, UINT64, Kind, is_array, is_record, kind_of, number_letter
 from tankppo.ppo.nn import product, vectors
 
 N = TypeVar("N", bound=ast.AST)
 UNKNOWN: Any = object()
 
-# Those on the left are LLVM instructions, or approximations that only a compiler makes quicker than the real thing.
-_STAND_INS: dict[object, object] = {
-    product.multiply: plain.multiply,
+# Those on the left are LLVM instructions, or roundabout ways that only a compiler makes quicker than the plain one.
+_STAND_INS: dict[object, Any] = {
+    product.multiply: quick.multiply,
+    cases._measure: quick.measure,
+    cases._pick_nearest: quick.pick_nearest,
+    cases.blur: quick.blur,
+    routes._least_later: quick.least_later,
     hooks._call_at: plain.call_at,
     quick_trig.decay: plain.decay,
     quick_trig.unit: geometry.unit,
@@ -70,7 +75,7 @@ def _literal(value: Any) -> ast.expr:
     return _noted(ast.Constant(value), kinds.of_value(value), value)
 
 
-def _helper(name: str) -> ast.expr:
+def helper(name: str) -> ast.expr:
     return _noted(ast.Name(name, ast.Load()), link=Link(getattr(plain, name), name, plain))
 
 
@@ -83,7 +88,7 @@ def _item(array: ast.expr, index: ast.expr, context: ast.expr_context) -> ast.ex
 
 
 def _masked(number: ast.expr, mask: str, kind: Kind) -> ast.expr:
-    return _noted(ast.BinOp(number, ast.BitAnd(), _helper(mask)), kind)
+    return _noted(ast.BinOp(number, ast.BitAnd(), helper(mask)), kind)
 
 
 def _is_slice(node: ast.expr) -> bool:
@@ -145,7 +150,9 @@ class Lowering(ast.NodeTransformer):
     def _outer(self, node: ast.expr, value: Any, name: str, module: ModuleType | None) -> ast.expr:
         """A reference to something that is defined outside the function."""
         if callable(value):
-            value = _STAND_INS.get(value) or _OF_NUMPY.get(value) or value
+            if stand_in := _STAND_INS.get(value):
+                value, name, module = stand_in, stand_in.__name__, None
+            value = _OF_NUMPY.get(value) or value
             if getattr(builtins, getattr(value, "__name__", ""), None) is value:
                 return ast.Name(value.__name__, ast.Load())
         if module is math or getattr(value, "__module__", None) == "math":
@@ -237,10 +244,8 @@ class Lowering(ast.NodeTransformer):
         return _masked(node, "ALL_64_BITS", kind) if wraps else node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        if isinstance(node.func, ast.Attribute) and node.func.attr == "view" and not self._is_plugin:
-            to_bits = known(self.visit(node.args[0])) is np.int32
-            number = self.visit(node.func.value)
-            return _call(_helper("bits_of"), number, kind=INT) if to_bits else _call(_helper("float_of"), number)
+        if isinstance(node.func, ast.Attribute) and ast.unparse(node).endswith(".view(np.int32)"):
+            return _call(helper("bits_of"), self.visit(node.func.value), kind=INT)
         self.generic_visit(node)
         callee, arguments, link = known(node.func), node.args, getattr(node.func, "link", None)
         name = node.func.id if isinstance(node.func, ast.Name) and not link else None
@@ -308,7 +313,7 @@ class Lowering(ast.NodeTransformer):
             return ast.Expr(_call(ast.Attribute(target, "copy_from", ast.Load()), value))
         if not _is_slice(target) or target.slice.upper or is_array(kind_of(value)) or isinstance(kind_of(value), tuple):
             self._refuse(node, "assigns a whole array, which needs numpy")
-        return ast.Expr(_call(_helper("fill"), target.value, value, *filter(None, [target.slice.lower])))
+        return ast.Expr(_call(helper("fill"), target.value, value, *filter(None, [target.slice.lower])))
 
     def _bind(self, target: ast.expr, kind: Kind) -> None:
         if isinstance(target, ast.Name):
@@ -363,7 +368,7 @@ def _simplified(test: ast.expr) -> ast.expr:
 def _divisor(node: ast.expr) -> ast.expr:
     if known(node) is not UNKNOWN and known(node):
         return node
-    return ast.BoolOp(ast.Or(), [node, _helper("TINY")])
+    return ast.BoolOp(ast.Or(), [node, helper("TINY")])
 
 
 def _whole(cast: Any, number: ast.expr) -> ast.expr:
@@ -382,4 +387,4 @@ def _extreme(name: str, one: ast.expr, other: ast.expr) -> ast.expr:
     kind = kinds.of_result(ast.Add(), kind_of(one), kind_of(other))
     if all(isinstance(each, ast.Name | ast.Constant) for each in (one, other)):
         return _noted(ast.IfExp(ast.Compare(other, [ast.Lt() if name == "min" else ast.Gt()], [one]), other, one), kind)
-    return _call(_helper("lesser" if name == "min" else "greater"), one, other, kind=kind)
+    return _call(helper("lesser" if name == "min" else "greater"), one, other, kind=kind)

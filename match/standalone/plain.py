@@ -1,9 +1,8 @@
-"""What arrays, records and vector instructions come to in plain Python. Arrays are lists."""
+"""What arrays and records come to in plain Python. Arrays are lists."""
 
 import math
 import struct
 from collections.abc import Callable
-from operator import mul
 from typing import Any
 
 TINY = 1e-300
@@ -32,17 +31,17 @@ class Record:
             own, value = getattr(self, name), getattr(other, name)
             if isinstance(own, Record):
                 own.copy_from(value)
-            elif isinstance(own, list):
+            elif isinstance(own, list | bytearray):
                 _copy_items(own, value)
             else:
                 setattr(self, name, value)
 
 
-def _copy_items(target: list[Any], source: list[Any]) -> None:
+def _copy_items(target: Any, source: Any) -> None:
     for index, value in enumerate(source):
         if isinstance(value, Record):
             target[index].copy_from(value)
-        elif isinstance(value, list):
+        elif isinstance(value, list | bytearray):
             _copy_items(target[index], value)
         else:
             target[index] = value
@@ -81,22 +80,6 @@ def decay(x: float) -> float:
 def bits_of(number: float) -> Any:
     """Of the nearest single-precision float."""
     return _INT.unpack(_FLOAT.pack(number))[0]
-
-
-def float_of(bits: int) -> Any:
-    return _FLOAT.unpack(_INT.pack(bits))[0]
-
-
-def multiply(out: Any, base: Any, adds: bool, left: Any, right: Any, shape: tuple[int, int, int]) -> None:
-    """out = left @ right, plus `base` if `adds`. A matrix's element [i, j] is data[start + i * down + j * across]."""
-    rows, terms, columns = shape
-    end = right.start + terms * right.down
-    for row in range(rows):
-        factors = [left.data[left.start + row * left.down + term * left.across] for term in range(terms)]
-        for column in range(columns):
-            first = base.data[base.start + row * base.down + column] if adds else 0.0
-            products = map(mul, factors, right.data[right.start + column : end : right.down])
-            out.data[out.start + row * out.down + column] = sum(products, first)
 
 
 def call_at(function: Callable[..., Any], call: Any) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 
 from tankppo.compiled.records import Record
 from tankppo.errors import UserError
-from tankppo.match.standalone import plain
+from tankppo.match.standalone import plain, quick
 from tankppo.match.standalone.kinds import Kind
 from tankppo.match.standalone.loops import quicken
 from tankppo.match.standalone.lowering import Link, Lowering, plain_function
@@ -49,11 +49,14 @@ class Module:
             lines.append(f"from {origin} import " + (f"({listed})" if "\n" in listed else ", ".join(names)))
         return "\n".join(lines)
 
+    def head(self) -> str:
+        constants = "\n".join(f"{name} = {text}" for name, text in sorted(self.constants.items()))
+        return "\n\n".join(filter(None, [self.import_lines(), constants]))
+
     def source(self) -> str:
         for name in self.imports.keys() & (self.constants.keys() | self.definitions.keys()):
             raise UserError(f"{self.name} cannot go in a standalone bot, which has another use for the name {name}")
-        constants = "\n".join(f"{name} = {text}" for name, text in sorted(self.constants.items()))
-        head = "\n\n".join(filter(None, [docstring(self.about, ""), self.import_lines(), constants]))
+        head = "\n\n".join(filter(None, [docstring(self.about, ""), self.head()]))
         return "\n\n\n".join([head, *(text for _, text in sorted(self.definitions.values()))]).lstrip() + "\n"
 
 
@@ -65,6 +68,7 @@ class Program:
         self._modules: dict[str, Module] = {}
         self._copies: dict[str, str] = {}
         self.carry(plain)
+        self.carry(quick)
 
     def files(self) -> dict[str, str]:
         sources = {module.name: module.source() for module in self._modules.values()} | self._copies
@@ -81,7 +85,7 @@ class Program:
             for alias in node.names:
                 self.link(target, Link(getattr(origin, alias.name), alias.name))
         if ours:
-            lines[ours[0].lineno - 1 : ours[-1].end_lineno] = target.source().strip().splitlines()
+            lines[ours[0].lineno - 1 : ours[-1].end_lineno] = target.head().splitlines()
         self._copies[target.name] = "\n".join(lines) + "\n"
 
     def name_in(self, module: Module, value: Any) -> str:

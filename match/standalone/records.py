@@ -31,6 +31,8 @@ def _zeros(kind: kinds.Kind, name_of: NameOf) -> str:
     if not kinds.is_array(kind):
         return repr(kind.type(0).item())
     item = kinds.of_item(kind)
+    if item == "uint8":
+        return f"bytearray({kind.shape[0]})"
     if kinds.is_array(item) or kinds.is_record(item):
         return f"[{_zeros(item, name_of)} for _ in range({kind.shape[0]})]"
     return f"[{_zeros(item, name_of)}] * {kind.shape[0]}"

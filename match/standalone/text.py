@@ -1,5 +1,6 @@
 """Laying out generated source."""
 
+import ast
 import inspect
 import re
 import textwrap
@@ -36,9 +37,11 @@ def folded(source: str) -> str:
 
 def _folded_line(line: str) -> str:
     statement = re.fullmatch(r"( *)((?:[^=(]+ [-+*/]?= )|return |if |elif |while )(.+?)(:?)", line)
-    if len(line) <= WIDTH or not statement or re.search("['\"#]", line):
+    if len(line) <= WIDTH or not statement or re.search("['\"#]| = .* = ", line):
         return line
     indent, head, expression, colon = statement.groups()
+    if isinstance(ast.parse(expression, mode="eval").body, ast.Tuple):  # It will get brackets of its own.
+        expression = expression[1:-1]
     margin, pieces = indent + "    ", re.split(r"(?<=,) | (?=(?:\+|and|or|if|else) )", expression)
     rows = [margin + pieces[0]]
     for piece in pieces[1:]:
