@@ -41,26 +41,25 @@ import json, runpy, sys, time
 sys.path.insert(0, "src")
 sys.dont_write_bytecode = True
 from brain.api_bot import ApiBot
+from robocode_tank_royale.bot_api.internal.event_queue import EventQueue
 
-clock, skipped, on_tick = [], [], ApiBot.on_tick
+clock, skipped, on_tick, add_event = [], [], ApiBot.on_tick, EventQueue.add_event
 
 def timed(bot, tick):
     on_tick(bot, tick)
     clock.append(time.process_time())
 
-def save(bot, event):
-    with open("times.json", "w") as file:
-        json.dump({"clock": clock, "skipped": len(skipped)}, file)
+def save(bot, event):  # After each round, since the process is stopped as soon as the game ends.
+    with open("times.json", "a") as file:
+        print(json.dumps({"clock": clock, "skipped": len(skipped)}), file=file)
+    del clock[:], skipped[:]
 
-def note_skip(queue, event, add=None):
+def noting_skips(queue, event):
     if type(event).__name__ == "SkippedTurnEvent" and queue.base_bot_internals.is_running():
         skipped.append(event.turn_number)
-    add(queue, event)
+    add_event(queue, event)
 
-from robocode_tank_royale.bot_api.internal.event_queue import EventQueue
-add_event = EventQueue.add_event
-EventQueue.add_event = lambda queue, event: note_skip(queue, event, add_event)
-ApiBot.on_tick, ApiBot.on_game_ended = timed, save
+ApiBot.on_tick, ApiBot.on_round_ended, EventQueue.add_event = timed, save, noting_skips
 runpy.run_path("src/Entry.py", run_name="__main__")
 """
 
@@ -130,17 +129,35 @@ def measure_share(weights: str, folder: Path, args: argparse.Namespace) -> None:
 
 
 def measure_intents(weights: str, folder: Path, args: argparse.Namespace) -> None:
-    """The standalone bot reads the ticks of the compiled bot's game, and keeps its own memory throughout."""
-    shadow, errors = Standalone(folder, 0), []
-    for message, intent in play(compiled(weights, 0), args.rounds, 0):
+    """The standalone bot reads the ticks of the compiled bot's game.
+
+    If rounding tips a choice, the later ticks no longer follow from its own intents. So then, and only then, it is given
+    the compiled bot's memory.
+    """
+    seat, shadow, errors = LiveSeat(Store().load(weights).snapshot), Standalone(folder, 0), []
+    for message, intent in play(BotSession(seat, handshake("bot", None)), args.rounds, 0):
         shadow.receive(encode(message))
         if isinstance(message, m.TickEventForBot) and shadow.intent:
             errors.append(max(abs(getattr(intent, name) - getattr(shadow.intent, name)) for name in NUMBERS))
+            if errors[-1] > ROUNDING:
+                copy_memory(seat.state.mind, shadow.seat.state.mind)
             # The next tick will echo the recorded intent, which the bot must know if it is not to think itself late.
             sent = next(each for each in shadow.seat.state.mind.latency.sent if each.turn == message.turn_number)
             sent.intent.gun_turn_rate, sent.intent.radar_turn_rate = intent.gun_turn_rate, intent.radar_turn_rate
     print(f"intents on {len(errors):,} recorded ticks: {np.mean(np.array(errors) <= ROUNDING):.2%} within", end=" ")
     print(f"{ROUNDING}; the median of the largest difference is {np.median(errors):.1e}")
+
+
+def copy_memory(source: Any, target: Any) -> None:
+    for name in target.__slots__:
+        value, own = source[name], getattr(target, name)
+        if value.dtype.names:
+            for pair in zip(value, own, strict=True) if value.shape else [(value, own)]:
+                copy_memory(*pair)
+        elif value.ndim == 2:
+            own[:] = map(type(own[0]), value.tolist())
+        else:
+            setattr(target, name, value.tolist())
 
 
 def measure_speed(weights: str, folder: Path, args: argparse.Namespace) -> None:
@@ -151,11 +168,12 @@ def measure_speed(weights: str, folder: Path, args: argparse.Namespace) -> None:
     os.environ["RUMBLE_PYTHON"] = str(python.absolute())
     game = "--server", args.server, "--rounds", args.rounds, "--turn-timeout", 30, "--games", 1
     battle = tankppo("battle", folder, *game, "--weights", weights, "--no-learn")
-    noted = json.loads((folder / "times.json").read_text())
-    times, skipped = 1000.0 * np.diff(noted["clock"]), noted["skipped"]
+    rounds = list(map(json.loads, (folder / "times.json").read_text().splitlines()))
+    clock, skipped = [time for each in rounds for time in each["clock"]], sum(each["skipped"] for each in rounds)
+    times = 1000.0 * np.diff(clock)
     version = subprocess.run([python, "-V"], capture_output=True, text=True, check=True).stdout.strip()
-    print(f"{args.rounds} rounds on the {args.server} server with {version}:", end=" ")
-    print(f"skipped {skipped} of {battle['turns']:,} turns ({skipped / battle['turns']:.3%});", end=" ")
+    print(f"{len(rounds)} rounds on the {args.server} server with {version}:", end=" ")
+    print(f"skipped {skipped} of {len(clock):,} turns ({skipped / len(clock):.3%});", end=" ")
     print(f"its compiled opponent skipped {ours(battle)['skipped_turns']} and took {ours(battle)['share']:.1%}")
     figures = ", ".join(f"{part}% {np.percentile(times, part):.1f}" for part in (50, 90, 99, 99.9))
     print(f"CPU time of a turn, in ms: mean {times.mean():.1f}, {figures}, longest {times.max():.1f}")

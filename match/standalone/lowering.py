@@ -18,7 +18,7 @@ import numpy as np
 from tankppo.bot.perception.neighbours import cases, routes
 from tankppo.bot.plugins import hooks
 from tankppo.errors import UserError
-from tankppo.game import geometry, quick_trig
+from tankppo.game import quick_trig
 from tankppo.match.standalone import kinds, plain, quick
 from tankppo.match.standalone.kinds import INT, UINT64, Kind, is_array, is_record, kind_of, number_letter
 from tankppo.ppo.nn import product, vectors
@@ -35,13 +35,11 @@ _STAND_INS: dict[object, Any] = {
     routes._least_later: quick.least_later,
     hooks._call_at: plain.call_at,
     quick_trig.decay: plain.decay,
-    quick_trig.unit: geometry.unit,
-    quick_trig.angle_of: geometry.angle_of,
 }
 _SAME_IN_MATH = "sqrt exp log log1p log2 log10 sin cos tan tanh floor ceil fmod hypot copysign degrees radians"
 _OF_NUMPY: dict[object, object] = {getattr(np, name): getattr(math, name) for name in _SAME_IN_MATH.split()}
 _OF_NUMPY |= {np.arctan2: math.atan2, np.arctan: math.atan, np.arcsin: math.asin, np.arccos: math.acos}
-_OF_NUMPY |= {np.abs: abs, np.minimum: min, np.maximum: max}
+_OF_NUMPY |= {np.abs: abs, np.minimum: min, np.maximum: max, np.rint: round}
 _WHOLE = (np.int64, np.int32, np.uint8, np.uint32, np.uint64)
 
 

@@ -22,6 +22,7 @@ from tankppo.match.standalone.records import class_source
 from tankppo.match.standalone.text import docstring, folded, wrapped
 
 PACKAGE = "brain"
+_FEW_ITEMS = 10
 
 
 @dataclass
@@ -186,7 +187,7 @@ def _literal(value: Any, what: str) -> str:
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if type(value) in (tuple, list):
         items = [_literal(item, what) for item in value]
-        return f"({', '.join(items)}{',' * (len(items) == 1)})"
+        return f"({wrapped(items, '')})" if len(items) > _FEW_ITEMS else f"({', '.join(items)}{',' * (len(items) == 1)})"
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     if value is None or type(value) in (bool, int, float, str):
