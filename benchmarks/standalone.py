@@ -131,7 +131,7 @@ def measure_share(weights: str, folder: Path, args: argparse.Namespace) -> None:
 def measure_intents(weights: str, folder: Path, args: argparse.Namespace) -> None:
     """The standalone bot reads the ticks of the compiled bot's game.
 
-    If rounding tips a choice, the later ticks no longer follow from its own intents. So then, and only then, it is given
+    If rounding tips a choice, the later ticks no longer follow from its own intents. Only then is it given
     the compiled bot's memory.
     """
     seat, shadow, errors = LiveSeat(Store().load(weights).snapshot), Standalone(folder, 0), []

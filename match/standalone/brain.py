@@ -58,12 +58,16 @@ def _weights_sources(snapshot: Snapshot) -> dict[str, str]:
     scaling = np.arange(architecture.size, architecture.size + 2 * architecture.inputs)
     needed = np.concatenate([np.sort(architecture.actor_indices()), scaling])
     runs = np.split(needed, np.flatnonzero(np.diff(needed) > 1) + 1)
-    pieces: list[Any] = [run[at : at + _NUMBERS_PER_FILE] for run in runs for at in range(0, len(run), _NUMBERS_PER_FILE)]
+    pieces: list[Any] = [
+        run[at : at + _NUMBERS_PER_FILE] for run in runs for at in range(0, len(run), _NUMBERS_PER_FILE)
+    ]
     sources, imports, lines = {}, [], [f"POLICY = [0.0] * {len(policy)}"]
     for number, piece in enumerate(pieces, start=1):
         name = f"weights_{number}"
         sources[name] = f'"""Part {number} of the weights."""\n\nNUMBERS = [{wrapped(map(str, policy[piece]), "")}]\n'
         imports.append(f"from {PACKAGE} import {name}")
         lines.append(f"POLICY[{piece[0]}:{piece[-1] + 1}] = {name}.NUMBERS")
-    about = '"""The actor\'s layers, then the means and scales of its inputs. The gaps held what only learning needs."""'
+    about = (
+        '"""The actor\'s layers, then the means and scales of its inputs. The gaps held what only learning needs."""'
+    )
     return sources | {"weights": "\n".join([about, "", *imports, "", *lines]) + "\n"}

@@ -45,7 +45,7 @@ class _InnerLoops(ast.NodeTransformer):
 class _Hoisting(ast.NodeTransformer):
     """An array is never replaced, so the way to it can always be taken beforehand.
 
-    A number can be read beforehand if the loop calls no kernel, and writes to no field of its name or array of its type.
+    So can a number, if the loop calls no kernel, and writes to no field of its name or array of its type.
     """
 
     def __init__(self, loop: ast.For, taken: set[str]) -> None:
@@ -65,7 +65,9 @@ class _Hoisting(ast.NodeTransformer):
         return ast.Name(name, ast.Load())
 
     def _is_steady(self, node: ast.AST) -> bool:
-        if not (isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Load) and self._is_path(node)):
+        if not (
+            isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Load) and self._is_path(node)
+        ):
             return False
         if is_array(kind_of(node)):
             return True

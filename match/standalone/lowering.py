@@ -255,19 +255,28 @@ class Lowering(ast.NodeTransformer):
             return _item(arguments[0], arguments[1], ast.Load())
         if name in ("min", "max") and len(arguments) == 2 and not self._is_plugin:
             return _extreme(name, *arguments)
-        if link and plain_function(link.value):
+        if link and self._is_at_hand(plain_function(link.value)):
             _noted(node.func, link=Link(link.value, link.name, link.module, tuple(map(kind_of, arguments))))
             return _noted(node, kinds.of_hint(inspect.unwrap(link.value).__annotations__.get("return")))
         if link and link.value is not math and not (isinstance(callee, type) and issubclass(callee, tuple)):
-            self._refuse(node, f"calls {ast.unparse(node.func)}, which has no equal in the standard library")
-        if ((link and link.value is math) or name == "abs") and any(is_array(kind_of(argument)) for argument in arguments):
+            self._refuse(node, f"calls {ast.unparse(node.func)}, which is neither in its own file nor in `math`")
+        if ((link and link.value is math) or name == "abs") and any(
+            is_array(kind_of(argument)) for argument in arguments
+        ):
             self._refuse(node, "does arithmetic on a whole array, which needs numpy")
         return _noted(node, INT if name in ("int", "len") else None)
+
+    def _is_at_hand(self, function: FunctionType | None) -> bool:
+        file = self._function.__code__.co_filename
+        return bool(function and (function.__module__.startswith("tankppo.") or function.__code__.co_filename == file))
 
     # Statements.
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
-        if isinstance(node.value, ast.Call) and self._function.__globals__.get(ast.unparse(node.value.func)) is vectors.store:
+        if (
+            isinstance(node.value, ast.Call)
+            and self._function.__globals__.get(ast.unparse(node.value.func)) is vectors.store
+        ):
             array, at, _, value = map(self.visit, node.value.args)
             return ast.Assign([_item(array, at, ast.Store())], value)
         return self.generic_visit(node)

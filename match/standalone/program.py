@@ -80,7 +80,9 @@ class Program:
         name = module if isinstance(module, str) else module.__name__
         text = inspect.getsource(sys.modules[name]) if source is None else source
         lines, target = text.splitlines(), self._module(name)
-        ours = [node for node in ast.parse(text).body if isinstance(node, ast.ImportFrom) and "tankppo." in str(node.module)]
+        ours = [
+            node for node in ast.parse(text).body if isinstance(node, ast.ImportFrom) and "tankppo." in str(node.module)
+        ]
         for node in ours:
             origin = __import__(str(node.module), fromlist=["_"])
             for alias in node.names:
@@ -187,7 +189,9 @@ def _literal(value: Any, what: str) -> str:
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if type(value) in (tuple, list):
         items = [_literal(item, what) for item in value]
-        return f"({wrapped(items, '')})" if len(items) > _FEW_ITEMS else f"({', '.join(items)}{',' * (len(items) == 1)})"
+        return (
+            f"({wrapped(items, '')})" if len(items) > _FEW_ITEMS else f"({', '.join(items)}{',' * (len(items) == 1)})"
+        )
     if isinstance(value, float) and not math.isfinite(value):
         return f"float('{value}')"
     if value is None or type(value) in (bool, int, float, str):

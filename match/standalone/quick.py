@@ -24,14 +24,18 @@ def multiply(out: Any, base: Any, adds: bool, left: Any, right: Any, shape: tupl
     rows, terms, width = shape
     key = id(right.data), right.start
     if key not in _MATRICES:  # The list is kept too, so that no other gets its id.
-        _MATRICES[key] = *_packed([right.data[right.start + i * right.down :][:width] for i in range(terms)]), right
+        starts = range(right.start, right.start + terms * right.down, right.down)
+        _MATRICES[key] = *_packed([right.data[at : at + width] for at in starts]), right
     weights, unit, signs, _ = _MATRICES[key]
     for row in range(rows):
-        inputs = [round(_INPUT_SCALE * left.data[left.start + row * left.down + i * left.across]) for i in range(terms)]
-        sums = struct.unpack(f"<{width}q", (sum(map(mul, inputs, weights), signs) ^ signs).to_bytes(8 * width, "little"))
+        at = left.start + row * left.down
+        inputs = [round(_INPUT_SCALE * x) for x in left.data[at : at + terms * left.across : left.across]]
+        sums = struct.unpack(
+            f"<{width}q", (sum(map(mul, inputs, weights), signs) ^ signs).to_bytes(8 * width, "little")
+        )
         first, first_base = out.start + row * out.down, base.start + row * base.down
-        starts = base.data[first_base : first_base + width] if adds else [0.0] * width
-        out.data[first : first + width] = [start + unit * each for start, each in zip(starts, sums, strict=True)]
+        bases = base.data[first_base : first_base + width] if adds else [0.0] * width
+        out.data[first : first + width] = [start + unit * each for start, each in zip(bases, sums, strict=True)]
 
 
 def _packed(rows: list[list[float]]) -> tuple[list[int], float, int]:

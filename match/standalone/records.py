@@ -21,7 +21,12 @@ def class_source(record: type[Record], name_of: NameOf) -> str:
     lines += [f"    __slots__ = ({wrapped(map(repr, fields), '    ')})", "", "    def __init__(self):"]
     lines += [f"        self.{name} = {_zeros(kinds.of_field(record.dtype, name), name_of)}" for name in fields]
     for name, home in views.items():
-        lines += ["", "    @property", f"    def {name}(self):", f"        return {name_of(plain.flattened)}(self.{home})"]
+        lines += [
+            "",
+            "    @property",
+            f"    def {name}(self):",
+            f"        return {name_of(plain.flattened)}(self.{home})",
+        ]
     return "\n".join(lines)
 
 
