@@ -6,8 +6,9 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
-from robocode_tank_royale.bot_api import Bot, BotInfo
-from robocode_tank_royale.bot_api.graphics import Color
+from robocode_tank_royale.bot_api.bot import Bot
+from robocode_tank_royale.bot_api.bot_info import BotInfo
+from robocode_tank_royale.bot_api.graphics.color import Color
 
 from tankppo.match.standalone.api_seat import ApiSeat
 

@@ -154,7 +154,7 @@ class Lowering(ast.NodeTransformer):
             if getattr(builtins, getattr(value, "__name__", ""), None) is value:
                 return ast.Name(value.__name__, ast.Load())
         if module is math or getattr(value, "__module__", None) == "math":
-            name = value.__name__ if callable(value) else name
+            name = getattr(value, "__name__", name)
             node = ast.Attribute(ast.Name("math", ast.Load()), name, ast.Load())
             return _noted(node, kinds.of_value(value), value, Link(math, "math"))
         if isinstance(value, ModuleType):
@@ -178,7 +178,7 @@ class Lowering(ast.NodeTransformer):
 
     # Arrays.
 
-    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
         if isinstance(node.value, ast.Attribute) and node.value.attr == "shape":
             array = self.visit(node.value.value)
             for _ in range(ast.literal_eval(node.slice)):

@@ -160,7 +160,7 @@ class _Linking(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> Any:
         link = getattr(node, "link", None)
-        name = link and self._program.link(self._module, link)
+        name = self._program.link(self._module, link) if link else ""
         return ast.Name(name, ast.Load()) if link and link.value is not math else self.generic_visit(node)
 
 
@@ -173,7 +173,7 @@ def _definition(source: str, line: int) -> ast.FunctionDef | None:
     """A fresh tree of the function that begins on `line`, its decorators included."""
     lines = source.splitlines()
     for node in _functions_in(source):
-        if min(part.lineno for part in (node, *node.decorator_list)) == line:
+        if (node.decorator_list[0].lineno if node.decorator_list else node.lineno) == line:
             opening = "\n" * (line - 2) + "if True:\n" if node.col_offset else "\n" * (line - 1)
             tree = ast.parse(opening + "\n".join(lines[line - 1 : node.end_lineno]))
             return next(each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef))
