@@ -152,7 +152,7 @@ class Lowering(ast.NodeTransformer):
                 value, name, module = stand_in, stand_in.__name__, None
             value = _OF_NUMPY.get(value) or value
             if getattr(builtins, getattr(value, "__name__", ""), None) is value:
-                return ast.Name(value.__name__, ast.Load())
+                return ast.Name(getattr(value, "__name__", name), ast.Load())
         if module is math or getattr(value, "__module__", None) == "math":
             name = getattr(value, "__name__", name)
             node = ast.Attribute(ast.Name("math", ast.Load()), name, ast.Load())
