@@ -108,9 +108,10 @@ def chosen_settings(args: argparse.Namespace, defaults: Any) -> dict[str, object
 
 def add_bot_arguments(parser: argparse.ArgumentParser) -> None:
     """What `play` and `battle` both say of our bot."""
-    parser.add_argument("--name", help="our bot's name; each name has its own line of learning (tankppo)")
+    parser.add_argument("--name", help="our bot's name; each name has its own weights and history (tankppo)")
     parser.add_argument("--weights", metavar="W", help="a path, a name in the store or a run (the bot's current ones)")
     parser.add_argument("--no-learn", action="store_true", help="play the mean action, and change nothing on disk")
+    parser.add_argument("--per-opponent", action="store_true", help="keep separate learning for each opponent")
     parser.add_argument("--secret", metavar="S", help="the server's bot secret ($SERVER_SECRET)")
     parser.add_argument("--seed", type=seed_number, metavar="N", help="makes frozen play repeat")
     add_plugins(parser)

@@ -25,7 +25,7 @@ def prune_archive(store: Store) -> None:
         excess = sum(sizes.values()) - MAX_ARCHIVE_BYTES
         if excess <= 0:
             return
-        needed = _needed(store)
+        needed = needed_digests(store)
         for path in sorted(paths, key=modified)[:-1]:
             if excess > 0 and path.stem not in needed:
                 path.unlink()
@@ -33,11 +33,11 @@ def prune_archive(store: Store) -> None:
                 log.info("The archive is full, so its oldest snapshot, %s, has been removed", path.stem)
 
 
-def _needed(store: Store) -> set[str | None]:
+def needed_digests(store: Store) -> set[str | None]:
     uses = read_choices(store).uses
-    newest_by_bot = {use.bot: use for use in uses}
-    needed: set[str | None] = {use.digest for use in (*uses[-ROLLBACK_DEPTH - 1 :], *newest_by_bot.values())}
-    for path in store.home.glob(f"bots/*/{USE_HISTORY_FILE}"):
+    newest = {(use.bot, use.opponent): use for use in uses}
+    needed: set[str | None] = {use.digest for use in (*uses[-ROLLBACK_DEPTH - 1 :], *newest.values())}
+    for path in store.home.glob(f"bots/**/{USE_HISTORY_FILE}"):
         history = read_use_history(path)
         needed.update(history.last_change or (), (taken.left for taken in history.taken[-ROLLBACK_DEPTH:]))
     for pattern in _STUDIES:

@@ -1,12 +1,15 @@
 """The weight store under TANKPPO_HOME: what a name such as `default`, `latest` or `RUN@20M` stands for."""
 
 import contextlib
+import logging
 import re
 import sys
 import urllib.parse
+import zlib
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 from tankppo.bot.config import INHERITED_ONLINE, ONLINE_DEFAULTS, OnlineConfig
 from tankppo.bot.perception.features import FEATURES
@@ -21,6 +24,8 @@ from tankppo.ppo.model import Model
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.snapshot_file import SUFFIX, read_snapshot, write_snapshot
 
+log = logging.getLogger(__name__)
+
 UNTRAINED = "untrained"
 LATEST = "latest"
 DEFAULT = "default"
@@ -31,7 +36,22 @@ _UNTRAINED_STD = 0.6
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _MAX_FOLDER_BYTES = 255
+_OPPONENTS_FOLDER = "against"
 _LOCK_SECONDS = 30.0
+
+
+class Owner(NamedTuple):
+    """Whose current weights: a bot's general ones, or those that it keeps for one opponent."""
+
+    bot: str
+    opponent: str | None = None
+
+    @property
+    def weights_name(self) -> str:
+        return "@".join(filter(None, (LATEST, *self)))
+
+    def __str__(self) -> str:
+        return " against ".join(filter(None, self))
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,7 @@ class Weights:
     label: str  # As the user asked for them.
     snapshot: Snapshot
     path: Path | None  # None for `untrained`.
+    owner: Owner | None = None  # If they were loaded as `latest` or `latest@...`.
 
 
 def check_playable(snapshot: Snapshot, source: str) -> None:
@@ -84,18 +105,30 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIX}"))}
 
 
+def _escaped(name: str, max_bytes: int) -> str:
+    """A bot's name is any text. As a folder's name, it has no dot."""
+    escaped = urllib.parse.quote(name, safe="")
+    if len(escaped) + 2 * name.count(".") > max_bytes:  # Thirty Chinese characters, say.
+        escaped = "".join(urllib.parse.quote(char, safe="") if char.isascii() else char for char in name)
+    if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(escaped):
+        escaped = f"%{ord(escaped[0]):02X}{escaped[1:]}"
+    return escaped.replace(".", "%2E")
+
+
+def _unescaped(folder: Path) -> str:
+    return urllib.parse.unquote(folder.stem)
+
+
 class Store:
     def __init__(self, home: Path | None = None) -> None:
         self.home = home or data_folder()
 
-    def bot_folder(self, bot_name: str) -> Path:
-        """A bot's name is any text, so it is escaped."""
-        escaped = urllib.parse.quote(bot_name, safe="")
-        if len(escaped) + 2 * bot_name.count(".") > _MAX_FOLDER_BYTES:  # Thirty Chinese characters, say.
-            escaped = "".join(urllib.parse.quote(char, safe="") if char.isascii() else char for char in bot_name)
-        if sys.platform == "win32" and _WINDOWS_DEVICE.fullmatch(escaped):
-            escaped = f"%{ord(escaped[0]):02X}{escaped[1:]}"
-        return self.home / "bots" / escaped.replace(".", "%2E")
+    def bot_folder(self, bot_name: str, opponent: str | None = None) -> Path:
+        folder = self.home / "bots" / _escaped(bot_name, _MAX_FOLDER_BYTES)
+        if opponent is None:
+            return folder
+        suffix = f".{zlib.crc32(opponent.encode()):08x}"  # Where case is ignored, `Walls` is still not `walls`.
+        return folder / _OPPONENTS_FOLDER / (_escaped(opponent, _MAX_FOLDER_BYTES - len(suffix)) + suffix)
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         """Held for a moment by whoever takes a new name or changes the choices."""
@@ -108,8 +141,8 @@ class Store:
         except OSError:
             return []
 
-    def latest_path(self, bot_name: str) -> Path:
-        return self.bot_folder(bot_name) / f"{LATEST}{SUFFIX}"
+    def latest_path(self, bot_name: str, opponent: str | None = None) -> Path:
+        return self.bot_folder(bot_name, opponent) / f"{LATEST}{SUFFIX}"
 
     def run_folder(self, run: str) -> Path:
         return self.home / "runs" / run
@@ -122,16 +155,24 @@ class Store:
         return self.home / "archive" / f"{digest}{SUFFIX}"
 
     def bot_names(self) -> list[str]:
-        """Those that have learned, the one that saved last first."""
-        paths = sorted(self._find(f"bots/*/{LATEST}{SUFFIX}"), key=modified, reverse=True)
-        return [urllib.parse.unquote(path.parent.name) for path in paths]
+        """Those that have been started to learn. A frozen bot leaves no trace."""
+        return [_unescaped(path) for path in self._find("bots/*") if path.is_dir()]
+
+    def owners(self) -> dict[Path, Owner]:
+        """Of all bots' current weights, the last saved first."""
+        file = f"{LATEST}{SUFFIX}"
+        found = {path: Owner(_unescaped(path.parent)) for path in self._find(f"bots/*/{file}")}
+        for path in self._find(f"bots/*/{_OPPONENTS_FOLDER}/*/{file}"):
+            found[path] = Owner(_unescaped(path.parents[2]), _unescaped(path.parent))
+        return {path: found[path] for path in sorted(found, key=modified, reverse=True)}
 
     def catalogue(self) -> dict[str, tuple[str, Path]]:
         """Every stored snapshot: name -> (kind, path)."""
         found = {name: ("shipped", path) for name, path in shipped().items()}
-        for bot_name in self.bot_names():
-            found.setdefault(LATEST, ("learned", self.latest_path(bot_name)))
-            found[f"{LATEST}@{bot_name}"] = "learned", self.latest_path(bot_name)
+        for path, owner in self.owners().items():
+            found.setdefault(LATEST, ("learned", path))
+            if owner.opponent is None or owner.weights_name not in found:  # A bot's own name may hold an @.
+                found[owner.weights_name] = "learned", path
         for path in self._find(f"weights/*{SUFFIX}"):
             found[path.stem] = "saved", path  # A user's name outranks one that a later release ships.
         for path in self._find(f"runs/*/snapshot{SUFFIX}"):
@@ -151,8 +192,11 @@ class Store:
         catalogue = self.catalogue()
         path = catalogue[name][1] if name in catalogue else user_path(name).absolute()
         if name not in catalogue and not (exists(path) and path.is_file()):
-            raise UserError(_not_found(name, list(catalogue)))
-        return Weights(name, load_playable(path), path)
+            raise UserError(not_found(name, list(catalogue)))
+        owner = self.owners().get(path) if name.partition("@")[0] == LATEST else None
+        if owner and name == LATEST:
+            log.info("`%s` is %s: the last to save was %s", LATEST, owner.weights_name, owner)
+        return Weights(name, load_playable(path), path, owner)
 
     def check_new_name(self, name: str) -> None:
         """Saved weights and runs share one set of names."""
@@ -183,7 +227,7 @@ class Store:
         return digest
 
 
-def _not_found(name: str, known: list[str]) -> str:
+def not_found(name: str, known: list[str]) -> str:
     base = name.partition("@")[0]
     if base == LATEST and LATEST not in known:
         return "there is no `latest` yet: online learning has saved nothing. `tankppo battle` or `play` will"

@@ -18,18 +18,30 @@ def _editing(store: Store) -> Iterator[Choices]:
         write_state(store.home / CHOICES_FILE, choices)
 
 
-def use(store: Store, weights: Weights, bot: str | None) -> Use:
+def use(store: Store, weights: Weights, bot: str | None, opponent: str | None = None) -> Use:
+    label = printable(weights.owner.weights_name if weights.owner else weights.label)
     with _editing(store) as choices:
         # Bots remember serials, so none may come round again even if choices.json has been deleted.
         choices.last_serial = max(choices.last_serial + 1, time.time_ns() // 10**6)
-        choices.uses.append(Use(choices.last_serial, printable(weights.label), store.archive(weights.snapshot), bot))
+        choices.uses.append(Use(choices.last_serial, label, store.archive(weights.snapshot), bot, opponent))
     prune_archive(store)
     return choices.uses[-1]
 
 
-def rollback(store: Store) -> Use:
-    """Withdraw the newest `use` that still stands, and return it."""
+def rollback(store: Store, opponent: str | None = None) -> Use:
+    """Withdraw the newest `use` that still stands, or the newest for `opponent`, and return it."""
     with _editing(store) as choices:
-        if not choices.uses:
-            raise UserError("there is no `weights use` to roll back")
-        return choices.uses.pop()
+        uses = [use for use in choices.uses if opponent in (None, use.opponent)]
+        if not uses:
+            raise UserError(f"there is no `weights use` {f'against {opponent!r} ' if opponent else ''}to roll back")
+        choices.uses.remove(uses[-1])
+        return uses[-1]
+
+
+def in_force(store: Store) -> list[Use]:
+    """The standing `use` commands that no later one has replaced for all their bots, oldest first."""
+    newest: dict[tuple[str | None, str | None], Use] = {}
+    for use in reversed(read_choices(store).uses):
+        if (None, use.opponent) not in newest:
+            newest.setdefault((use.bot, use.opponent), use)
+    return list(newest.values())[::-1]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tankppo.errors import UserError
+from tankppo.io.backups import BackedUp
 from tankppo.io.envelope import DamagedError, FileKind
 from tankppo.io.files import read_limited, write_atomically
 from tankppo.ppo.adam import Adam
@@ -127,6 +128,11 @@ def decode_snapshot(data: bytes, source: str) -> Snapshot:
     moments = unpack(body.observation_moments, architecture.inputs), unpack(body.return_moments, 1)
     model = Model(architecture, parameters, *moments, adam, body.steps, body.updates, body.refit_steps)
     return Snapshot(model, body.features, body.mapping, dict(body.config), body.parent, body.ancestors, body.plugin)
+
+
+def latest_file(path: Path) -> BackedUp:
+    """A bot's current weights, with the save before them."""
+    return BackedUp(path, SNAPSHOT, MAX_SNAPSHOT_BYTES)
 
 
 def read_snapshot(path: Path) -> Snapshot:

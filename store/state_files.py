@@ -8,7 +8,7 @@ import msgspec
 
 from tankppo.errors import UserError
 from tankppo.io.files import exists, read_text, write_atomically
-from tankppo.store.catalogue import Store
+from tankppo.store.catalogue import Owner, Store
 
 S = TypeVar("S", bound=msgspec.Struct)
 Digest = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")]
@@ -18,11 +18,15 @@ MAX_STATE_BYTES = 2**26
 _DISPENSABLE = "; deleting it loses no weights"
 
 
-class Use(msgspec.Struct):
+class Use(msgspec.Struct, omit_defaults=True):
     serial: int
     label: str
     digest: Digest  # The weights are in the archive, so a later change to their source cannot alter the choice.
     bot: str | None  # None for every bot.
+    opponent: str | None = None  # None for a bot's general weights.
+
+    def reaches(self, owner: Owner) -> bool:
+        return self.bot in (None, owner.bot) and self.opponent == owner.opponent
 
 
 class Choices(msgspec.Struct):
@@ -42,6 +46,7 @@ class UseHistory(msgspec.Struct):
     format_version: Literal[1] = 1
     taken: list[Taken] = []
     last_change: tuple[Digest, Digest] | None = None  # From and to. Written first, so that a kill cannot halve it.
+    only_by_use: bool = False  # These weights for an opponent are played only while a `use` for it stands.
 
 
 def read_state(path: Path, kind: type[S], advice: str = "") -> S | None:

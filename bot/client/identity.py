@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tankppo import __version__
 from tankppo.bot.config import DEFAULT_BOT_NAME
-from tankppo.errors import UserError
+from tankppo.errors import UserError, printable
 from tankppo.game.messages import BotHandshake, Colours, InitialPosition
 
 MAX_NAME_CHARS = 30
@@ -22,6 +22,11 @@ def check_bot_name(name: str) -> str:
     if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARS):
         raise UserError(f"{name!r} cannot be a bot's name: it needs from 1 to {MAX_NAME_CHARS} printable characters")
     return name
+
+
+def opponent_name(name: str) -> str:
+    """Any name that a server passes on, as the bot files it."""
+    return printable(name.strip()[:MAX_NAME_CHARS].strip()) or "?"
 
 
 def parse_colours(text: str | None) -> Colours:

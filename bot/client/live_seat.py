@@ -1,6 +1,6 @@
 """One seat in a server's game, whose ticks can skip and stop without notice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,18 @@ class GameReport:
     latency_turns: float | None = None  # The mean delay of its intents; None if none was seen to land.
     credited_turns: int = 0  # Those whose intent was applied, and so can be learned from.
     saved: str | None = None  # The digest of what it has learned, once that is on disk.
+    rounds: int | None = None
+    opponents: list[str] | None = None  # None if the bot was not told.
+
+
+@dataclass(frozen=True)
+class GameResult:
+    """As an observer has it. A team's members are added up, and so are all the opponents."""
+
+    rounds: int
+    rounds_won: int
+    score: float
+    opponent_score: float
 
 
 @kernel
@@ -66,6 +78,8 @@ def _answer(compiled: _Compiled, rollout: Rollout) -> None:
 
 class LiveSeat:
     """With `deliver`, it hands over a rollout every `steps` ticks. `seed` is for the next game."""
+
+    wants_names = False  # Whether it would play differently if it knew who its opponents are.
 
     def __init__(
         self,
@@ -151,6 +165,15 @@ class LiveSeat:
     def _hand_over(self, rollout: Rollout) -> None:
         self._deliver(rollout)
         self.state.lane.row = self.state.lane.first_row = 0
+
+    def expect(self, opponents: Sequence[str] | None, results_follow: bool) -> None:
+        """Who will be in the coming games, if that is known, and whether `take_result` will be called for each."""
+
+    def meet(self, opponents: Sequence[str]) -> None:
+        """Who is in the game that has begun."""
+
+    def take_result(self, result: GameResult) -> None:
+        """Of the game that is ending, before or after `end_game`."""
 
     def rest(self) -> None:
         """The latest intent has been sent, so work done now delays nothing."""

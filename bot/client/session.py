@@ -133,6 +133,7 @@ class BotSession:
             self._seat.end_round(message.turn_number)
         elif isinstance(message, m.GameEndedEventForBot):
             report.score, report.rounds_won = message.results.total_score, message.results.first_places
+            report.rounds = message.number_of_rounds
             self.games_finished += 1
             self.interrupt()
 

@@ -17,8 +17,8 @@ from tankppo.errors import UserError
 from tankppo.ppo.learner import DivergedError, Learner, Progress, warm_up
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.store.bot_weights import latest_file, learner_lock
-from tankppo.store.snapshot_file import UnstorableError, check_storable, encode_snapshot
+from tankppo.store.bot_weights import learner_lock
+from tankppo.store.snapshot_file import UnstorableError, check_storable, encode_snapshot, latest_file
 
 _IDLE_SECONDS = 2.0
 
@@ -30,6 +30,7 @@ class Begin:
     snapshot: Snapshot
     config: OnlineConfig
     path: Path
+    general_path: Path  # Of the bot's general weights, beside which the lock is.
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def serve(commands: Connection, replies: Connection) -> None:
     with contextlib.suppress(EOFError, OSError), ThreadPool(1) as pool:
         begin = commands.recv()
         try:
-            with learner_lock(begin.path):
+            with learner_lock(begin.general_path):
                 # This fails if the bot died before the lock was taken, when the line may already be another's.
                 replies.send(None)
                 _obey(commands, _Study(begin, pool, replies))

@@ -1,11 +1,14 @@
 """A live seat whose weights come from the store, with the learner that improves them."""
 
+import contextlib
 import logging
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tankppo.bot.client.live_seat import GameReport, LiveSeat
+from tankppo.bot.client.identity import opponent_name
+from tankppo.bot.client.live_seat import GameReport, GameResult, LiveSeat
+from tankppo.bot.online.game_log import GameLog
 from tankppo.bot.online.learner import OnlineLearner
 from tankppo.bot.online.learner_process import Begin
 from tankppo.bot.policy.player import PlayerSettings
@@ -13,8 +16,11 @@ from tankppo.errors import UserError
 from tankppo.game.tick import Setup
 from tankppo.io.settings import override
 from tankppo.ppo.rollout import Rollout
-from tankppo.store.bot_weights import BotWeights, WeightSource
+from tankppo.store.bot_weights import BotWeights, FixedWeights, WeightSource
 from tankppo.store.catalogue import online_config
+from tankppo.store.current_weights import CurrentWeights
+from tankppo.store.game_history import history_path
+from tankppo.store.opponent_weights import OpponentWeights
 
 log = logging.getLogger(__name__)
 
@@ -25,16 +31,35 @@ _FEWEST_TURNS_TO_JUDGE = 100
 
 
 class OnlineSeat(LiveSeat):
-    """It learns if `source` is weights that it may save. `settings` are the user's changes to online learning."""
+    """It learns if `source` is weights that it may save. `settings` are the user's changes to online learning.
 
-    def __init__(self, name: str, source: WeightSource, seed: int = 0, settings: Mapping[str, object] = {}) -> None:
-        self._name, self._source, self._settings = name, source, settings
-        self._own = source if isinstance(source, BotWeights) else None
-        self._learner = OnlineLearner() if self._own and self._own.saves else None
+    With `per_opponent`, what it learns against one opponent is kept apart from the rest.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        source: WeightSource,
+        seed: int = 0,
+        settings: Mapping[str, object] = {},
+        per_opponent: bool = False,
+    ) -> None:
+        self._name, self._settings = name, settings
+        self._source: CurrentWeights | FixedWeights = source
+        self._general = general = source if isinstance(source, BotWeights) else None
+        self._learner = OnlineLearner() if general and general.saves else None
+        self._log = GameLog(history_path(general.store, name)) if general and general.saves else None
         self._version = self._version_at_start = 0
-        self._news = ""
+        self._news = self._label = ""
         self._unsent: list[Rollout] = []
+        self._expected: list[str] | None = None
+        self._results_follow = False
+        self._game: tuple[Setup, int, GameReport] | None = None  # Set while one is on.
+        self._has_changed_in_round = False
+        self._has_wrong_weights = False  # They are for another opponent, so this game must not teach them.
         try:
+            self._by_opponent = OpponentWeights(general, per_opponent) if general else None
+            self._check_for_opponent_weights()
             player, steps = self._load()
             super().__init__(player, seed, steps, self._unsent.append if self._learner else lambda _: None)
         except BaseException:
@@ -45,26 +70,39 @@ class OnlineSeat(LiveSeat):
         if self._learner:
             self._learner.save(_START_SECONDS)
 
+    def expect(self, opponents: Sequence[str] | None, results_follow: bool) -> None:
+        self._expected = None if opponents is None else sorted(map(opponent_name, opponents))
+        self._results_follow = results_follow
+        if self._log and not results_follow:
+            self._log.flush()
+
     def begin_game(self, setup: Setup, my_id: int, report: GameReport) -> None:
-        try:
-            if self._source.change_is_due():
-                self.flush()
-                if not self._save(_SAVE_SECONDS):
-                    raise UserError("its learner is still busy, so it will change them at a later game")
-                self._source.change()
-                self.change_player(*self._load())
-        except UserError as error:
-            log.warning("%s keeps its weights: %s", self._name, error)
-        report.digest = self._source.weights.snapshot.model.digest()
-        self._version_at_start = self._version
-        self._news += f"{self._describe()}\n"
-        if self._learner:  # A frozen bot starts every game from its seed, so that earlier ones cannot change its play.
-            self.seed = secrets.randbits(62)
-        super().begin_game(setup, my_id, report)
+        self._game, report.opponents = (setup, my_id, report), self._expected
+        if self._log:
+            self._log.begin_game()
+        self._check_for_opponent_weights()
+        self._choose_weights(report.opponents, follow_use=True)
+        self._take_seat(setup, my_id, report)
+
+    def meet(self, opponents: Sequence[str]) -> None:
+        """If they call for other weights, the seat starts afresh with those, and drops the few turns so far."""
+        if self._log:
+            self._log.flush()
+        names = sorted(map(opponent_name, opponents))
+        if self._game and names != self._game[2].opponents:
+            self._game[2].opponents = names
+            if self._choose_weights(names, follow_use=False):
+                self._take_seat(*self._game)
+                self._has_changed_in_round = True
+
+    def take_result(self, result: GameResult) -> None:
+        if self._log:
+            self._log.take_result(result)
 
     def take_tick(self, turn: int, new_round: bool) -> None:
         self._take_up_published()
-        super().take_tick(turn, new_round)
+        super().take_tick(turn, new_round or self._has_changed_in_round)
+        self._has_changed_in_round = False
 
     def rest(self) -> None:
         if self._learner:
@@ -86,6 +124,9 @@ class OnlineSeat(LiveSeat):
         if self._learner and report.turns >= _FEWEST_TURNS_TO_JUDGE and 2 * report.credited_turns < report.turns:
             applied = f"the server applied only {report.credited_turns:,} of its {report.turns:,} intents"
             log.warning("%s has learned little from this game: %s", self._name, applied)
+        if self._log:
+            self._log.end_game(report, self._label, self._opponent is not None, self._results_follow)
+        self._game = None
 
     def close(self) -> None:
         """Raises UserError if what it has learned is lost."""
@@ -103,18 +144,78 @@ class OnlineSeat(LiveSeat):
         news, self._news = self._news, ""
         return news
 
+    @property
+    def _own(self) -> CurrentWeights | None:
+        return self._source if isinstance(self._source, CurrentWeights) else None
+
+    @property
+    def _opponent(self) -> str | None:
+        """The one for which the present weights are kept."""
+        return self._own and self._own.owner.opponent
+
+    def _check_for_opponent_weights(self) -> None:
+        with contextlib.suppress(UserError):  # `_choose_weights` names a damaged file.
+            self.wants_names = self.wants_names or bool(self._by_opponent and self._by_opponent.any())
+
+    def _choose_weights(self, opponents: list[str] | None, follow_use: bool) -> bool:
+        """Returns whether it has loaded any."""
+        if not self._by_opponent:
+            return False
+        name = opponents[0] if opponents and len(opponents) == 1 else None
+        try:
+            wanted = name if name and self._by_opponent.has(name) else None
+        except UserError as error:
+            wanted = None
+            log.warning("%s plays its general weights against %s: %s", self._name, name, error)
+        try:
+            is_due = wanted != self._opponent or (follow_use and self._source.change_is_due())
+            if is_due:
+                self._change_weights(self._by_opponent, wanted, learn_first=follow_use)
+        except UserError as error:
+            is_due = False
+            log.warning("%s keeps its weights: %s", self._name, error)
+        self._has_wrong_weights = self._opponent not in (None, wanted)
+        return is_due
+
+    def _change_weights(self, by_opponent: OpponentWeights, opponent: str | None, learn_first: bool) -> None:
+        if learn_first:
+            self.flush()
+        if not self._save(_SAVE_SECONDS):
+            raise UserError("its learner is still busy, so it will change them at a later game")
+        if opponent == self._opponent:
+            self._source.change()
+        elif self._learner and self._learner.save_problem:
+            raise UserError(f"what it has learned is not saved yet: {self._learner.save_problem}")
+        else:
+            try:
+                self._source = by_opponent.open(opponent)
+            except UserError as error:
+                log.warning("%s plays its general weights: %s", self._name, error)
+                self._source = self._general or self._source
+        self.change_player(*self._load())
+
+    def _take_seat(self, setup: Setup, my_id: int, report: GameReport) -> None:
+        report.digest, self._label = self._source.weights.snapshot.model.digest(), self._source.weights.label
+        self._version_at_start = self._version
+        self._news += f"{self._describe()}\n"
+        if self._learner:  # A frozen bot starts every game from its seed, so that earlier ones cannot change its play.
+            self.seed = secrets.randbits(62)
+        super().begin_game(setup, my_id, report)
+
     def _release(self) -> None:
+        if self._log:
+            self._log.flush()
         if self._learner:
             self._learner.close(_EXIT_SECONDS)
-        if self._own:
-            self._own.close()
+        if self._general:
+            self._general.close()
 
     def _load(self) -> tuple[PlayerSettings, int]:
         """Returns the player, and the steps of a rollout."""
         weights, learner = self._source.weights, self._learner
         config = override(online_config(weights.snapshot, weights.label), self._settings, "settings")
-        if learner and self._own:
-            learner.begin(Begin(weights.snapshot, config, self._own.path))
+        if learner and self._own and self._general:
+            learner.begin(Begin(weights.snapshot, config, self._own.path, self._general.path))
         log.info("%s", self._describe())
         self._version = weights.snapshot.model.updates
         if not learner:
@@ -124,10 +225,12 @@ class OnlineSeat(LiveSeat):
 
     def _describe(self) -> str:
         weights, own = self._source.weights, self._own
-        playing = f"{self._name} plays {weights.label} (digest {weights.snapshot.model.digest()})"
+        against = f" against {self._opponent}" if self._opponent else ""
+        playing = f"{self._name} plays {weights.label}{against} (digest {weights.snapshot.model.digest()})"
         if own and own.saves:
             return f"{playing}, learning on from {weights.snapshot.model.steps:,} ticks, and saves to {own.path}"
-        return f"{playing}, frozen" + (f" because {own.why_frozen}" if own and own.why_frozen else "")
+        why_frozen = self._general and self._general.why_frozen
+        return f"{playing}, frozen" + (f" because {why_frozen}" if why_frozen else "")
 
     def _take_up_published(self) -> None:
         published = self._learner.published if self._learner else None
@@ -136,6 +239,8 @@ class OnlineSeat(LiveSeat):
             self._version = published.version
 
     def _submit(self) -> None:
+        if self._has_wrong_weights:
+            self._unsent.clear()
         while self._learner and self._unsent:
             self._learner.submit(self._unsent.pop(0))
 
