@@ -13,7 +13,7 @@ from tankppo.cli.output import freeze_heap, log, print_json
 from tankppo.errors import UserError
 
 if TYPE_CHECKING:
-    from tankppo.bot.client.live_seat import GameReport, LiveSeat
+    from tankppo.bot.client.live_seat import GameReport
     from tankppo.bot.client.session import BotSession
 
 # The booter has no more use for a bot whose server is gone, and one left behind would keep its name's lock.
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
         freeze_heap()
         log.info("Joining %s", url)
         session = BotSession(seat, hello, colours, print_json if args.json else _print_line, booted)
-        asyncio.run(_play(args, session, seat, url, usual_wait if args.wait is None else args.wait))
+        asyncio.run(_play(args, session, url, usual_wait if args.wait is None else args.wait))
     except ConnectionLostError as error:
         if args.games is not None:
             raise
@@ -73,14 +73,14 @@ def run(args: argparse.Namespace) -> None:
         seat.close()
 
 
-async def _play(args: argparse.Namespace, session: "BotSession", seat: "LiveSeat", url: str, patience: float) -> None:
+async def _play(args: argparse.Namespace, session: "BotSession", url: str, patience: float) -> None:
     from tankppo.bot.client.observer import observing
     from tankppo.bot.client.reconnect import keep_playing
 
     async with contextlib.AsyncExitStack() as stack:
         if args.observe is not False and args.opponent is None:
             secret = args.controller_secret or os.environ.get("CONTROLLER_SECRET")
-            await stack.enter_async_context(observing(session, seat, url, secret, always=bool(args.observe)))
+            await stack.enter_async_context(observing(session, url, secret, always=bool(args.observe)))
         await keep_playing(session, url, args.games, patience)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
     parsers = {}
-    for action in (_list, _show, _use, _save, _rollback, _export, _import):
+    for action in (_list, _show, _use, _save, _rollback, _delete, _export, _import):
         name = action.__name__.removeprefix("_")
         parsers[name] = actions.add_parser(name, help=action.__doc__, description=action.__doc__)
         parsers[name].set_defaults(action=action)
@@ -23,6 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in ("show", "use", "save", "export"):
         parsers[name].add_argument("weights", metavar="W", help="a path, a name in the store, RUN or RUN@20M")
     parsers["use"].add_argument("--bot", metavar="NAME", help="only this bot (every bot)")
+    parsers["use"].add_argument("--against", metavar="OPPONENT", help="only in duels with the bot of this name")
+    parsers["rollback"].add_argument("--against", metavar="OPPONENT", help="the last `use` for this opponent")
+    parsers["delete"].add_argument("name", metavar="NAME", help="as in `weights list`")
+    parsers["delete"].add_argument("--whole-run", action="store_true", help="NAME is a run; delete all of its files")
     for name in ("export", "import"):
         parsers[name].add_argument("file", type=user_path, metavar="FILE")
     parsers["export"].add_argument("--force", action="store_true", help="replace FILE if it holds something else")
@@ -45,8 +49,8 @@ def _summary(weights: "Weights") -> dict[str, Any]:
 
 def _list(store: "Store", args: argparse.Namespace) -> object:
     """every snapshot in the store"""
-    from tankppo.store.catalogue import Weights, load_playable
-    from tankppo.store.state_files import read_choices
+    from tankppo.store.catalogue import LATEST, Weights, load_playable
+    from tankppo.store.choices import in_force
 
     entries, rows = [], []
     for name, (kind, path) in store.catalogue().items():
@@ -60,8 +64,10 @@ def _list(store: "Store", args: argparse.Namespace) -> object:
     if not args.json:
         print_table(("name", "kind", "digest", "steps", "updates"), rows, text_columns=3)
         log.info("\nThe store is %s", store.home)
-        for use in read_choices(store).uses[-1:]:
-            log.info("The last `use` gave %s to %s", use.label, use.bot or "every bot")
+        for owner in list(store.owners().values())[:1]:
+            log.info("`%s` is %s", LATEST, owner.weights_name)
+        for use in in_force(store):
+            log.info("`use` gave %s to %s", use.label, use.whom)
     return {"weights": entries}
 
 
@@ -70,27 +76,26 @@ def _show(store: "Store", args: argparse.Namespace) -> object:
     from tankppo.cli.weights_show import describe
 
     weights = store.load(args.weights)
-    return describe(store, weights.snapshot, _summary(weights), as_text=not args.json)
+    whose = weights.owner._asdict() if weights.owner else {}
+    return describe(store, weights.snapshot, whose | _summary(weights), as_text=not args.json)
 
 
 def _use(store: "Store", args: argparse.Namespace) -> object:
     """have bots play these weights from their next game on"""
-    from tankppo.bot.client.identity import check_bot_name
-    from tankppo.store.choices import use
+    from tankppo.cli.weights_choose import choose
 
-    bot = None if args.bot is None else check_bot_name(args.bot)
     weights = store.load(args.weights)
-    choice = use(store, weights, bot)
-    log.info("%s will play %s (digest %s) from its next game", bot or "Every bot", choice.label, choice.digest)
+    result = choose(store, weights, args.bot, args.against)
     _mention_plugin(weights)
-    return {"digest": choice.digest, "bot": bot}
+    return result
 
 
 def _save(store: "Store", args: argparse.Namespace) -> object:
     """keep a copy under a new name"""
-    store.save(store.load(args.weights).snapshot, args.name)
+    weights = store.load(args.weights)
+    store.save(weights.snapshot, args.name)
     about = _summary(store.load(args.name))
-    log.info("Saved %s as %s (digest %s)", args.weights, args.name, about["digest"])
+    log.info("Saved %s as %s (digest %s)", weights.full_name, args.name, about["digest"])
     return about
 
 
@@ -129,8 +134,15 @@ def _mention_plugin(weights: "Weights") -> None:
 
 def _rollback(store: "Store", args: argparse.Namespace) -> object:
     """undo the last `use`"""
-    from tankppo.store.choices import rollback
+    from tankppo.cli.weights_choose import undo
 
-    undone = rollback(store)
-    log.info("Undid `use %s`: from its next game %s plays what it had before", undone.label, undone.bot or "every bot")
-    return {"undone": undone.digest, "bot": undone.bot}
+    return undo(store, args.against)
+
+
+def _delete(store: "Store", args: argparse.Namespace) -> object:
+    """remove weights for good, unless they are shipped or in use"""
+    from tankppo.store.deleting import delete
+
+    path = delete(store, args.name, args.whole_run)
+    log.info("Deleted %s (%s)", args.name, path)
+    return {"deleted": args.name, "path": str(path)}

@@ -65,7 +65,9 @@ def _mention_exceptions(store: Store, bots: Collection[str]) -> None:
     """The opponents against which a general `use` changes nothing."""
     chosen = [each for each in read_choices(store).uses if each.opponent and each.bot in (None, *bots)]
     saved = [owner for owner in store.owners().values() if owner.opponent and owner.bot in bots]
-    names = {str(each.opponent) for each in chosen} | {str(each.opponent) for each in saved if next_weights(store, each)}
+    names = {str(each.opponent) for each in chosen} | {
+        str(each.opponent) for each in saved if next_weights(store, each)
+    }
     if names:
         log.info("The weights kept for these opponents stay: %s", ", ".join(sorted(names)[:_MAX_NAMES]))
 

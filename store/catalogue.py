@@ -61,6 +61,11 @@ class Weights:
     path: Path | None  # None for `untrained`.
     owner: Owner | None = None  # If they were loaded as `latest` or `latest@...`.
 
+    @property
+    def full_name(self) -> str:
+        """The label, with `latest` spelled out."""
+        return self.owner.weights_name if self.owner else self.label
+
 
 def check_playable(snapshot: Snapshot, source: str) -> None:
     architecture = snapshot.model.architecture
@@ -158,6 +163,9 @@ class Store:
         """Those that have been started to learn. A frozen bot leaves no trace."""
         return [_unescaped(path) for path in self._find("bots/*") if path.is_dir()]
 
+    def run_names(self) -> list[str]:
+        return [path.parent.name for path in self._find(f"runs/*/snapshot{SUFFIX}")]
+
     def owners(self) -> dict[Path, Owner]:
         """Of all bots' current weights, the last saved first."""
         file = f"{LATEST}{SUFFIX}"
@@ -195,7 +203,7 @@ class Store:
             raise UserError(not_found(name, list(catalogue)))
         owner = self.owners().get(path) if name.partition("@")[0] == LATEST else None
         if owner and name == LATEST:
-            log.info("`%s` is %s: the last to save was %s", LATEST, owner.weights_name, owner)
+            log.info("`%s` is %s, the last to be saved", LATEST, owner.weights_name)
         return Weights(name, load_playable(path), path, owner)
 
     def check_new_name(self, name: str) -> None:

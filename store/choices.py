@@ -15,11 +15,13 @@ def _editing(store: Store) -> Iterator[Choices]:
     with store.locked():
         choices = read_choices(store)
         yield choices
+        # A release that knows only version 1 would give an opponent's weights to a bot for all its games.
+        choices.format_version = 2 if any(use.opponent for use in choices.uses) else 1
         write_state(store.home / CHOICES_FILE, choices)
 
 
 def use(store: Store, weights: Weights, bot: str | None, opponent: str | None = None) -> Use:
-    label = printable(weights.owner.weights_name if weights.owner else weights.label)
+    label = printable(weights.full_name)
     with _editing(store) as choices:
         # Bots remember serials, so none may come round again even if choices.json has been deleted.
         choices.last_serial = max(choices.last_serial + 1, time.time_ns() // 10**6)

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from tankppo.bot.plugins.registry import require
 from tankppo.errors import UserError
-from tankppo.io.backups import BackedUp
 from tankppo.io.files import ReadError, WriteError, exists
 from tankppo.ppo.snapshot import Kind, Snapshot
 from tankppo.store.archive import ROLLBACK_DEPTH, prune_archive
@@ -25,6 +24,8 @@ from tankppo.store.state_files import (
 )
 
 log = logging.getLogger(__name__)
+
+ROLLED_BACK = "rolled back"
 
 
 class CurrentWeights:
@@ -121,7 +122,7 @@ class CurrentWeights:
         label = digest = None
         while taken and taken[-1].serial not in standing:
             if left := taken.pop().left:
-                label, digest = "rolled back", left
+                label, digest = ROLLED_BACK, left
         if uses and (not taken or uses[-1].serial > taken[-1].serial):
             taken.append(Taken(uses[-1].serial, digest or self._digest()))
             label, digest = uses[-1].label, uses[-1].digest

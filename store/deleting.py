@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from tankppo.errors import UserError
-from tankppo.io.files import WriteError
+from tankppo.io.files import WriteError, user_path
 from tankppo.store.archive import needed_digests
 from tankppo.store.bot_weights import bot_lock
 from tankppo.store.catalogue import LATEST, UNTRAINED, Owner, Store, not_found
@@ -23,7 +23,9 @@ def delete(store: Store, name: str, whole_run: bool = False) -> Path:
     if name not in catalogue:
         if "@" in name or name == LATEST:
             raise UserError(not_found(name, list(catalogue)))
-        raise UserError(f"{name!r} is not a name in the store, and no other file is deleted; see `tankppo weights list`")
+        raise UserError(
+            f"{name!r} is not a name in the store, and no other file is deleted; see `tankppo weights list`"
+        )
     kind, path = catalogue[name]
     if whole_run != (kind == "run"):
         about_run = "is a run: give --whole-run to delete it with its checkpoint, milestones and metrics"
@@ -78,9 +80,8 @@ def _delete_from_run(store: Store, name: str, path: Path, whole_run: bool) -> Pa
 
 def _refuse_if_chosen(store: Store, name: str, path: Path) -> None:
     for use in in_force(store):
-        if use.label == name and _still_holds(path, use):
-            whom = Owner(use.bot or "every bot", use.opponent)
-            raise UserError(f"{name} is in use: `weights use` gave it to {whom}. Roll that back, or use others")
+        if (use.label == name or user_path(use.label) == path) and _still_holds(path, use):
+            raise UserError(f"{name} is in use: `weights use` gave it to {use.whom}. Roll that back, or use others")
 
 
 def _still_holds(path: Path, use: Use) -> bool:

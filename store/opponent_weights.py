@@ -1,8 +1,10 @@
 """The weights that a bot keeps for particular opponents, beside its general ones."""
 
+from dataclasses import replace
+
 from tankppo.errors import UserError
 from tankppo.store.bot_weights import BotWeights
-from tankppo.store.catalogue import DEFAULT, Owner, Store, Weights
+from tankppo.store.catalogue import DEFAULT, LATEST, Owner, Store, Weights
 from tankppo.store.current_weights import CurrentWeights
 from tankppo.store.state_files import read_choices
 
@@ -41,12 +43,16 @@ class OpponentWeights:
         if not (own.exists() or self._is_chosen(own)) and len(self._saved()) >= MAX_OPPONENTS:
             raise UserError(f"it has weights for {MAX_OPPONENTS} opponents, the limit; `weights delete` makes room")
         if self._outranked is not None and opponent not in self._opened and not self._is_chosen(own):
-            own.start_from(self._general.weights)
+            own.start_from(self._copy_of_general())
         else:
             own.make_lasting(self._per_opponent or own.lasts)
-            own.resume(lambda: self._general.weights)
+            own.resume(self._copy_of_general)
         self._opened.add(opponent)
         return own
+
+    def _copy_of_general(self) -> Weights:
+        weights = self._general.weights
+        return replace(weights, label=self._general.owner.weights_name) if weights.label == LATEST else weights
 
     def _unopened(self, opponent: str) -> CurrentWeights:
         return CurrentWeights(self._store, Owner(self._bot, opponent), self._general.saves, self._general.plugin_kinds)

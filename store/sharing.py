@@ -51,6 +51,15 @@ def lineage(store: Store, snapshot: Snapshot) -> list[NamedAncestor]:
     return [stored[each][0] if each in stored else NamedAncestor(each, count, None) for each, count in steps.items()]
 
 
+def name_of(store: Store, digest: str) -> str | None:
+    """One that will go on meaning these weights: a shipped or saved snapshot's, or a milestone's."""
+    for name, (kind, path) in store.catalogue().items():
+        with contextlib.suppress(UserError):
+            if kind in ("shipped", "saved", "milestone") and read_snapshot(path).model.digest() == digest:
+                return name
+    return None
+
+
 def _by_digest(store: Store) -> dict[str, tuple[NamedAncestor, Path]]:
     """Each one under its first name, with its path."""
     found: dict[str, tuple[NamedAncestor, Path]] = {}

@@ -25,12 +25,16 @@ class Use(msgspec.Struct, omit_defaults=True):
     bot: str | None  # None for every bot.
     opponent: str | None = None  # None for a bot's general weights.
 
+    @property
+    def whom(self) -> str:
+        return str(Owner(self.bot or "every bot", self.opponent))
+
     def reaches(self, owner: Owner) -> bool:
         return self.bot in (None, owner.bot) and self.opponent == owner.opponent
 
 
 class Choices(msgspec.Struct):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     last_serial: int = 0
     uses: list[Use] = []
 

@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """Every test has an empty store, in a path with a space, and none of the caller's server settings."""
     for name in list(os.environ):
-        if name.startswith(("BOT_", "TEAM_", "SERVER_")):
+        if name.startswith(("BOT_", "TEAM_", "SERVER_", "CONTROLLER_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TANKPPO_HOME", str(tmp_path / "my home"))
     return tmp_path / "my home"

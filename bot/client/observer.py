@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 
 from tankppo import __version__
 from tankppo.bot.client.connection import ConnectionLostError, NoServerError, connection
-from tankppo.bot.client.live_seat import GameResult, LiveSeat
+from tankppo.bot.client.live_seat import GameResult
 from tankppo.bot.client.reconnect import PING_SECONDS
 from tankppo.bot.client.session import BotSession
 from tankppo.errors import UserError
@@ -29,8 +29,8 @@ _ADVICE = "Give --controller-secret, or name the opponent with --opponent"
 class Observer:
     """An observer's side of the protocol, with no I/O, for the bot of `session`."""
 
-    def __init__(self, session: BotSession, seat: LiveSeat, secret: str | None = None) -> None:
-        self._session, self._seat, self._secret = session, seat, secret
+    def __init__(self, session: BotSession, secret: str | None = None) -> None:
+        self._session, self._seat, self._secret = session, session.seat, secret
         self._bots: dict[str | None, m.BotProfile] = {}  # By session id.
         self._is_following = False  # It has seen who is in the present game.
         self._me: m.BotProfile | None = None  # Set while the bot is in that game.
@@ -95,13 +95,13 @@ def _side(bot: m.BotProfile) -> int | str | None:
 
 
 @contextlib.asynccontextmanager
-async def observing(session: BotSession, seat: LiveSeat, url: str, secret: str | None, always: bool) -> AsyncIterator[None]:
+async def observing(session: BotSession, url: str, secret: str | None, always: bool) -> AsyncIterator[None]:
     """Observe the bot's server meanwhile: `always`, or else from when the seat first wants its opponents' names."""
-    observer = Observer(session, seat, secret)
+    observer = Observer(session, secret)
 
     async def keep_observing() -> None:
         while True:
-            while not (session.session_id and (always or seat.wants_names)):
+            while not (session.session_id and (always or session.seat.wants_names)):
                 await asyncio.sleep(_POLL_SECONDS)
             try:
                 await _observe(observer, url)

@@ -46,6 +46,10 @@ class BotSession:
         self._has_warned = False
 
     @property
+    def seat(self) -> LiveSeat:
+        return self._seat
+
+    @property
     def latency_turns(self) -> float | None:
         """The mean delay of its intents, over the games that are over."""
         return self._delay_sum / self._delay_count if self._delay_count else None

@@ -17,7 +17,7 @@ from tankppo.game.tick import Setup
 from tankppo.io.settings import override
 from tankppo.ppo.rollout import Rollout
 from tankppo.store.bot_weights import BotWeights, FixedWeights, WeightSource
-from tankppo.store.catalogue import online_config
+from tankppo.store.catalogue import LATEST, online_config
 from tankppo.store.current_weights import CurrentWeights
 from tankppo.store.game_history import history_path
 from tankppo.store.opponent_weights import OpponentWeights
@@ -195,7 +195,9 @@ class OnlineSeat(LiveSeat):
         self.change_player(*self._load())
 
     def _take_seat(self, setup: Setup, my_id: int, report: GameReport) -> None:
-        report.digest, self._label = self._source.weights.snapshot.model.digest(), self._source.weights.label
+        weights = self._source.weights
+        report.digest = weights.snapshot.model.digest()
+        self._label = LATEST if self._own and weights.owner == self._own.owner else weights.full_name
         self._version_at_start = self._version
         self._news += f"{self._describe()}\n"
         if self._learner:  # A frozen bot starts every game from its seed, so that earlier ones cannot change its play.
@@ -226,7 +228,7 @@ class OnlineSeat(LiveSeat):
     def _describe(self) -> str:
         weights, own = self._source.weights, self._own
         against = f" against {self._opponent}" if self._opponent else ""
-        playing = f"{self._name} plays {weights.label}{against} (digest {weights.snapshot.model.digest()})"
+        playing = f"{self._name} plays {weights.full_name}{against} (digest {weights.snapshot.model.digest()})"
         if own and own.saves:
             return f"{playing}, learning on from {weights.snapshot.model.steps:,} ticks, and saves to {own.path}"
         why_frozen = self._general and self._general.why_frozen

@@ -6,7 +6,7 @@ import pytest
 from rigs import Client, Table, random_snapshot
 
 from tankppo.bot.client.connection import run_bot
-from tankppo.bot.client.identity import handshake
+from tankppo.bot.client.identity import handshake, opponent_name
 from tankppo.bot.client.live_seat import GameReport, GameResult, LiveSeat
 from tankppo.bot.client.observer import Observer, observing
 from tankppo.bot.client.session import BotSession
@@ -35,7 +35,7 @@ class Club:
         self.controller = self.table.controller()
         self.ours = self.table.host(seat, on_game_end=self.reports.append)
         self.others = {name: self.table.host(LiveSeat("spinner", 0), name) for name in others}
-        self.observer, self.socket = Observer(self.table.sessions[self.ours], seat), Client(self.table)
+        self.observer, self.socket = Observer(self.table.sessions[self.ours]), Client(self.table)
         self.observe()
 
     def observe(self):
@@ -58,18 +58,23 @@ def test_a_bot_learns_apart_for_each_opponent_and_records_every_game(store):
     seat = OnlineSeat("bot", BotWeights(store, "bot", A, True), per_opponent=True)
     try:
         seat.wait_until_ready()
-        club = Club(seat, "One", "../Two\x1b")
-        scores = [club.play(*names) for names in (["One"], ["../Two\x1b"], ["One", "../Two\x1b"], ["One"])]
+        club = Club(seat, "One", "../Two")
+        scores = [club.play(*names) for names in (["One"], ["../Two"], ["One", "../Two"], ["One"])]
     finally:
         seat.close()
     first, second, melee, again = club.reports
     assert (first.digest, second.digest, melee.digest, again.digest) == (*[digest(A)] * 3, first.saved)
-    saved = [digest(store.load(f"latest@bot{end}")) for end in ("@../Two\ufffd", "", "@One")]
+    saved = [digest(store.load(f"latest@bot{end}")) for end in ("@../Two", "", "@One")]
     assert saved == [second.saved, melee.saved, again.saved]
 
     games = read_games(history_path(store, "bot"))
-    assert [game.opponents for game in games] == [["One"], ["../Two\ufffd"], ["../Two\ufffd", "One"], ["One"]]
-    assert [(game.weights, game.separate) for game in games] == [("A", True), ("A", True), ("A", False), ("latest", True)]
+    assert [game.opponents for game in games] == [["One"], ["../Two"], ["../Two", "One"], ["One"]]
+    assert [(game.weights, game.separate) for game in games] == [
+        ("A", True),
+        ("A", True),
+        ("A", False),
+        ("latest", True),
+    ]
     assert [(game.score, game.opponent_score) for game in games] == [(s.pop("bot"), sum(s.values())) for s in scores]
 
 
@@ -95,6 +100,10 @@ def test_damaged_weights_for_an_opponent_are_left_alone_and_the_general_ones_pla
     assert "plays its general weights" in caplog.text
 
 
+def test_any_name_from_a_server_can_be_filed_and_printed():
+    assert list(map(opponent_name, [" a\x1b[2J ", " ", "x" * 99])) == ["a\ufffd[2J", "?", "x" * 30]
+
+
 class Listener(LiveSeat):
     wants_names, expected = True, None
 
@@ -117,7 +126,7 @@ async def test_the_observer_joins_over_a_socket_or_says_why_not_while_the_bot_st
     sessions = [BotSession(seat, handshake(name, None)) for seat, name in zip(seats, ("bot", "One"), strict=True)]
     async with mock_server(ServerOptions(controller_secrets=("right",))) as server, asyncio.timeout(60):
         bots = [asyncio.create_task(run_bot(session, server.url)) for session in sessions]
-        async with observing(sessions[0], seats[0], server.url, secret, always=False):
+        async with observing(sessions[0], server.url, secret, always=False):
             while not (seats[0].expected or "--controller-secret" in caplog.text):
                 await asyncio.sleep(0.01)
             assert (seats[0].expected, bots[0].done()) == (["One"] if secret == "right" else None, False)

@@ -12,10 +12,10 @@ from rigs import random_snapshot
 from tankppo.errors import UserError
 from tankppo.io import signing
 from tankppo.io.files import WriteError, read_lines, write_atomically
-from tankppo.store.bot_weights import BotWeights, latest_file
+from tankppo.store.bot_weights import BotWeights
 from tankppo.store.catalogue import Weights, load_playable
 from tankppo.store.choices import use
-from tankppo.store.snapshot_file import encode_snapshot
+from tankppo.store.snapshot_file import encode_snapshot, latest_file
 from tankppo.store.state_files import read_choices
 
 A, B, C = (Weights(name, random_snapshot(seed, hidden=(8,)), None) for seed, name in enumerate("ABC"))

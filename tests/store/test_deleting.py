@@ -64,7 +64,9 @@ def test_a_users_weights_with_a_shipped_name_or_a_damaged_file_can_go(store):
     assert (store.catalogue()["easy"][0], "kept" in store.catalogue()) == ("shipped", False)
 
 
-@pytest.mark.parametrize(("bot", "opponent", "whom"), [(None, None, "every bot"), ("Ada", "Walls", "Ada against Walls")])
+@pytest.mark.parametrize(
+    ("bot", "opponent", "whom"), [(None, None, "every bot"), ("Ada", "Walls", "Ada against Walls")]
+)
 def test_chosen_weights_stay_until_others_are_and_a_rollback_still_works(bot, opponent, whom, store):
     choice = use(store, store.load("kept"), bot, opponent)
     refused(store, "kept", f"in use: `weights use` gave it to {whom}")

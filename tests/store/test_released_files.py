@@ -38,6 +38,7 @@ STATES = {
     "experiment-1.json": ExperimentState,
     "last-evaluation-1.json": LastEvaluation,
     "tuning-1.json": TuningState,
+    "opponents-1/choices.json": Choices,
     "store-1/choices.json": Choices,
     "store-1/bots/tankppo/line.json": UseHistory,
 }

@@ -77,7 +77,9 @@ def _over_time(series: Series) -> Figure:
         label = "" if index else f"the last {window} together"
         axes.plot([end + 1 for end in ends], means, color="C0", linewidth=1.8, label=label)
     for index, restart in enumerate(series.restarts[-_MAX_MARKS:]):
-        axes.axvline(restart + 0.5, color="C1", linestyle="--", linewidth=1.0, label="" if index else "weights replaced")
+        axes.axvline(
+            restart + 0.5, color="C1", linestyle="--", linewidth=1.0, label="" if index else "weights replaced"
+        )
     axes.set(xlabel="game", ylabel="score share" if series.share else "rounds won", xlim=(0.5, len(games) + 0.5))
     low, high = axes.get_ylim()
     axes.set_ylim(max(0.0, low - 0.05), min(1.0, high + 0.05))

@@ -31,7 +31,7 @@ class RunHistory:
 
 
 def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
-    runs = [name for name, (kind, _) in store.catalogue().items() if kind == "run"]
+    runs = store.run_names()
     if run not in runs:
         choices = f"the runs are {', '.join(runs[:40])}" if runs else "`tankppo train` makes one"
         raise UserError(f"there is no run {run!r}; {choices}")
