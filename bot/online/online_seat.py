@@ -151,7 +151,7 @@ class OnlineSeat(LiveSeat):
     @property
     def _opponent(self) -> str | None:
         """The one for which the present weights are kept."""
-        return self._own and self._own.owner.opponent
+        return self._own.owner.opponent if self._own else None
 
     def _check_for_opponent_weights(self) -> None:
         with contextlib.suppress(UserError):  # `_choose_weights` names a damaged file.
