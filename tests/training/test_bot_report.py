@@ -58,7 +58,7 @@ def test_a_bot_with_no_finished_game_has_no_report(store):
 
 
 def test_the_page_has_a_chart_for_each_opponent_and_names_stay_text(store):
-    record(store, [*games_with(*range(30, 50), opponents=[NAME]), game(None, opponent_score=None)], bot="<b>")
+    record(store, [*games_with(*range(30, 50), opponents=[NAME]), *[game(None, opponent_score=None)] * 2], bot="<b>")
     html = bot_page(gather_bot_history(store, "<b>"))
     assert (html.count("<svg"), html.count("&lt;script&gt;"), "--observe" in html) == (2, 2, True)
     assert not re.search("https?:|<script|<b>", html)

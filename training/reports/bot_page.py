@@ -24,8 +24,8 @@ _MAX_MARKS = 40
 _FEWEST_GAMES_TO_AVERAGE = 3
 _METHOD = (
     "To show whether learning helps, the later half of the games against an opponent is compared with the earlier "
-    f"half. That takes {FEWEST_GAMES_TO_COMPARE} games since the weights were last replaced. Intervals are 95%. "
-    "A learning bot explores, which costs it a little share, and an opponent may have changed too."
+    f"half. Only games since the weights were last replaced count, and it takes {FEWEST_GAMES_TO_COMPARE}. "
+    "Intervals are 95%. Bear in mind that the opponent may have changed too."
 )
 
 _Measure = Callable[[Sequence[Game]], float | None]
@@ -37,11 +37,12 @@ def bot_page(history: BotHistory) -> str:
     if history.uncounted:
         summary += f" Left out, as cut short or spoilt by a failing opponent: {history.uncounted:,}."
     notes = [_METHOD, *([HOW_TO_LEARN_SHARES] if history.lacks_shares else [])]
-    if len(history.series) > _MAX_CHARTS:
+    charted = [series for series in history.series if len(series.games) > 1]
+    if len(charted) > _MAX_CHARTS:
         notes.append(f"Only the {_MAX_CHARTS} most played opponents have a chart.")
     overview = table(COLUMNS, (series.cells() for series in history.series)) + "".join(map(paragraph, notes))
     with charts.styled():
-        sections = [(f"Against {series.name}", _section(series)) for series in history.series[:_MAX_CHARTS]]
+        sections = [(f"Against {series.name}", _section(series)) for series in charted[:_MAX_CHARTS]]
     return page("Bot", history.bot, summary, [("Opponents", overview), *sections])
 
 
@@ -75,7 +76,7 @@ def _over_time(series: Series) -> Figure:
         ends = stretch[window - 1 :: per_dot]
         means = [_or_nan(measure(games[end + 1 - window : end + 1])) for end in ends]
         label = "" if index else f"the last {window} together"
-        axes.plot([end + 1 for end in ends], means, color="C0", linewidth=1.8, label=label)
+        axes.plot([end + 1 for end in ends], means, color="C0", linewidth=1.8, label=label, clip_on=False)
     for index, restart in enumerate(series.restarts[-_MAX_MARKS:]):
         axes.axvline(
             restart + 0.5, color="C1", linestyle="--", linewidth=1.0, label="" if index else "weights replaced"
