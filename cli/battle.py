@@ -73,8 +73,8 @@ def _referee_connected(args: argparse.Namespace, settings: dict[str, object]) ->
 
     if args.server in ("mock", "official"):
         raise UserError("--connected needs --server URL, the address of the server that the bots have joined")
-    given = {"name": args.name, "weights": args.weights, "plugin": args.plugin, "opponents_learn": args.opponents_learn}
-    if needless := [key for key, value in given.items() if value] or list(settings):
+    for_a_bot = ("name", "weights", "plugin", "opponents_learn", "per_opponent")
+    if needless := [key for key in for_a_bot if getattr(args, key)] or list(settings):
         flag = f"--{needless[0].replace('_', '-')}"
         raise UserError(f"--connected starts no bot, so {flag} has no use; to take part, join with `tankppo play`")
     entrants = asyncio.run(find_connected(_endpoint(args), args.opponents))
@@ -97,6 +97,7 @@ def _play_our_bot(args: argparse.Namespace, settings: dict[str, object]) -> None
         weights=args.weights,
         learn=not args.no_learn,
         opponents_learn=args.opponents_learn,
+        per_opponent=args.per_opponent,
         seed=secrets.randbits(60) if args.seed is None else args.seed,
         settings=settings,
     )

@@ -25,6 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_colours(parser)
     add("--weights", metavar="W", help="the weights that it starts from (that name's current ones)")
     add("--no-learn", action="store_true", help="play frozen")
+    add("--per-opponent", action="store_true", help="keep separate learning for each opponent")
+    add("--observe", action="store_true", help="join as an observer too, so that its history has shares")
     add("--standalone", action="store_true", help="a frozen bot for the Rumble, which needs only the official bot API")
     add("--license", choices=LICENSES, metavar="SPDX", help=f"of a standalone bot: {', '.join(LICENSES)}")
     add_plugins(parser)
@@ -35,6 +37,9 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(f"--standalone needs a --license for your entry; the Rumble takes {', '.join(LICENSES)}")
     if args.license and not args.standalone:
         raise UserError("--license is only for a --standalone bot")
+    flags = [flag for flag, given in (("--per-opponent", args.per_opponent), ("--observe", args.observe)) if given]
+    if flags and args.standalone:
+        raise UserError(f"a --standalone bot is frozen and does not observe, so {flags[0]} has no use")
 
     from tankppo.match.botdir.export import BotExport
     from tankppo.store.catalogue import Store
@@ -42,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     store = Store()
     weights = store.load(args.weights) if args.weights else None
     plugins = load_plugins(args)
-    export = BotExport(args.name, args.version, args.authors, args.colours, weights, not args.no_learn, plugins)
+    export = BotExport(args.name, args.version, args.authors, args.colours, weights, not args.no_learn, plugins, flags)
     if args.standalone:
         _write_standalone(args, export, store)
     else:

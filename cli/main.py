@@ -32,7 +32,7 @@ _COMMANDS = {
     "train": (train, "learn by self-play in the simulator"),
     "eval": (evaluate, "measure snapshots on a fixed protocol, and say which is better"),
     "tournament": (tournament, "play everyone against everyone, and rank them"),
-    "report": (report, "write a run's curves, diagnostics and evaluations as one HTML page"),
+    "report": (report, "write a run's curves, or a bot's share against each opponent, as one HTML page"),
     "experiment": (experiment, "compare settings over several seeds on an equal budget"),
     "tune": (tune, "train, evaluate and decide, trial after trial, towards a target"),
     "weights": (weights, "list, show, choose, keep and share snapshots"),

@@ -61,6 +61,8 @@ async def run_battle(
     commentator: Commentator = lambda _: None,
 ) -> BattleReport:
     board = Scoreboard(entrants, plan.games, plan.setup.number_of_rounds, commentator)
+    for entrant in entrants:
+        entrant.expect([other.name for other in entrants if other is not entrant])
     async with contextlib.AsyncExitStack() as stack:
         endpoint, mock = await _open_endpoint(plan, stack)
         referee = await stack.enter_async_context(referee_at(endpoint, spectators))

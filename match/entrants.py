@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tankppo.bot.client.connection import run_bot
 from tankppo.bot.client.identity import COLOURS, handshake
-from tankppo.bot.client.live_seat import GameReport, LiveSeat
+from tankppo.bot.client.live_seat import GameReport, GameResult, LiveSeat
 from tankppo.bot.client.session import BotSession
 from tankppo.errors import UserError
 from tankppo.game.messages import GameSetup, Message
@@ -32,6 +32,13 @@ class Entrant(ABC):
 
     async def join(self, endpoint: Endpoint, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
         """Connect those of its bots that run in this process."""
+        return
+
+    def expect(self, opponents: Sequence[str]) -> None:
+        """The others' names. `take_result` follows each game against them."""
+        return
+
+    def take_result(self, result: GameResult) -> None:
         return
 
     @abstractmethod
@@ -60,6 +67,12 @@ class HostedBot(Entrant):
                 raise await self.why_gone("")
             await referee.hear_news()
         self._joined = [self.client.session_id]
+
+    def expect(self, opponents: Sequence[str]) -> None:
+        self._seat.expect(opponents, results_follow=True)
+
+    def take_result(self, result: GameResult) -> None:
+        self._seat.take_result(result)
 
     async def why_gone(self, session: str) -> UserError:
         await self._task  # Raises what went wrong, if anything did.

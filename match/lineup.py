@@ -27,6 +27,7 @@ class LineupRequest:
     weights: str | None = None
     learn: bool = True
     opponents_learn: bool = False
+    per_opponent: bool = False
     seed: int = 0
     settings: Mapping[str, object] = field(default_factory=dict)
 
@@ -52,7 +53,9 @@ class Lineup:
         learned: list[OnlineSeat] = []
 
         def learned_bot(name: str, source: WeightSource, ours: bool) -> HostedBot:
-            seat = OnlineSeat(name, source, request.seed + len(learned), request.settings)
+            seat = OnlineSeat(
+                name, source, request.seed + len(learned), request.settings, ours and request.per_opponent
+            )
             stack.callback(seat.close)
             learned.append(seat)
             return HostedBot(name, seat, ours)

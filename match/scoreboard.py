@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 
+from tankppo.bot.client.live_seat import GameResult
 from tankppo.errors import printable
 from tankppo.game import messages as m
 from tankppo.match.botdir.process import OpponentError, Process
@@ -29,14 +30,16 @@ class Scoreboard:
         """`failures` are those of the current round. Raises when too many rounds in a row have had one."""
         if isinstance(message, m.GameStartedEventForObserver):
             self._scores = Scores([entrant.sessions for entrant in self._entrants], message.participants)
-            self._game, self._before_game = self._game + 1, self.totals
+            self._game, self._before_game, self._counted_rounds = self._game + 1, self.totals, 0
         elif isinstance(message, m.RoundEndedEventForObserver):
             self._take_failures(failures)
+            self._counted_rounds += not failures
             self._add(message.results)
             if self._games == 1:
                 self._say(f"round {message.round_number}/{self._rounds}{' (not counted)' if failures else ''}")
         elif isinstance(message, m.GameEndedEventForObserver):
             self._add(message.results)
+            self._tell_entrants()
             if self._games > 1:
                 self._say(f"game {self._game}/{self._games}")
 
@@ -55,7 +58,16 @@ class Scoreboard:
         if not self._failed_in_a_row:
             self.totals = [total + gain for total, gain in zip(self.totals, gains, strict=True)]
 
+    def _in_game(self) -> list[Tally]:
+        return [now - before for now, before in zip(self.totals, self._before_game, strict=True)]
+
+    def _tell_entrants(self) -> None:
+        tallies = self._in_game()
+        whole = sum(tally.score for tally in tallies)
+        for entrant, tally in zip(self._entrants, tallies, strict=True):
+            entrant.take_result(GameResult(self._counted_rounds, tally.wins, tally.score, whole - tally.score))
+
     def _say(self, stage: str) -> None:
-        scores = (round(now.score - before.score) for now, before in zip(self.totals, self._before_game, strict=True))
+        scores = (round(tally.score) for tally in self._in_game())
         rows = sorted(zip(self._entrants, scores, strict=True), key=lambda row: -row[1])[:_MAX_NAMES_IN_A_LINE]
         self._commentator(f"{stage}: {', '.join(f'{printable(entrant.name)} {score}' for entrant, score in rows)}")

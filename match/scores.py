@@ -22,6 +22,9 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*map(operator.add, vars(self).values(), vars(other).values()))
 
+    def __sub__(self, other: "Tally") -> "Tally":
+        return Tally(*map(operator.sub, vars(self).values(), vars(other).values()))
+
     @property
     def share(self) -> float | None:
         """None if nobody has scored."""

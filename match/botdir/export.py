@@ -35,6 +35,7 @@ class BotExport:
     weights: Weights | None = None
     learn: bool = True
     plugins: Sequence[Plugin] = ()
+    play_flags: Sequence[str] = ()
 
     def check_identity(self) -> None:
         check_bot_name(self.name)
@@ -68,7 +69,11 @@ def write_bot_directory(root: Path, export: BotExport, store: Store) -> Path:
     name = export.name
     folder = user_path(root).absolute() / name
     export.check(folder)
-    arguments = ["play", *(["--colours", "".join(export.colours.split())] if export.colours else [])]
+    arguments = [
+        "play",
+        *export.play_flags,
+        *(["--colours", "".join(export.colours.split())] if export.colours else []),
+    ]
     arguments += [] if export.learn else ["--no-learn"]
     if export.weights and not export.learn:
         write_snapshot(folder / f"weights{SUFFIX}", export.weights.snapshot)

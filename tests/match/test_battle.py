@@ -43,6 +43,17 @@ def test_a_battle_plays_learns_checkpoints_and_prints_the_scores(store):
     assert store.load("latest").snapshot.model.steps > first.model.steps
 
 
+def test_a_battle_keeps_weights_and_shares_by_opponent(store):
+    report = cli_json("battle", "walls", "--per-opponent", "--games", 2, "--rounds", 1, *PATIENT)
+    ours = next(row for row in report["results"] if row["ours"])
+    games = [json.loads(line) for line in (store.home / "bots/tankppo/games.jsonl").read_text().splitlines()]
+    games = [game for game in games if "opponents" in game]
+    assert [(game["opponents"], game["rounds"], game["separate"]) for game in games] == [(["walls"], 1, True)] * 2
+    assert sum(game["score"] for game in games) == pytest.approx(ours["score"], abs=1)
+    assert cli_json("report", "tankppo")["opponents"][0]["share"] == pytest.approx(ours["share"], abs=0.02)
+    assert store.load("latest@tankppo@walls").snapshot.model.steps > store.load("default").snapshot.model.steps
+
+
 def test_a_frozen_seeded_melee_repeats_and_writes_nothing(home):
     arguments = "battle", "crazy", "--no-learn", "untrained", "crazy", "--seed", 4, "--games", 2, "--rounds", 2
     first, second = (cli_json(*arguments, "--arena", "500x400", "--gun-cooling-rate", 0.3, *PATIENT) for _ in range(2))
