@@ -97,7 +97,7 @@ class Bench:
     def _check(self, trial: str, ended_well: bool) -> None:
         try:
             assert ended_well, "its exit code is wrong"
-            check_store(self._store)
+            _quietly(lambda: check_store(self._store))
             assert _quietly(lambda: self._scene.recover(self._store)) == self._expected, "it went on differently"
             assert not any(sign in self._errors.read_text() for sign in ("Traceback", "leaked")), "it made a noise"
         except Exception:

@@ -41,6 +41,12 @@ def default(store):
     return store.load("default").snapshot
 
 
+@pytest.fixture
+def hard(store):
+    """It fires on the turn on which it decides to, where `default` decides a few turns ahead."""
+    return store.load("hard").snapshot
+
+
 @pytest.mark.parametrize("late", [0, 1, 2, 3, 6])
 def test_a_late_bot_knows_how_late_foresees_its_own_tank_and_still_hits(late, default):
     seat = Watched(default)
@@ -78,9 +84,9 @@ def test_the_radar_holds_when_intents_are_often_lost_or_repeated(default):
 
 
 @pytest.mark.parametrize("late", [0, 1, 3])
-def test_late_rows_are_credited_and_a_hit_is_paid_to_the_decision_that_fired(late, default):
+def test_late_rows_are_credited_and_a_hit_is_paid_to_the_decision_that_fired(late, hard):
     rollouts = []
-    seat = LiveSeat(PlayerSettings(default, ONLY_DAMAGE, samples=True), 0, 10_000, rollouts.append)
+    seat = LiveSeat(PlayerSettings(hard, ONLY_DAMAGE, samples=True), 0, 10_000, rollouts.append)
     play(seat, "sitter", lambda: late, rounds=2)
     seat.flush()
     (rollout,) = rollouts
@@ -92,10 +98,10 @@ def test_late_rows_are_credited_and_a_hit_is_paid_to_the_decision_that_fired(lat
     assert (rollout.endings[0] == TERMINAL).sum() == 2
 
 
-def test_a_shots_energy_is_charged_to_the_decision_that_fired_and_regret_to_the_newest(default):
+def test_a_shots_energy_is_charged_to_the_decision_that_fired_and_regret_to_the_newest(hard):
     def rewards_of(reward):
         rollouts = []
-        seat = LiveSeat(PlayerSettings(default, reward, samples=True), 0, 10_000, rollouts.append)
+        seat = LiveSeat(PlayerSettings(hard, reward, samples=True), 0, 10_000, rollouts.append)
         play(seat, "spinner", lambda: 2)
         seat.flush()
         return rollouts[0]
@@ -107,7 +113,7 @@ def test_a_shots_energy_is_charged_to_the_decision_that_fired_and_regret_to_the_
 
     rollout = rewards_of(RewardConfig(reward_energy_lead=0.0, reward_outcome=0.0, reward_regret=-1.0))
     moves = np.digitize(rollout.actions[0, :, 0], [-0.5, 0.5]) - 1
-    took_safest = moves == rollout.observations[0, :, default.features.index("safest_move.1")]
+    took_safest = moves == rollout.observations[0, :, hard.features.index("safest_move.1")]
     assert (rollout.rewards[0, took_safest] == 0).all()
     assert rollout.rewards[0, ~took_safest].min() < 0
 

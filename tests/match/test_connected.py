@@ -24,6 +24,14 @@ def bot(name, script="sitter"):
     return HostedBot(name, LiveSeat(script), ours=False)
 
 
+class Still(LiveSeat):
+    """A sitter whose radar is at rest too."""
+
+    def take_tick(self, turn, new_round):
+        super().take_tick(turn, new_round)
+        self.scratches[0].intent.radar_turn_rate = 0.0
+
+
 @contextlib.asynccontextmanager
 async def joined(url, *entrants):
     async with contextlib.AsyncExitStack() as stack:
@@ -75,7 +83,7 @@ async def test_a_bot_that_leaves_in_mid_game_is_named():
 async def test_a_club_night(capsys, caplog):
     with running("serve", "--port", 0, "--tps", -1) as server:
         url = line_with(server, "Serving").split()[-1]
-        async with joined(url, bot("Ann", "champion"), bot("Bo"), bot("Cy")):
+        async with joined(url, bot("Ann", "champion"), HostedBot("Bo", Still("sitter"), ours=False), bot("Cy")):
             flags = "--rounds", 1, "--turn-timeout", 5000, "--json"
             await asyncio.to_thread(command, "--server", url, "--connected", "Ann", "Bo", *flags)
         ann, bo = json.loads(capsys.readouterr().out)["results"]

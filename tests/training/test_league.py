@@ -132,7 +132,7 @@ def test_rated_arenas_follow_the_odds():
 def test_snapshots_with_other_inputs_widths_and_mappings_meet_in_training(store):
     learner = random_snapshot(0, "baseline", hidden=(16,))
     others = {
-        "default": PlayerSettings(store.load("default").snapshot),
+        "hard": PlayerSettings(store.load("hard").snapshot),
         "deep": PlayerSettings(random_snapshot(1, features="relative", mapping="relative", hidden=(96, 24, 8))),
     }
     config = config_of(arenas=8, rollout_steps=1500, sparring=tuple(others), **ONLY_SCRIPTS)
@@ -140,8 +140,8 @@ def test_snapshots_with_other_inputs_widths_and_mappings_meet_in_training(store)
     rollout, results = arenas.play(learner.model.policy()), arenas.results()
     assert [arenas.games.players[n].layout.inputs for n in (0, *arenas.games.seats["player"][:2, 1])] == [44, 80, 64]
     assert rollout.observations.shape == (8, 1500, 44)
-    assert results["default"].rounds > 4 and results["deep"].rounds > 0
-    assert results["default"].share < 0.05
+    assert results["hard"].rounds > 4 and results["deep"].rounds > 0
+    assert results["hard"].share < 0.05
 
 
 @pytest.mark.parametrize("samples", [True, False])
