@@ -25,11 +25,12 @@ def bot(name, script="sitter"):
 
 
 class Still(LiveSeat):
-    """A sitter whose radar is at rest too."""
+    """A sitter that does not even turn its radar."""
 
     def take_tick(self, turn, new_round):
         super().take_tick(turn, new_round)
-        self.scratches[0].intent.radar_turn_rate = 0.0
+        intent = self.scratches[0].intent
+        intent.turn_rate = intent.gun_turn_rate = intent.radar_turn_rate = 0.0
 
 
 @contextlib.asynccontextmanager
