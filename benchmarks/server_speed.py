@@ -57,8 +57,8 @@ async def measure(endpoint: Endpoint, games: int, rounds: int) -> list[float]:
                 await referee.receive()
         for _ in range(games + 1):
             began = time.perf_counter()
-            result = await referee.play(GameSetup(number_of_rounds=rounds), list(referee.bots))
-            rates.append(result.turns / (time.perf_counter() - began))
+            turns = await referee.play(GameSetup(number_of_rounds=rounds), list(referee.bots))
+            rates.append(turns / (time.perf_counter() - began))
             await asyncio.sleep(1.1)
         for bot in bots:
             bot.cancel()

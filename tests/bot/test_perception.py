@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from rigs import new_world
 
+from tankppo.bot.client.live_seat import GameReport, LiveSeat
 from tankppo.bot.config import SPARRING_BOTS
-from tankppo.bot.perception.features import FEATURES, Features, feature_set, needs_of
+from tankppo.bot.perception.features import FEATURES, feature_set, needs_of
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours.cases import (
     BINS_PER_FACTOR,
@@ -18,42 +19,29 @@ from tankppo.bot.perception.neighbours.cases import (
     take_poll,
 )
 from tankppo.bot.perception.neighbours.routes import ROUTE_STEPS
-from tankppo.bot.perception.observe import observe
-from tankppo.bot.perception.perceive import begin_game, perceive
 from tankppo.bot.perception.scene import Needs
-from tankppo.bot.perception.steering import sweep_radar
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.sparring.movers import Habits
-from tankppo.bot.sparring.scripts import draw_habits, run_script
-from tankppo.compiled.jit import kernel
+from tankppo.bot.sparring.scripts import draw_habits
 from tankppo.game import tick as kinds
 from tankppo.game.geometry import relative_angle
 from tankppo.game.quick_trig import decay
-from tankppo.game.tick import Tick
 from tankppo.server_mock.sim.simulator import play_turn, start_round, tell
 
 
-@kernel
-def _think(world, side, script, minds, habits, ticks):
-    if tell(world, world.tanks[side], ticks[0]):
-        perceive(minds[side], ticks[0], world.arena.turn == 1)
-        run_script(script, minds[side], habits[side], world.tanks[side].intent)
-        sweep_radar(minds[side], world.tanks[side].intent)
-
-
-def fight(names, seed, rounds=1, minds=None, **setup):
-    """Yields (world, minds) on every tick of a game between sparring bots."""
-    world, scripts = new_world(len(names), seed, **setup), [SPARRING_BOTS.index(name) for name in names]
-    minds = Mind.zeros(len(names)) if minds is None else minds
-    habits, ticks = Habits.zeros(len(names)), Tick.zeros(1)
-    for side, script in enumerate(scripts):
-        minds[side].rng.state = seed * 10 + side
-        begin_game(minds[side], world.arena.setup, side + 1, Needs.new())
-        draw_habits(script, minds[side], habits[side])
-        minds[side].needs = (True,) * len(Needs.dtype)
+def fight(players, seed, rounds=1, seats=None, **setup):
+    """Yields (world, minds) on every tick of a game in which each mind works out all that it can."""
+    world, seats = new_world(len(players), seed, **setup), seats or list(map(LiveSeat, players))
+    minds = [seat.state.mind for seat in seats]
+    for side, seat in enumerate(seats):
+        seat.seed = seed * 10 + side
+        seat.begin_game(world.arena.setup, side + 1, GameReport())
+        seat.state.mind.needs = (True,) * len(Needs.dtype)
     while True:
-        for side, script in enumerate(scripts):
-            _think(world, side, script, minds, habits, ticks)
+        for seat, tank in zip(seats, world.tanks, strict=True):
+            if tell(world, tank, seat.scratches[0].tick):
+                seat.take_tick(int(world.arena.turn), new_round=bool(world.arena.turn == 1))
+                tank.intent = seat.scratches[0].intent
         yield world, minds
         if world.arena.round_over:
             rounds -= 1
@@ -164,21 +152,15 @@ def game(names, seed, rounds):
     return scores, minds
 
 
-@kernel
-def _observe(minds, features):
-    observe(minds[0], features[0])
+def test_a_used_mind_plays_a_game_exactly_as_a_fresh_one_does(store):
+    players = [store.load("default").snapshot, "wildcard"]
 
+    def inputs(seats, seed):
+        return [seats[0].scratches[0].features.tobytes() for _ in fight(players, seed, 2, seats)]
 
-def test_a_used_mind_plays_a_game_exactly_as_a_fresh_one_does():
-    def inputs(minds):
-        features, seen = Features.zeros(1), []
-        for _ in fight(["champion", "wildcard"], seed=5, rounds=2, minds=minds):
-            _observe(minds, features)
-            seen.append(features.tobytes())
-        return seen
-
-    _, used = game(["surfer", "champion"], seed=1, rounds=1)
-    assert inputs(used) == inputs(Mind.zeros(2))
+    used, fresh = (list(map(LiveSeat, players)) for _ in range(2))
+    inputs(used, seed=1)
+    assert inputs(used, seed=5) == inputs(fresh, seed=5)
 
 
 def test_the_standing_follows_the_official_score():
@@ -217,7 +199,7 @@ def test_bullets_that_are_shot_down_lie_in_shadows_and_those_that_hit_do_not():
                 shot_down.append(openness(minds[0], before, theirs))
             if event.kind == kinds.BULLET_HIT_BOT and event.bot_id == 1:
                 hit.append(openness(minds[0], before, event.bullet))
-        before = minds["forecasts"]["waves"]["unshadowed"][0].copy()
+        before = minds[0].forecasts.waves["unshadowed"].copy()
     assert min(len(shot_down), len(hit)) >= 10
     assert np.mean(np.array(shot_down) < 1) > 0.9
     assert np.nanmin(hit) > 0

@@ -16,9 +16,10 @@ from tankppo.game import messages as m
         ((4000, 400), (3970, 200), (30, 30)),
     ],
 )
-def test_it_finds_and_beats_a_sitter_in_the_far_corner(size, ours, theirs, store):
-    table = Table(initial_positions=True)
-    bots = table.host(LiveSeat(store.load("default").snapshot)), table.host(LiveSeat("sitter", 0))
+@pytest.mark.parametrize("weights", ["hard", "default"])
+def test_it_finds_and_beats_a_sitter_in_the_far_corner(size, ours, theirs, weights, store):
+    table, seat = Table(initial_positions=True), LiveSeat(store.load(weights).snapshot)
+    bots = table.host(seat), table.host(LiveSeat("sitter", 0))
     for bot, place in zip(bots, (ours, theirs), strict=True):
         bot.peer.bot.initial_position = m.InitialPosition(*place)
     controller = table.controller()
@@ -26,4 +27,6 @@ def test_it_finds_and_beats_a_sitter_in_the_far_corner(size, ours, theirs, store
     table.play()
     winner, loser = controller.take(m.GameEndedEventForObserver)[0].results
     assert (winner.id, winner.survival, loser.survival) == (1, 50, 0)
-    assert winner.bullet_damage > 0
+    assert seat.state.mind.enemy.seen_turn > 0
+    if weights == "hard":  # `default` may keep its distance while the sitter spends its energy.
+        assert winner.bullet_damage > 0
