@@ -1,7 +1,8 @@
 """What a poor connection costs frozen weights: intents that land late, and a process that stalls.
 
 `late OPPONENT` plays on the mock over websockets, and holds each of our intents back for some turns. A delay of `12` is
-1 or 2, drawn for each intent. `stalls OPPONENT` stops the whole of a `battle` at regular times, as a busy machine does.
+1 or 2, drawn for each intent; the server then waits out many turns, so give it a short `--turn-timeout`.
+`stalls OPPONENT` stops the whole of a `battle` at regular times, as a busy machine does.
 """
 
 import argparse
@@ -109,7 +110,7 @@ if __name__ == "__main__":
     parser.add_argument("--weights", default="default")
     parser.add_argument("--games", type=int, default=6)
     parser.add_argument("--rounds", type=int, default=35)
-    parser.add_argument("--delays", nargs="+", default=["0", "1", "2", "3", "12"], help="for `late`")
+    parser.add_argument("--delays", nargs="+", default=["0", "1", "2", "3"], help="for `late`")
     parser.add_argument("--turn-timeout", type=int, default=100, metavar="MS", help="for `late`")
     parser.add_argument("--every", type=float, default=1.0, metavar="SECONDS", help="between 60 ms stalls")
     arguments = parser.parse_args()
