@@ -86,7 +86,9 @@ async def _server(official: bool) -> AsyncIterator[tuple[Endpoint, int | None]]:
         async with _process("serve", "--port", "0", "--tps", "-1") as server:
             while b"Serving" not in (line := await server.stdout.readline()):
                 assert line, "the server did not start"
+            journal = asyncio.create_task(server.stdout.read())  # A pipe that nobody reads fills up.
             yield Endpoint(line.decode().split()[-1]), server.pid
+        await journal
 
 
 class Soak:
