@@ -128,7 +128,8 @@ async def _play(
 ) -> None:
     from tankppo.match.battle import run_battle
 
-    async with open_viewer(args, "battle") if args.watch else contextlib.nullcontext() as viewer:
+    watching = open_viewer(args, "battle", games=plan.games, tps=plan.tps or _WATCHING_TPS)
+    async with watching if args.watch else contextlib.nullcontext() as viewer:
         if viewer:
             spectators = [*spectators, viewer.show]
         before_games = viewer.take_control if viewer else None

@@ -37,10 +37,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 @contextlib.asynccontextmanager
-async def open_viewer(args: argparse.Namespace, mode: str, title: str = "") -> AsyncIterator["Viewer"]:
-    from tankppo.match.viewer.server import viewer_server
+async def open_viewer(args: argparse.Namespace, mode: str, title: str = "", **plan: int) -> AsyncIterator["Viewer"]:
+    """`plan` has a battle's `games` and `tps`."""
+    from tankppo.match.viewer.server import Viewer, serving
 
-    async with viewer_server(mode, title, args.port) as viewer:
+    async with serving(Viewer(mode, title, **plan), args.port) as viewer:
         log.info("The viewer is at %s", viewer.url)
         # With no display, `webbrowser` would start a text browser in this terminal.
         has_display = sys.platform in ("win32", "darwin") or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)
@@ -50,6 +51,7 @@ async def open_viewer(args: argparse.Namespace, mode: str, title: str = "") -> A
 
 
 async def stay_open(viewer: "Viewer") -> None:
+    viewer.finish()
     log.info("The viewer stays open at %s until you press Ctrl-C.", viewer.url)
     with contextlib.suppress(asyncio.CancelledError):
         await asyncio.Event().wait()
@@ -58,13 +60,17 @@ async def stay_open(viewer: "Viewer") -> None:
 async def _watch_replay(args: argparse.Namespace, path: Path) -> None:
     from tankppo.match.replay_file import read_replay
 
-    frames = read_replay(path)
+    flaws: list[str] = []
+    frames = read_replay(path, flaws.append)
     opening = list(itertools.islice(frames, _FRAMES_AT_ONCE))  # What is no replay should not open a browser.
     async with open_viewer(args, "replay", path.name) as viewer:
         for count, (message, frame) in enumerate(itertools.chain(opening, frames)):
             viewer.show(message, frame)
             if count % _FRAMES_AT_ONCE == 0:
                 await asyncio.sleep(0)  # The page plays while the rest is read.
+        for flaw in flaws:
+            log.warning("%s", flaw)
+            viewer.warn("the replay" + flaw.partition(str(path))[2])  # The page's title names it.
         log.info("All %s turns have been read.", f"{viewer.history.end:,}")
         await stay_open(viewer)
 
@@ -87,4 +93,5 @@ async def _watch_server(args: argparse.Namespace) -> None:
                     await referee.receive()
         except ConnectionLostError:
             log.info("The server has gone.")
+            viewer.warn("the server has gone, so no more turns will come")
         await stay_open(viewer)

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -81,7 +81,7 @@ class ReplayWriter(contextlib.AbstractContextManager["ReplayWriter"]):
         return "that game has no replay"
 
 
-def read_replay(path: Path) -> Iterator[tuple[m.Message, bytes]]:
+def read_replay(path: Path, warn: Callable[[str], None] = log.warning) -> Iterator[tuple[m.Message, bytes]]:
     """Each message with its text. Lines that cannot be read are skipped, and a cut ends it, each with a warning."""
     ticks = bad_lines = turn_began = 0
     damage = cut = last = turn = None
@@ -108,6 +108,7 @@ def read_replay(path: Path) -> Iterator[tuple[m.Message, bytes]]:
         problem = cut or damage or f"{path} has no turns"
         raise UserError(f"{problem}, so there is nothing to show. Is it a .battle.gz replay?")
     if damage:
-        log.warning("%s; lines left out: %d", damage, bad_lines)
+        warn(f"{damage}; lines left out: {bad_lines}")
     if cut or not isinstance(last, _ENDINGS):
-        log.warning("%s; showing the first %d turns", cut or f"{path} is cut off before the game's end", ticks)
+        cut = cut or f"{path} is cut off before the game's end"
+        warn(f"{cut}; showing the first {ticks} turns")

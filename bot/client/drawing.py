@@ -10,25 +10,46 @@ from collections.abc import Iterator
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.scene import BINS, EnemyWave
 
-_GOTO, _AIM, _WAVE, _DANGER = "#4ade80", "#f87171", "#94a3b8", "#fbbf24"
+_GOTO, _AIM, _WAVE, _DANGER = "#4ade80", "#f87171", "#cbd5e1", "#fbbf24"
 _LEAST_DANGER = 0.25
 _DOT_SIZES = 4
-_WIDEST_DOT = 7.0
+_WIDEST_DOT = 9.0
+_MARK_RADIUS = 7
+_LABEL_GAP = 26
+_WIDEST_LETTER = 8  # On average, at 12 units in any common sans-serif font.
 
 
 def draw(mind: Mind, value: float) -> str:
-    me, orders, size = mind.me, mind.orders, f"{mind.setup.width:.0f} {mind.setup.height:.0f}"
+    """The official GUI clips it to the arena, so the marks and the label are kept inside."""
+    orders, size = mind.orders, f"{mind.setup.width:.0f} {mind.setup.height:.0f}"
+    goto, aim = _in_sight(mind, orders.goto_x, orders.goto_y), _in_sight(mind, orders.aim_x, orders.aim_y)
+    ring = f'<circle cx="{goto[0]:.0f}" cy="{goto[1]:.0f}" r="{_MARK_RADIUS}" stroke-width="3"/>'
+    cross = f'<path d="M{aim[0] - 6:.0f} {aim[1] - 6:.0f}l12 12m0-12l-12 12" stroke-width="3"/>'
     shapes = list(_waves(mind))
-    for name, x, y, colour in (
-        ("goto", orders.goto_x, orders.goto_y, _GOTO),
-        ("aim", orders.aim_x, orders.aim_y, _AIM),
-    ):
-        line = f'<path d="M{me.x:.0f} {me.y:.0f}L{x:.0f} {y:.0f}" stroke-opacity=".45"/>'
-        ring = f'<circle cx="{x:.0f}" cy="{y:.0f}" r="5" stroke-width="2"/>'
-        shapes.append(f'<g id="{name}" stroke="{colour}">{line}{ring}</g>')
-    place = f'x="{me.x + 26:.0f}" y="{me.y - 4:.0f}"'
-    shapes.append(f'<text {place} fill="{_GOTO}" font-size="12" font-family="sans-serif">value {value:+.2f}</text>')
+    for name, (x, y), mark, colour in (("goto", goto, ring, _GOTO), ("aim", aim, cross, _AIM)):
+        line = f'<path d="M{mind.me.x:.0f} {mind.me.y:.0f}L{x:.0f} {y:.0f}" stroke-opacity=".7"/>'
+        shapes.append(f'<g id="{name}" stroke="{colour}">{line}{mark}</g>')
+    shapes.append(_label(mind, f"value {value:+.2f}"))
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size}" fill="none">{"".join(shapes)}</svg>'
+
+
+def _in_sight(mind: Mind, x: float, y: float) -> tuple[float, float]:
+    """That point, or the last on the way to it from the tank that has room for a mark."""
+    me, part = mind.me, 1.0
+    for start, end, side in ((me.x, x, mind.setup.width), (me.y, y, mind.setup.height)):
+        inside = min(max(end, _MARK_RADIUS), side - _MARK_RADIUS)
+        if inside != end != start:
+            part = min(part, (inside - start) / (end - start))
+    return me.x + part * (x - me.x), me.y + part * (y - me.y)
+
+
+def _label(mind: Mind, text: str) -> str:
+    """To the right of the tank, or to its left where the wall is too near. The GUI's own labels are above and below."""
+    me, length = mind.me, _WIDEST_LETTER * len(text)
+    place = f'x="{me.x + _LABEL_GAP:.0f}"'
+    if me.x + _LABEL_GAP + length > mind.setup.width:
+        place = f'x="{max(me.x - _LABEL_GAP, length):.0f}" text-anchor="end"'
+    return f'<text {place} y="{me.y + 4:.0f}" fill="{_GOTO}" font-size="12" font-family="sans-serif">{text}</text>'
 
 
 def _waves(mind: Mind) -> Iterator[str]:
@@ -43,10 +64,10 @@ def _waves(mind: Mind) -> Iterator[str]:
             for danger, x, y in _dots(incoming, radius):
                 dots[danger] += f"M{x:.0f} {y:.0f}h0"  # A line of no length is just its round ends.
     if fronts:
-        yield f'<g id="wave" stroke="{_WAVE}" stroke-opacity=".4">{"".join(fronts)}</g>'
+        yield f'<g id="wave" stroke="{_WAVE}" stroke-opacity=".6" stroke-width="1.5">{"".join(fronts)}</g>'
         yield f'<g stroke="{_DANGER}" stroke-linecap="round">'
         for danger, path in sorted(dots.items()):
-            yield f'<path d="{path}" stroke-width="{_WIDEST_DOT * danger:.0f}" stroke-opacity="{danger:.1f}"/>'
+            yield f'<path d="{path}" stroke-width="{_WIDEST_DOT * danger:.0f}" stroke-opacity="{0.5 + danger / 2:.1f}"/>'
         yield "</g>"
 
 

@@ -1,6 +1,5 @@
 """The turns that a viewer can show, in bounded memory however long the game."""
 
-import contextlib
 import functools
 import logging
 import math
@@ -12,6 +11,8 @@ import msgspec
 from tankppo.errors import UserError
 from tankppo.game import messages as m
 from tankppo.game import rules
+from tankppo.match.viewer.marks import Marks
+from tankppo.match.viewer.standings import Standings
 
 log = logging.getLogger(__name__)
 
@@ -22,22 +23,15 @@ _ARENA_STEP = 100
 
 
 class Turn(msgspec.Struct, tag=True):
-    """A tick, with the setup and the scores that held at the time."""
+    """A tick, with the `Standing` of its time."""
 
+    number: int
     tick: msgspec.Raw
-    setup: m.GameSetup | None
-    results: list[m.Results]
-    ending: str
+    standing: msgspec.Raw
 
 
-class _Chunk(msgspec.Struct):
-    """Turns in a row within one round."""
-
-    setup: m.GameSetup | None
-    results: list[m.Results]
-    ticks: list[bytes] = []
-    ending: str = ""  # Of its last turn, as is the next.
-    last_results: list[m.Results] | None = None
+_Chunk = list[tuple[bytes, bytes]]
+"""Turns in a row, each as the JSON of its tick and of its standing."""
 
 
 class History:
@@ -50,38 +44,34 @@ class History:
         self.first = self.end = 0  # The range of turns that it holds.
         # The GUI's own replays do not state the arena's size, so it is taken from where the tanks go.
         self.reach = m.GameSetup().arena_width, m.GameSetup().arena_height
+        self.marks = Marks()
         self._live = live
-        self._setup: m.GameSetup | None = None
-        self._results: list[m.Results] = []
-        self._open, self._open_bytes, self._is_complete = _Chunk(None, []), 0, True
+        self._standings, self._standing = Standings(), b""
+        self._open: _Chunk = []  # It always has the newest turn, which an ending may yet change.
+        self._open_bytes = 0
         self._database, self._stored_bytes = _new_database(), 0
 
     def close(self) -> None:
         self._database.close()
 
     def add(self, message: m.Message, frame: bytes) -> None:
+        has_changed = self._standings.follow(message)
+        if has_changed:
+            self._standing = msgspec.json.encode(self._standings.now())
         if isinstance(message, m.TickEventForObserver):
             self._add_tick(message, frame)
-            return
-        if isinstance(message, m.ServerHandshake):  # It tells of a game that is under way, if there is one.
-            with contextlib.suppress(msgspec.ValidationError):
-                self._setup = msgspec.convert(message.game_setup, m.GameSetup)
-        elif isinstance(message, m.GameStartedEventForObserver):
-            self._setup, self._results, self._is_complete = message.game_setup, [], True
-        elif isinstance(message, m.RoundEndedEventForObserver | m.GameEndedEventForObserver):
-            self._open.ending = "Game over" if isinstance(message, m.GameEndedEventForObserver) else "Round over"
-            self._results, self._open.last_results, self._is_complete = message.results, message.results, True
-        elif isinstance(message, m.GameAbortedEvent) and self._open.ending != "Game over":
-            self._open.ending, self._is_complete = "Game aborted", True
+        elif has_changed and self._standings.has_turn:
+            self._open[-1] = self._open[-1][0], self._standing
 
     def _add_tick(self, tick: m.TickEventForObserver, frame: bytes) -> None:
-        if self._is_complete or self._open_bytes > _CHUNK_BYTES:
-            if self._open.ticks:
-                self._store()
-            self._open, self._open_bytes, self._is_complete = _Chunk(self._setup, self._results), 0, False
-        self._open.ticks.append(frame)
-        self._open_bytes, self.end = self._open_bytes + len(frame), self.end + 1
-        if self._setup is None:
+        if self._open_bytes > _CHUNK_BYTES:
+            self._store()
+            self._open, self._open_bytes = [], 0
+            self.marks.forget_before(self.first)
+        self.marks.add(self.end, self._standings.game, tick)
+        self._open.append((frame, self._standing))
+        self._open_bytes, self.end = self._open_bytes + len(frame) + len(self._standing), self.end + 1
+        if self._standings.setup is None:
             for bot in tick.bot_states:
                 self.reach = _side_holding(bot.x, self.reach[0]), _side_holding(bot.y, self.reach[1])
 
@@ -110,14 +100,12 @@ class History:
     def turn(self, number: int) -> Turn:
         """That turn, or the nearest that is held. There must be one."""
         number, until, chunk = max(self.first, min(number, self.end - 1)), self.end, self._open
-        if number < until - len(chunk.ticks):
+        if number < until - len(chunk):
             until, packed = self._row(number)
             chunk = _unpack(packed)
+        tick, standing = chunk[number - until]
         # A message's unknown fields were skipped unread, and a browser drops a socket for text that is not UTF-8.
-        tick = msgspec.Raw(chunk.ticks[number - until].decode(errors="replace"))
-        if number < until - 1:
-            return Turn(tick, chunk.setup, chunk.results, "")
-        return Turn(tick, chunk.setup, chunk.last_results or chunk.results, chunk.ending)
+        return Turn(number, msgspec.Raw(tick.decode(errors="replace")), msgspec.Raw(standing))
 
 
 def _new_database() -> sqlite3.Connection:

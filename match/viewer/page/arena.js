@@ -1,25 +1,26 @@
 // One tick on the canvas. Drawing is in the arena's own coordinates, with y up.
 
-import { drawGraphics, drawText } from "./graphics.js";
+import { fitCanvas } from "./dom.js";
+import { drawGraphics } from "./graphics.js";
+import { Labels } from "./labels.js";
+import { shortened } from "./roster.js";
 
 const TANK_RADIUS = 18;
 const RADAR_RANGE = 1200;
-const PALETTE = ["#60a5fa", "#fb923c", "#c084fc", "#f472b6", "#a3e635", "#facc15"];
 
 const radians = (degrees) => (degrees * Math.PI) / 180;
-const own = (colour, otherwise) => (/^#[0-9a-f]{3,8}$/i.test(colour ?? "") ? colour : otherwise);
 
-export const colourOf = (bot) => own(bot.bodyColor, PALETTE[Math.abs(bot.id ?? 0) % PALETTE.length]);
-
-export function drawArena(canvas, { arenaWidth: width, arenaHeight: height }, tick, options) {
-  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+export function drawArena(canvas, [width, height], tick, roster, options) {
+  const pen = fitCanvas(canvas);
   const scale = Math.min(canvas.width / width, canvas.height / height);
-  const pen = canvas.getContext("2d");
   pen.setTransform(scale, 0, 0, -scale, (canvas.width - scale * width) / 2, (canvas.height + scale * height) / 2);
   drawFloor(pen, width, height);
 
-  const bots = new Map(tick.botStates.map((bot) => [bot.id, bot]));
+  const pixel = devicePixelRatio / scale; // In the arena's units. Nothing that must be seen shrinks with the window.
+  const labels = new Labels(pen, width, height, pixel);
+  const own = (colour, otherwise) => (options.paint && /^#[0-9a-f]{3,8}$/i.test(colour ?? "") ? colour : otherwise);
+  const colourOf = (id) => roster.get(id).colour;
+  const bots = tick.botStates;
   const each = (items, draw) => {
     for (const item of items) {
       pen.save();
@@ -27,12 +28,16 @@ export function drawArena(canvas, { arenaWidth: width, arenaHeight: height }, ti
       pen.restore();
     }
   };
-  if (options.radar) each(tick.botStates, (bot) => drawRadar(pen, bot));
-  each(tick.botStates, (bot) => drawTank(pen, bot));
-  if (options.thoughts) each(tick.botStates, (bot) => bot.debugGraphics && drawGraphics(pen, bot.debugGraphics));
-  each(tick.bulletStates, (bullet) => drawBullet(pen, bullet, bots.get(bullet.ownerId)));
-  each(tick.events, (event) => event.type === "BulletHitBotEvent" && drawHit(pen, bots.get(event.victimId), event));
-  each(tick.botStates, (bot) => drawLabel(pen, bot, width, height, Math.max(12, (11 * devicePixelRatio) / scale)));
+  if (options.radar) each(bots, (bot) => drawRadar(pen, bot, own(bot.scanColor, colourOf(bot.id)), bots.length));
+  each(bots, (bot) => drawTank(pen, bot, colourOf(bot.id), own));
+  if (options.drawings) each(bots, (bot) => bot.debugGraphics && drawGraphics(pen, bot.debugGraphics, pixel, labels));
+  each(tick.bulletStates, (bullet) => drawBullet(pen, bullet, own(bullet.color, colourOf(bullet.ownerId)), pixel));
+  each(bots, (bot) => labelTank(labels, bot, roster.get(bot.id)));
+  each(tick.events, (event) => {
+    const victim = event.type === "BulletHitBotEvent" && bots.find((bot) => bot.id === event.victimId);
+    if (victim) drawHit(pen, victim, Math.max(event.damage ?? 0, 0), colourOf(event.bullet?.ownerId), labels, pixel);
+  });
+  labels.draw();
 }
 
 function drawFloor(pen, width, height) {
@@ -51,24 +56,24 @@ function drawFloor(pen, width, height) {
   pen.strokeRect(0, 0, width, height);
 }
 
-function drawRadar(pen, bot) {
+function drawRadar(pen, bot, colour, beams) {
   if (bot.isDroid) return;
   const sweep = Math.abs(bot.radarSweep) < 0.2 ? 0.2 : bot.radarSweep;
   pen.beginPath();
   pen.moveTo(bot.x, bot.y);
   pen.arc(bot.x, bot.y, RADAR_RANGE, radians(bot.radarDirection - sweep), radians(bot.radarDirection), sweep < 0);
-  pen.globalAlpha = 0.06;
-  pen.fillStyle = own(bot.scanColor, colourOf(bot));
+  pen.globalAlpha = beams > 4 ? 0.03 : 0.06;
+  pen.fillStyle = colour;
   pen.fill();
 }
 
-function drawTank(pen, bot) {
-  const part = (direction, colour, ...boxes) => {
+function drawTank(pen, bot, colour, own) {
+  const part = (direction, fill, ...boxes) => {
     pen.save();
     pen.rotate(radians(direction));
     pen.beginPath();
     for (const box of boxes) pen.roundRect(...box);
-    pen.fillStyle = colour;
+    pen.fillStyle = fill;
     pen.fill();
     pen.stroke();
     pen.restore();
@@ -78,36 +83,35 @@ function drawTank(pen, bot) {
   pen.strokeStyle = "#cbd5e1";
   pen.lineWidth = 0.7;
   part(bot.direction, own(bot.tracksColor, "#334155"), [-17, -16, 34, 7, 2], [-17, 9, 34, 7, 2]);
-  part(bot.direction, colourOf(bot), [-15, -11, 30, 22, 3]);
+  part(bot.direction, own(bot.bodyColor, colour), [-15, -11, 30, 22, 3]);
   part(bot.gunDirection, own(bot.gunColor, "#94a3b8"), [6, -2, 20, 4, 1]);
-  part(bot.gunDirection, own(bot.turretColor, colourOf(bot)), [-8, -8, 16, 16, 6]);
+  part(bot.gunDirection, own(bot.turretColor, colour), [-8, -8, 16, 16, 6]);
   if (!bot.isDroid) part(bot.radarDirection, own(bot.radarColor, "#e2e8f0"), [0, -6, 3, 12, 1.5]);
 }
 
-function drawBullet(pen, bullet, owner) {
+function drawBullet(pen, bullet, colour, pixel) {
   pen.beginPath();
-  pen.arc(bullet.x, bullet.y, 1.5 + Math.sqrt(3 * bullet.power), 0, 2 * Math.PI);
-  pen.fillStyle = own(bullet.color, owner ? colourOf(owner) : "#fff");
+  pen.arc(bullet.x, bullet.y, Math.max(1.5 + Math.sqrt(3 * bullet.power), 2 * pixel), 0, 2 * Math.PI);
+  pen.fillStyle = colour;
   pen.strokeStyle = "#f8fafc";
-  pen.lineWidth = 0.7;
+  pen.lineWidth = pixel;
   pen.fill();
   pen.stroke();
 }
 
-function drawHit(pen, victim, event) {
-  if (!victim) return;
+// A ring round the victim, and the damage, both in the shooter's colour.
+function drawHit(pen, victim, damage, colour, labels, pixel) {
+  const radius = TANK_RADIUS + 6 + Math.min(damage, 20) / 2;
   pen.beginPath();
-  pen.arc(victim.x, victim.y, TANK_RADIUS + Math.max(event.damage, 0), 0, 2 * Math.PI);
-  pen.fillStyle = "#fb923c66";
-  pen.fill();
+  pen.arc(victim.x, victim.y, radius, 0, 2 * Math.PI);
+  pen.strokeStyle = colour;
+  pen.lineWidth = 3 * pixel;
+  pen.stroke();
+  labels.addBeside(`−${damage.toFixed(1)}`, colour, victim, radius + 3, -1);
 }
 
-function drawLabel(pen, bot, width, height, size) {
-  const text = `${(bot.name ?? "").slice(0, 30)} ${Math.max(bot.energy, 0).toFixed(0)}`;
-  pen.font = `${size}px system-ui, sans-serif`;
-  pen.fillStyle = "#e2e8f0";
-  const length = pen.measureText(text).width;
-  const above = bot.y + TANK_RADIUS + 8;
-  const y = above + size < height ? above : bot.y - TANK_RADIUS - 6 - size;
-  drawText(pen, text, Math.max(3, Math.min(bot.x - length / 2, width - length - 3)), y);
+function labelTank(labels, bot, { name, colour }) {
+  // The marks keep the energy to the right of a name that runs from right to left.
+  const text = `\u2068${shortened(name, 18)}\u2069 · ${Math.max(bot.energy, 0).toFixed(0)}`;
+  labels.addBeside(text, colour, bot, TANK_RADIUS + 7, 1);
 }

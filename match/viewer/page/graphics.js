@@ -2,29 +2,26 @@
 // APIs can make, and paths, are read from it and painted on the canvas.
 
 const MOST_SHAPES = 5000;
+const MOST_THICKENING = 2; // Of lines, in a small window.
 
-export function drawText(pen, text, x, y) {
-  pen.save();
-  pen.scale(1, -1);
-  pen.fillText(text, x, -y);
-  pen.restore();
-}
-
-export function drawGraphics(pen, svg) {
+export function drawGraphics(pen, svg, pixel, labels) {
   const picture = new DOMParser().parseFromString(svg, "image/svg+xml");
   const shapes = picture.querySelectorAll("line, rect, circle, polygon, polyline, path, text");
-  for (const shape of [...shapes].slice(0, MOST_SHAPES)) drawShape(pen, shape);
+  for (const shape of [...shapes].slice(0, MOST_SHAPES)) drawShape(pen, shape, pixel, labels);
 }
 
-function drawShape(pen, shape) {
+function drawShape(pen, shape, pixel, labels) {
   const style = (name, otherwise) => shape.closest(`[${name}]`)?.getAttribute(name) ?? otherwise;
   const number = (name) => parseFloat(shape.getAttribute(name) ?? 0);
   const [fill, stroke] = [style("fill", "#000"), style("stroke", "none")];
   pen.fillStyle = fill;
   pen.globalAlpha = parseFloat(style("fill-opacity", 1));
   if (shape.localName === "text") {
-    pen.font = `${parseFloat(style("font-size", 12))}px system-ui, sans-serif`;
-    drawText(pen, shape.textContent.slice(0, 500), number("x"), number("y"));
+    // As in the official GUI, which mirrors text where it stands, it hangs below its y.
+    const size = parseFloat(style("font-size", 12)) || 12;
+    const anchor = style("text-anchor") === "end" ? 1 : style("text-anchor") === "middle" ? 0.5 : 0;
+    const text = shape.textContent.slice(0, 500);
+    if (fill !== "none") labels.add(text, fill, number("x"), number("y") - 0.85 * size, { size, anchor, opacity: pen.globalAlpha });
     return;
   }
   const path = outline(shape, number);
@@ -32,10 +29,19 @@ function drawShape(pen, shape) {
   if (stroke !== "none") {
     pen.strokeStyle = stroke;
     pen.globalAlpha = parseFloat(style("stroke-opacity", 1));
-    pen.lineWidth = parseFloat(style("stroke-width", 1));
+    pen.lineWidth = parseFloat(style("stroke-width", 1)) * Math.min(Math.max(1, pixel), MOST_THICKENING);
     pen.lineCap = style("stroke-linecap", "butt");
+    if (pen.globalAlpha === 1 && pen.lineWidth > 2) drawHalo(pen, path, pixel);
     pen.stroke(path);
   }
+}
+
+// So that a bold mark shows on a tank of any colour.
+function drawHalo(pen, path, pixel) {
+  pen.save();
+  Object.assign(pen, { strokeStyle: "#0b1120", lineWidth: pen.lineWidth + 2.5 * pixel, lineCap: "round" });
+  pen.stroke(path);
+  pen.restore();
 }
 
 function outline(shape, number) {

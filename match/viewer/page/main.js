@@ -1,104 +1,67 @@
-// Playback: the feed, the controls and the animation loop.
+// Puts the page together, and runs its animation loop.
 
 import { drawArena } from "./arena.js";
+import { Controls } from "./controls.js";
+import { $, onChange, setText } from "./dom.js";
+import { showNotices, showOutcome } from "./notices.js";
 import { showPanel } from "./panel.js";
+import { Player } from "./player.js";
+import { Roster } from "./roster.js";
 import { Timeline } from "./timeline.js";
 
-const TURNS_PER_SECOND = 30;
+const OPTIONS = ["radar", "paint", "drawings"];
 
-const $ = (id) => document.getElementById(id);
-const timeline = new Timeline();
-const player = { mode: "replay", position: 0, playing: true, following: false, connected: true };
-let shown = {};
+const timeline = new Timeline(hearNews);
+const player = new Player(timeline);
+const controls = new Controls(timeline, player);
+let roster = new Roster([]);
+let hasBegun = false;
+let hasOurDrawing = false;
+let drawnTurn = null;
+let drawnTurns = 0;
 
-const feed = new WebSocket(`ws://${location.host}/feed`);
-feed.onmessage = ({ data }) => {
-  const message = JSON.parse(data);
-  if (message.type === "Viewer") {
-    player.mode = message.mode;
-    player.following = message.mode !== "replay";
-    $("title").textContent = message.title;
-    $("live").hidden = message.mode === "replay";
-  } else {
-    timeline.hear(message);
+const options = () => Object.fromEntries(OPTIONS.map((id) => [id, $(id).checked]));
+
+function hearNews() {
+  if (!hasBegun) begin(timeline.about);
+  player.hearPace();
+}
+
+// A tab keeps its place and its choices over a reload.
+function begin({ title, run }) {
+  hasBegun = true;
+  setText("title", title);
+  document.title = title ? `${title} - tankppo` : "tankppo";
+  const kept = history.state?.run === run ? history.state : null;
+  player.begin(kept?.player);
+  controls.victim = kept?.victim ?? null;
+  if (kept) for (const id of OPTIONS) $(id).checked = kept.options[id];
+  onbeforeunload = () => history.replaceState({ run, player: player.state, victim: controls.victim, options: options() }, "");
+}
+
+function showTurn(turn) {
+  const { setup, tanks } = turn.standing;
+  const size = setup ? [setup.arenaWidth, setup.arenaHeight] : timeline.reach;
+  if (turn !== drawnTurn) {
+    [drawnTurn, drawnTurns, roster] = [turn, drawnTurns + 1, new Roster(tanks)];
+    hasOurDrawing ||= turn.tick.botStates.some((bot) => bot.debugGraphics?.includes('id="goto"'));
+    showPanel(turn, roster, timeline.about.games);
   }
-};
-feed.onclose = () => (player.connected = false);
-
-const rate = () => TURNS_PER_SECOND * Number($("speed").value);
-const isOver = () => timeline.turn?.number === timeline.last && timeline.turn.ending.startsWith("Game");
-
-// In a battle of our own the controls also set the server's pace.
-function setPlaying(playing) {
-  player.playing = playing;
-  if (!playing) player.following = false;
-  if (player.mode === "battle" && feed.readyState === WebSocket.OPEN) {
-    feed.send(JSON.stringify({ tps: playing ? Math.round(rate()) : 0 }));
-  }
-}
-
-function togglePlaying() {
-  if (!player.playing && player.position >= timeline.last && isOver()) player.position = timeline.first;
-  setPlaying(!player.playing);
-}
-
-function seek(position) {
-  setPlaying(false);
-  player.position = position;
-}
-
-$("play").onclick = togglePlaying;
-$("scrub").oninput = () => seek(Number($("scrub").value));
-$("speed").onchange = () => {
-  if (player.mode === "live") player.following = false;
-  setPlaying(player.playing);
-};
-$("live").onclick = () => {
-  setPlaying(true);
-  player.following = true;
-};
-document.onkeydown = (event) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (event.target.matches("select") || (!step && event.target.matches("button, [type=checkbox]"))) return;
-  if (step) seek(Math.floor(player.position) + step);
-  else if (event.key === " ") togglePlaying();
-  else return;
-  event.preventDefault();
-};
-
-function advance(seconds) {
-  if (player.following) player.position = timeline.last;
-  else if (player.playing && timeline.last >= 0) player.position += seconds * rate();
-  if (player.playing && timeline.last >= 0 && player.position >= timeline.last) {
-    if (player.mode !== "replay") player.following = true;
-    else if (isOver()) player.playing = false;
-  }
-  player.position = Math.max(timeline.first, Math.min(player.position, timeline.last));
-  timeline.ask(feed, Math.floor(player.position));
-}
-
-function render() {
-  const { turn } = timeline;
-  const options = { radar: $("radar").checked, thoughts: $("thoughts").checked };
-  Object.assign($("scrub"), { min: timeline.first, max: Math.max(timeline.last, 0), value: Math.floor(player.position) });
-  $("play").textContent = player.playing ? "Pause" : "Play";
-  $("live").disabled = player.following;
-  $("live").textContent = player.following ? "Live" : "Go live";
-  $("status").textContent = player.connected ? (turn?.ending ?? "") : "tankppo has stopped";
-
-  const { clientWidth, clientHeight } = $("arena");
-  const view = JSON.stringify([options, clientWidth, clientHeight]);
-  if (!turn || (turn === shown.turn && view === shown.view)) return;
-  shown = { turn, view };
-  const setup = turn.setup ?? { arenaWidth: timeline.reach[0], arenaHeight: timeline.reach[1] };
-  drawArena($("arena"), setup, turn.tick, options);
-  showPanel({ setup, results: turn.results }, turn.tick);
+  showOutcome(turn, timeline.about.games, player.isPlaying);
+  $("legend").hidden = !(hasOurDrawing && $("drawings").checked);
+  onChange("shape", size, () => $("stage").style.setProperty("--arena-shape", size.join(" / ")));
+  const canvas = $("arena");
+  const view = [drawnTurns, size, options(), canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
+  onChange("arena", view, () => drawArena(canvas, size, turn.tick, roster, options()));
 }
 
 let previous = performance.now();
 requestAnimationFrame(function frame(now) {
   requestAnimationFrame(frame);
-  advance(Math.max(0, Math.min(now - previous, 250)) / 1000);
+  player.advance(Math.max(0, Math.min(now - previous, 250)) / 1000);
   previous = now;
-  render();
+  timeline.ask(player.turn);
+  if (timeline.turn) showTurn(timeline.turn);
+  controls.show(roster);
+  showNotices(timeline, player);
 });
