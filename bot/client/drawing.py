@@ -67,7 +67,8 @@ def _waves(mind: Mind) -> Iterator[str]:
         yield f'<g id="wave" stroke="{_WAVE}" stroke-opacity=".6" stroke-width="1.5">{"".join(fronts)}</g>'
         yield f'<g stroke="{_DANGER}" stroke-linecap="round">'
         for danger, path in sorted(dots.items()):
-            yield f'<path d="{path}" stroke-width="{_WIDEST_DOT * danger:.0f}" stroke-opacity="{0.5 + danger / 2:.1f}"/>'
+            width, opacity = _WIDEST_DOT * danger, (1.0 + danger) / 2.0
+            yield f'<path d="{path}" stroke-width="{width:.0f}" stroke-opacity="{opacity:.1f}"/>'
         yield "</g>"
 
 

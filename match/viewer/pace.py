@@ -50,6 +50,6 @@ class Pace:
             await self._send(m.NextTurn())
 
     async def _send(self, command: m.Message) -> None:
-        if self._referee:
+        if self._referee is not None:
             with contextlib.suppress(ConnectionClosed):  # The battle is over.
                 await self._referee.send(command)

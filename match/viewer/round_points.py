@@ -14,6 +14,7 @@ class RoundPoints:
         self.by_tank: defaultdict[int, float] = defaultdict(float)
         self._are_opponents = are_opponents
         self._damage: defaultdict[tuple[int, int], float] = defaultdict(float)  # By attacker and victim.
+        self._kills: defaultdict[tuple[int, int], set[float]] = defaultdict(set)  # The rates of the bonuses earned.
 
     def follow(self, tick: m.TickEventForObserver) -> bool:
         """Returns whether anyone scored."""
@@ -39,8 +40,14 @@ class RoundPoints:
         energy_before = energy_left + damage
         if not by_ramming:
             damage = min(damage, max(energy_before, 0.0))
-        self._damage[attacker, victim] += damage
-        self.by_tank[attacker] += damage * (rules.RAM_SCORE_FACTOR if by_ramming else 1.0)
+        pair = attacker, victim
+        counted = self._kill_bonus(pair)
+        self._damage[pair] += damage
         if energy_left < 0.0 <= energy_before:
-            bonus = rules.RAM_KILL_BONUS if by_ramming else rules.BULLET_KILL_BONUS
-            self.by_tank[attacker] += bonus * self._damage[attacker, victim]
+            self._kills[pair].add(rules.RAM_KILL_BONUS if by_ramming else rules.BULLET_KILL_BONUS)
+        points = damage * (rules.RAM_SCORE_FACTOR if by_ramming else 1.0)
+        self.by_tank[attacker] += points + self._kill_bonus(pair) - counted
+
+    def _kill_bonus(self, pair: tuple[int, int]) -> float:
+        """A tank that its own hit revives in the same turn can be killed twice, but each bonus is paid once."""
+        return sum(self._kills[pair]) * self._damage[pair]

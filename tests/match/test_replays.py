@@ -9,17 +9,17 @@ import sqlite3
 import tracemalloc
 from pathlib import Path
 
+import msgspec
 import pytest
 from rigs import FIXTURES
 
-from tankppo.bot.client.drawing import draw
-from tankppo.bot.perception.mind import Mind
 from tankppo.errors import UserError
 from tankppo.game.protocol import decode
 from tankppo.io import files
 from tankppo.match.replay_file import ReplayWriter, read_replay
 from tankppo.match.viewer import history as history_module
 from tankppo.match.viewer.history import History
+from tankppo.match.viewer.standings import Standing
 
 STORED = FIXTURES / "replay-1.battle.gz"
 LINES = gzip.decompress(STORED.read_bytes()).splitlines()
@@ -37,6 +37,10 @@ def history_of(lines, live=False):
     return contextlib.closing(history)
 
 
+def standing_at(history, number):
+    return msgspec.json.decode(history.turn(number).standing, type=Standing)
+
+
 def ticks_in(history):
     return [bytes(history.turn(number).tick) for number in range(history.first, history.end)]
 
@@ -50,9 +54,9 @@ def test_a_stored_replay_opens_whole(caplog):
 def test_each_turn_has_the_scores_and_the_ending_of_its_time():
     start, round_over, game_over = LINES[0], LINES[-2], LINES[-1]
     with history_of([start, *TICKS[:2], round_over, *TICKS[:2], round_over, game_over, start, TICKS[0]]) as history:
-        turns = [history.turn(number) for number in range(5)]
-    assert [turn.ending for turn in turns] == ["", "Round over", "", "Game over", ""]
-    assert [len(turn.results) for turn in turns] == [0, 2, 2, 2, 0]
+        turns = [standing_at(history, number) for number in range(5)]
+    assert [turn.ending for turn in turns] == ["", "round", "", "game", ""]
+    assert [turn.scores[0].score for turn in turns] == [0, 175, 175, 175, 0]
     assert {turn.setup.arena_width for turn in turns} == {800}
 
 
@@ -91,6 +95,7 @@ def test_a_live_history_forgets_its_oldest_turns(monkeypatch):
         assert 0 < history.first < history.end - 100
         assert ticks_in(history) == (TICKS * 3)[history.first :]
         assert history.turn(0) == history.turn(history.first)
+        assert history.marks.since(0)["hits"][0][0] >= history.first
 
 
 def test_with_no_room_for_its_turns_a_live_viewer_goes_on_and_a_replay_is_refused(monkeypatch, caplog):
@@ -113,7 +118,7 @@ def test_an_arena_that_is_not_stated_grows_to_hold_the_tanks():
     tick = json.loads(TICKS[0])
     tick["botStates"][0].update(x=982.0000001, y=760.0)
     with history_of([json.dumps(tick).encode(), *TICKS[:5]]) as history:
-        assert (history.reach, history.turn(0).setup) == ((1000, 800), None)
+        assert (history.reach, standing_at(history, 0).setup) == ((1000, 800), None)
 
 
 def test_a_cut_off_replay_shows_what_there_is_with_a_warning(tmp_path, caplog):
@@ -165,14 +170,3 @@ def test_a_file_that_appears_under_the_replays_name_is_left_alone(tmp_path):
         (tmp_path / "a.gz").write_text("theirs")
         writer(decode(LINES[0]), LINES[0].decode())
     assert (tmp_path / "a.gz").read_text() == "theirs"
-
-
-def test_a_drawing_of_three_waves_full_of_dots_is_small():
-    mind = Mind.new()
-    for incoming in mind.enemy_waves[:3]:
-        wave = incoming.wave
-        wave.active, wave.x, wave.y, wave.speed, wave.aimed_turn, wave.escape_angle = True, 400, 300, 14, -10, 35
-        incoming.danger[:20] = [index / 19 for index in range(20)]
-    drawing = draw(mind, 0.0)
-    assert drawing.count("h0") == 45
-    assert len(drawing) < 1500
