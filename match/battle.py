@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tankppo.game.messages import ChangeTps, GameSetup
@@ -57,7 +57,7 @@ async def run_battle(
     plan: Plan,
     entrants: Sequence[Entrant],
     spectators: Sequence[Spectator] = (),
-    before_games: Callable[[Referee], Awaitable[None]] | None = None,
+    before_games: Callable[[Referee], contextlib.AbstractAsyncContextManager[None]] | None = None,
     commentator: Commentator = lambda _: None,
 ) -> BattleReport:
     board = Scoreboard(entrants, plan.games, plan.setup.number_of_rounds, commentator)
@@ -72,7 +72,7 @@ async def run_battle(
         if plan.tps is not None:
             await referee.send(ChangeTps(plan.tps))
         if before_games:
-            await before_games(referee)
+            await stack.enter_async_context(before_games(referee))
         began, turns = time.monotonic(), 0
         for number in range(plan.games):
             await asyncio.sleep(_CLEAN_UP_SECONDS if number and not mock else 0.0)

@@ -64,6 +64,9 @@ class Host:
     def wait(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(timeout=300)
 
+    def control(self, referee):
+        self.wait(self._stack.enter_async_context(self.viewer.take_control(referee)))
+
     def show(self, messages, finish=False):
         async def show():
             for message in messages:

@@ -34,8 +34,11 @@ class Pace:
         self._referee = referee
         await self.set(self.is_paused, self.tps)
 
-    def let_go(self) -> None:
-        self._referee, self._is_stopped, self._is_held = None, False, False
+    async def let_go(self) -> None:
+        """A server that outlives the battle must not be left at a speed of 0, which would hold up its next one."""
+        if self._is_stopped:
+            await self.set(False, self.tps)
+        self._referee = None
 
     async def set(self, paused: bool, tps: int) -> None:
         was_held = self._is_held

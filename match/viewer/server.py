@@ -73,15 +73,19 @@ class Viewer:
     def finish(self) -> None:
         """No more turns will come."""
         self._is_complete = True
-        self._pace.let_go()
         self._tell_pages()
 
-    async def take_control(self, referee: Referee) -> None:
-        """Wait for a browser, and from then on let it set the game's pace."""
+    @contextlib.asynccontextmanager
+    async def take_control(self, referee: Referee) -> AsyncIterator[None]:
+        """Wait for a browser, and for the rest of the block let it set the game's pace."""
         if not self._has_visitor.is_set():
             log.info("Waiting for a browser to open %s", self.url)
         await self._has_visitor.wait()
         await self._pace.control(referee)
+        try:
+            yield
+        finally:
+            await self._pace.let_go()
 
     async def close(self) -> None:
         """The pages first get the last news, which may say why."""

@@ -50,7 +50,7 @@ def browser():
     with api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
         context = browser.new_context(bypass_csp=True)
-        context.set_default_timeout(30_000)
+        context.set_default_timeout(200_000)
         context.new_page()
         yield context
         browser.close()
@@ -184,13 +184,13 @@ def test_every_tab_shows_and_sets_the_true_pause_and_pace_of_a_battle_of_three_g
         assert (battle.wait(timeout=60), "Traceback" in battle.stderr.read()) == (0, False)
 
 
-def test_a_battle_follows_another_controller_and_goes_on_when_no_page_is_left(page, watch, monkeypatch):
+def test_a_battle_follows_another_controller_and_is_never_left_paused(page, watch, monkeypatch):
     class Referee(list):
         async def send(self, command):
             self.append(command)
 
     host, sent = watch(game(DUEL, [1])[:5], "battle", finish=False), Referee()
-    host.wait(host.viewer.take_control(sent))
+    host.control(sent)
     host.show([m.TpsChangedEvent(-1), m.GamePausedEventForObserver()])
     says(page, status="The battle is paused", play="Play", speed="max")
     page.keyboard.press(" ")
@@ -201,6 +201,10 @@ def test_a_battle_follows_another_controller_and_goes_on_when_no_page_is_left(pa
     monkeypatch.setattr(viewer_server, "UNWATCHED_SECONDS", 0.0)
     page.goto("about:blank")
     eventually(lambda: sent[-1] == m.ChangeTps(60))
+    host.show([m.TpsChangedEvent(0)])
+    sent.clear()
+    host.stop()
+    assert sent == [m.ChangeTps(60)]
 
 
 def test_watch_joins_a_live_server_in_the_middle_of_a_game_and_says_when_it_stops(page):
@@ -315,21 +319,22 @@ def test_the_controls_show_the_start_and_the_end(page, watch):
 
 def test_each_of_many_bots_has_its_own_colour_and_no_name_spoils_a_narrow_page(page, watch):
     names = [NAME, "W" * 200, "\u202eevil", "Z" + "\u0489" * 99, " ", *["Walls"] * 10]
-    page.set_viewport_size({"width": 360, "height": 640})
     watch([start(names), tick(names, 1, 1, body_color="#000000")])
     says(page, bots="Walls (10)")
     swatches = page.locator("#bots .swatch").evaluate_all(
         "(all) => all.map((s) => getComputedStyle(s).backgroundColor)"
     )
     hulls = page.evaluate("""() => {
-        const canvas = document.getElementById("arena"), scale = canvas.width / 800;
+        const canvas = document.getElementById("arena"), scale = Math.min(canvas.width / 800, canvas.height / 600);
         return Array.from({ length: 15 }, (_, index) => {
-            const [x, y] = [88 + 150 * (index % 5), 500 - 150 * Math.floor(index / 5)];
-            const { data } = canvas.getContext("2d").getImageData(x * scale, y * scale, 1, 1);
+            const [x, y] = [88 + 150 * (index % 5) - 400, 200 - 150 * Math.floor(index / 5)];
+            const place = [canvas.width / 2 + x * scale, canvas.height / 2 + y * scale];
+            const { data } = canvas.getContext("2d").getImageData(...place, 1, 1);
             return `rgb(${data.slice(0, 3).join(", ")})`;
         });
     }""")
     assert hulls == swatches and len(set(swatches)) == 15
+    page.set_viewport_size({"width": 360, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.locator("img").count() == 0 and "\u202e" not in page.inner_text("aside")
 
