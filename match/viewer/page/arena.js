@@ -89,9 +89,13 @@ function drawTank(pen, bot, colour, own) {
   if (!bot.isDroid) part(bot.radarDirection, own(bot.radarColor, "#e2e8f0"), [0, -6, 3, 12, 1.5]);
 }
 
+// Long in the way that it flies, so that it is not taken for a drawing's dot.
 function drawBullet(pen, bullet, colour, pixel) {
+  const radius = Math.max(1 + Math.sqrt(2 * bullet.power), 1.5 * pixel);
+  pen.translate(bullet.x, bullet.y);
+  pen.rotate(radians(bullet.direction));
   pen.beginPath();
-  pen.arc(bullet.x, bullet.y, Math.max(1.5 + Math.sqrt(3 * bullet.power), 2 * pixel), 0, 2 * Math.PI);
+  pen.roundRect(-4 * radius, -radius, 5 * radius, 2 * radius, [0, radius, radius, 0]);
   pen.fillStyle = colour;
   pen.strokeStyle = "#f8fafc";
   pen.lineWidth = pixel;

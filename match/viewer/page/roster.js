@@ -1,7 +1,7 @@
 // A name and a colour for each tank of a game. Bots' own colours may be alike, or too dark to see.
 
 const PALETTE = [
-  "#2dd4bf", "#fb923c", "#a78bfa", "#f9a8d4", "#3b82f6", "#fde047",
+  "#2dd4bf", "#a78bfa", "#fb923c", "#f9a8d4", "#3b82f6", "#fde047",
   "#ef4444", "#f1f5f9", "#65a30d", "#d946ef", "#7dd3fc", "#a16207",
 ];
 const GOLDEN_ANGLE = 137.508;
