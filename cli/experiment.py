@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from tankppo.training.workers.local import open_workers, usable_cores
 
     store = Store()
-    plan = read_experiment(store, args.file, args.name)
+    plan = read_experiment(store, args.file, args.name, args.plugin)
     experiment = Experiment(store, plan)
     runs, total = [course.run for course in experiment.to_do()], len(plan.variants) * len(plan.seeds)
     log.info("Experiment %s: %d of %d runs to do, of %s steps each.", plan.name, len(runs), total, f"{plan.steps:,}")
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
             print_json({"name": plan.name, "steps": plan.steps, "to_do": runs})
         return 0
     announce_study(args)
-    with open_workers(args.ray, max(1, min(args.jobs or usable_cores(), len(runs)))) as workers:
+    with open_workers(args.ray, max(1, min(args.jobs or usable_cores(), len(runs))), plan.plugins) as workers:
         findings = findings_of(experiment.run(workers))
     _present(store, findings, args.plot or experiment.folder / "plot.svg", args.json)
     return 1 if findings.problems else 0

@@ -9,6 +9,7 @@ from tankppo.io.files import user_path
 def add_study_file(parser: argparse.ArgumentParser, contents: str) -> None:
     parser.add_argument("file", type=user_path, metavar="F.toml", help=f"{contents}; the same file again resumes")
     parser.add_argument("--name", help="keep it under this name (the file's)")
+    parser.add_argument("--plugin", metavar="FILE.py", help="train with this plugin (the file's `plugin`)")
 
 
 def announce_study(args: argparse.Namespace) -> None:

@@ -35,24 +35,24 @@ def run(args: argparse.Namespace) -> int:
     from tankppo.training.workers.local import open_workers
 
     store = Store()
-    plan = read_tuning(store, args.file, args.name)
+    plan = read_tuning(store, args.file, args.name, args.plugin)
     tuning, goal, against = Tuning(store, plan), plan.goal, ", ".join(each.name for each in plan.exam.opponents)
     bounds = f"at most {goal.max_trials} trials of {goal.steps:,} steps"
     log.info("Tuning %s towards a share of %s against %s, in %s.", goal.name, f"{goal.target:.1%}", against, bounds)
     if not args.dry_run:
         announce_study(args)
-        with open_workers(args.ray) as workers:
+        with open_workers(args.ray, plugins=plan.plugins) as workers:
             tuning.run(workers)
     state, step = tuning.state, tuning.next_step()
     if args.json:
         upcoming = None if isinstance(step, str) else msgspec.to_builtins(step)
         print_json(msgspec.to_builtins(state) | {"next": upcoming, "state": str(tuning.path)})
     else:
-        _show(tuning)
+        _show(tuning, ["--plugin", str(plan.plugins[0].path)] if plan.origin.plugin else [])
     return 1 if state.trials and not args.dry_run and all(trial.decision == "failed" for trial in state.trials) else 0
 
 
-def _show(tuning: "Tuning") -> None:
+def _show(tuning: "Tuning", plugin_flags: list[str]) -> None:
     from tankppo.training.studies.tuning import describe
 
     state, step = tuning.state, tuning.next_step()
@@ -66,7 +66,7 @@ def _show(tuning: "Tuning") -> None:
     if best := state.best:
         shares = f"{best.score.share:.1%} on the fixed starts and {best.fresh_share:.1%} on fresh ones"
         log.info("The best is %s, with %s. The record is %s", best.weights, shares, tuning.path)
-        log.info("To play it:  %s", command_line("battle", "--weights", state.name))
+        log.info("To play it:  %s", command_line("battle", "--weights", state.name, *plugin_flags))
 
 
 def _cells(trial: "Trial") -> list[str]:

@@ -1,5 +1,6 @@
 """What the three environments share: games that are played one turn at a time with outputs from outside."""
 
+import contextlib
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -10,33 +11,37 @@ from gymnasium.spaces import Box
 from msgspec import Meta, structs
 from numpy.typing import ArrayLike, NDArray
 
-from tankppo.api import WeightsLike, load
-from tankppo.bot.config import RewardConfig
+from tankppo.api.arguments import plain
+from tankppo.api.policies import DEFAULT_FEATURES, DEFAULT_MAPPING, WeightsLike, source_of, stand_in
+from tankppo.bot.config import TERMS, RewardConfig
 from tankppo.bot.plugins.registry import require
+from tankppo.bot.policy.caller import OBSERVATION_LIMIT, Caller, observations_of, outputs_for
 from tankppo.bot.policy.player import PlayerSettings
+from tankppo.bot.policy.reward import Terms
 from tankppo.controller.mapping import OUTPUTS
+from tankppo.envs.frames import Frame, draw_frame
 from tankppo.errors import UserError
 from tankppo.io.settings import override
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store
-from tankppo.training.config import TrainConfig, with_terms
+from tankppo.training.config import with_terms
 from tankppo.training.evaluation.games import find_opponents
 from tankppo.training.rollout.games import Games, GamesConfig
-from tankppo.training.runs.trainer import fresh_snapshot
 
 log = logging.getLogger(__name__)
 
 Array = NDArray[Any]
 
-_OBSERVATION_LIMIT = 10.0
-_ACTION_LIMIT = 1.0 - 1e-7  # Where the inverse of tanh is still finite.
+RENDERING: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 30}
+_ADVANCE = "credit_shots"  # Its name among the reward's terms.
+_NOTHING_PAID = Terms.new()
 _STREAM = 0xE4F0_0000_0000_0000  # Apart from training's streams and from evaluation's.
 
 
 @dataclass(frozen=True)
 class _Options(RewardConfig):
-    features: Annotated[str, Meta(description="the set of inputs")] = "relative"
-    mapping: Annotated[str, Meta(description="the frame of goto and aimTo")] = "relative"
+    features: Annotated[str, Meta(description="the set of inputs")] = DEFAULT_FEATURES
+    mapping: Annotated[str, Meta(description="the frame of goto and aimTo")] = DEFAULT_MAPPING
     game_rounds: Annotated[int, Meta(description="episodes for which memory of the opponent lasts", ge=1)] = 5
     max_round_turns: Annotated[int, Meta(description="a longer round is truncated", ge=2)] = 5000
 
@@ -50,20 +55,26 @@ class Duels:
     def __init__(
         self, games: int, opponent: WeightsLike | None, like: WeightsLike | None, options: Mapping[str, object]
     ) -> None:
-        settings = dict(options)
-        if settings.pop("render_mode", None) is not None:  # Libraries that ask on the off chance expect this type.
-            raise TypeError("tankppo's environments do not render")
+        settings = plain(options)
+        if (mode := settings.pop("render_mode", None)) not in (None, "rgb_array"):
+            raise UserError(f"render_mode must be 'rgb_array' or None, not {mode!r:.80}")
+        self.render_mode = None if mode is None else "rgb_array"
         self._options, ours = _stand_in(like, settings)
         players = [PlayerSettings(ours, self._options, is_caller=True)]
-        players += [] if opponent is None else [_opponent(opponent)]
+        theirs = None if opponent is None else _opponent(opponent)
+        self._rival = theirs if isinstance(theirs, Caller) else None
+        players += [] if theirs is None else [theirs.player() if isinstance(theirs, Caller) else theirs]
         self._games = Games(players, [(0, len(players) - 1)] * games, GamesConfig(start_is_a_step=True))
         self.features = ours.features
         self._driven = 2 if opponent is None else 1
         self._begun = False
+        self._terms = [term for term in TERMS if getattr(self._options, f"reward_{term}")]
+        self._added_terms = [part.name for part in ours.parts("reward")]
+        self._advanced = np.zeros((games, self._driven))  # Before the latest step.
 
     def spaces(self) -> tuple[Box, Box]:
         """Of one player's observation and action."""
-        return Box(-_OBSERVATION_LIMIT, _OBSERVATION_LIMIT, (len(self.features),)), Box(-1.0, 1.0, (OUTPUTS,))
+        return Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (len(self.features),)), Box(-1.0, 1.0, (OUTPUTS,))
 
     def end_round(self, game: int, random: np.random.Generator, forget: bool) -> None:
         """The next turn of `game` will be a round's first: of a new game if `forget`, or if its rounds are used up."""
@@ -83,19 +94,40 @@ class Duels:
         """Observations, rewards, and for each game whether its round is decided and whether it is cut short."""
         if not self._begun:
             raise UserError("call reset() before step()")
-        squashed, seats = np.asarray(actions, np.float64), self._games.seats[:, : self._driven]
+        seats = self._games.seats[:, : self._driven]
         outputs = seats["outputs"]["action"]
-        if squashed.size != outputs.size or squashed.shape[-1] != OUTPUTS or np.isnan(squashed).any():
-            raise UserError(f"each player's action must be {OUTPUTS} numbers from -1 to 1, not {actions!r:.200}")
-        outputs[:] = np.arctanh(squashed.clip(-_ACTION_LIMIT, _ACTION_LIMIT)).reshape(outputs.shape)
+        outputs[:] = outputs_for(_checked(actions, outputs.shape))
+        if self._rival:
+            self._rival.answer(self._games.seats[:, 1], self._games.games["in_round"])
+        seats["paid"], self._advanced[:] = _NOTHING_PAID, seats["advance"]
         self._games.play(1)
         going_on = self._games.games["in_round"]
         too_long = going_on & (self._games.worlds.arenas["turn"] >= self._options.max_round_turns)
         return self._observe(), seats["reward"].copy(), ~going_on, too_long
 
     def _observe(self) -> Array:
-        observations: Array = self._games.seats["observation"][:, : self._driven, 0, : len(self.features)]
-        return observations.clip(-_OBSERVATION_LIMIT, _OBSERVATION_LIMIT)
+        return observations_of(self._games.seats[:, : self._driven], len(self.features))
+
+    def reward_terms(self, player: int) -> dict[str, Array]:
+        """What each term paid in each game's latest step. Good until the next step."""
+        seats = self._games.seats[:, player]
+        paid = seats["paid"]
+        terms = {term: paid[term] for term in self._terms}
+        terms |= {term: paid["added"][:, index] for index, term in enumerate(self._added_terms)}
+        if self._options.credit_shots:
+            terms[_ADVANCE] = seats["advance"] - self._advanced[:, player]
+        return terms
+
+    def info(self, player: int, decided: bool) -> dict[str, Any]:
+        """Of the first game's latest step."""
+        terms = {term: float(amounts[0]) for term, amounts in self.reward_terms(player).items()}
+        return {"reward_terms": terms} | (self.outcome(0, player) if decided else {})
+
+    def frame(self, game: int) -> Frame:
+        if not self._begun:
+            raise UserError("call reset() before render()")
+        worlds = self._games.worlds
+        return draw_frame(worlds.arenas[game], worlds.tanks[game], worlds.bullets[game])
 
     def outcome(self, game: int, player: int) -> dict[str, Any]:
         """Of a round that has just been decided."""
@@ -104,15 +136,22 @@ class Duels:
         return scores | {"won": bool(ours.rank == 1 and theirs.rank != 1)}
 
 
+def _checked(actions: ArrayLike, shape: tuple[int, ...]) -> Array:
+    with contextlib.suppress(TypeError, ValueError):
+        numbers = np.asarray(actions, np.float64)
+        if numbers.shape[-1:] == (OUTPUTS,) and not np.isnan(numbers).any():
+            return numbers.reshape(shape)
+    raise UserError(f"each player's action must be {OUTPUTS} numbers from -1 to 1, not {actions!r:.200}")
+
+
 def _stand_in(like: WeightsLike | None, given: Mapping[str, object]) -> tuple[_Options, Snapshot]:
     """The options, and a network that only fixes the inputs, the mapping and a plugin's reward terms."""
     if like is None:
         options = override(_Options(), given, "options")
-        frame = {"features": options.features, "mapping": options.mapping, "hidden": [1]}
-        return options, fresh_snapshot(override(TrainConfig(), frame, "options"))
+        return options, stand_in(options.features, options.mapping, "options")
     if "features" in given or "mapping" in given:
         raise UserError("`like` sets the features and the mapping, so give neither with it")
-    snapshot = _with_loaded_terms(load(like)._weights.snapshot)
+    snapshot = _with_loaded_terms(source_of("like", like).snapshot)
     terms = {part.name: snapshot.config[f"reward_{part.name}"] for part in snapshot.parts("reward")}
     settings = asdict(override(with_terms(_Options(), terms), given, "options"))
     weights = {f"reward_{name}": settings.pop(f"reward_{name}") for name in terms}
@@ -131,8 +170,9 @@ def _with_loaded_terms(snapshot: Snapshot) -> Snapshot:
     return snapshot
 
 
-def _opponent(opponent: WeightsLike) -> PlayerSettings:
+def _opponent(opponent: WeightsLike) -> PlayerSettings | Caller:
     if not isinstance(opponent, str):
-        return PlayerSettings(load(opponent)._weights.snapshot)
+        source = source_of("opponent", opponent)
+        return source if isinstance(source, Caller) else PlayerSettings(source.snapshot)
     (found,) = find_opponents(Store(), [opponent])
     return found.player()

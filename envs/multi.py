@@ -8,8 +8,9 @@ from gymnasium.spaces import Box
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import parallel_to_aec
 
-from tankppo.api import WeightsLike
-from tankppo.envs.duels import Array, Duels
+from tankppo.api.policies import WeightsLike
+from tankppo.envs.duels import RENDERING, Array, Duels
+from tankppo.envs.frames import Frame
 from tankppo.errors import UserError
 
 T = TypeVar("T")
@@ -24,13 +25,13 @@ def _by_agent(values: Iterable[T]) -> dict[str, T]:
 
 
 class TankParallelEnv(ParallelEnv):  # type: ignore[misc]
-    metadata = {"name": "tankppo_duel_v0", "render_modes": []}  # noqa: RUF012
-    render_mode = None
+    metadata = RENDERING | {"name": "tankppo_duel_v0"}
 
     def __init__(self, like: WeightsLike | None = None, **options: object) -> None:
         self._duels, self._random = Duels(1, None, like, options), np.random.default_rng()
         self._spaces = _by_agent(self._duels.spaces() for _ in _AGENTS)
         self.features, self.possible_agents = self._duels.features, list(_AGENTS)
+        self.render_mode = self._duels.render_mode
         self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> Box:
@@ -56,9 +57,12 @@ class TankParallelEnv(ParallelEnv):  # type: ignore[misc]
         observations, rewards, (decided,), (too_long,) = self._duels.step([actions[agent] for agent in _AGENTS])
         if decided or too_long:
             self.agents = []
-        infos = _by_agent(self._duels.outcome(0, player) if decided else {} for player in range(2))
+        infos = _by_agent(self._duels.info(player, decided) for player in range(2))
         terminations, truncations = dict.fromkeys(_AGENTS, bool(decided)), dict.fromkeys(_AGENTS, bool(too_long))
         return _by_agent(observations[0]), _by_agent(rewards[0].tolist()), terminations, truncations, infos
+
+    def render(self) -> Frame | None:
+        return self._duels.frame(0) if self.render_mode else None
 
 
 parallel_env = TankParallelEnv

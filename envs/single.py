@@ -9,8 +9,9 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from tankppo.api import WeightsLike
-from tankppo.envs.duels import Array, Duels
+from tankppo.api.policies import WeightsLike
+from tankppo.envs.duels import RENDERING, Array, Duels
+from tankppo.envs.frames import Frame
 from tankppo.errors import UserError
 
 MAX_ENVS = 16384
@@ -24,10 +25,18 @@ def _is_whole(value: object, least: int) -> bool:
     return isinstance(value, int | np.integer) and int(value) >= least
 
 
+def _needed(opponent: WeightsLike | None) -> WeightsLike:
+    if opponent is None:
+        raise UserError("opponent must be a name, a path or a Policy; to drive both tanks, use `parallel_env`")
+    return opponent
+
+
 class TankEnv(gymnasium.Env[Array, Array]):
+    metadata = RENDERING
+
     def __init__(self, opponent: WeightsLike = "spinner", like: WeightsLike | None = None, **options: object) -> None:
-        self._duels, self._over = Duels(1, opponent, like, options), False
-        self.features = self._duels.features
+        self._duels, self._over = Duels(1, _needed(opponent), like, options), False
+        self.features, self.render_mode = self._duels.features, self._duels.render_mode
         self.observation_space, self.action_space = self._duels.spaces()
         self._np_random, self._np_random_seed = seeding.np_random()  # Now, or a copy would draw its own.
 
@@ -42,14 +51,16 @@ class TankEnv(gymnasium.Env[Array, Array]):
             raise UserError("the round is over; call reset()")
         observations, rewards, (decided,), (too_long,) = self._duels.step(action)
         self._over = decided or too_long
-        info = self._duels.outcome(0, 0) if decided else {}
-        return observations[0, 0], float(rewards[0, 0]), bool(decided), bool(too_long), info
+        return observations[0, 0], float(rewards[0, 0]), bool(decided), bool(too_long), self._duels.info(0, decided)
+
+    def render(self) -> Any:
+        return self._duels.frame(0) if self.render_mode else None
 
 
 class TankVectorEnv(VectorEnv[Array, Array, Array]):
     """All its games are stepped in one compiled call. The step after a round's last begins the next round."""
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = RENDERING | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -63,8 +74,8 @@ class TankVectorEnv(VectorEnv[Array, Array, Array]):
             raise UserError(f"max_episode_steps must be a whole number from 1 up, or None, not {max_episode_steps!r}")
         if not (_is_whole(num_envs, least=1) and num_envs <= MAX_ENVS):
             raise UserError(f"num_envs must be a whole number from 1 to {MAX_ENVS}, not {num_envs!r}")
-        self.num_envs, self._duels = num_envs, Duels(num_envs, opponent, like, options)
-        self.features = self._duels.features
+        self.num_envs, self._duels = num_envs, Duels(num_envs, _needed(opponent), like, options)
+        self.features, self.render_mode = self._duels.features, self._duels.render_mode
         self.single_observation_space, self.single_action_space = self._duels.spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -104,8 +115,19 @@ class TankVectorEnv(VectorEnv[Array, Array, Array]):
         if self.max_episode_steps:  # As Gymnasium's TimeLimit, which also marks a round that is decided on that step.
             self._steps[:] = np.where(self._over, 0, self._steps + 1)
             too_long |= self._steps >= self.max_episode_steps
-        self._over = decided | too_long
-        infos: Info = {}
+        infos, self._over = self._reward_terms(~self._over), decided | too_long
         for game in np.flatnonzero(decided).tolist():
             self._add_info(infos, self._duels.outcome(game, 0), game)
         return observations[:, 0], rewards[:, 0], decided, too_long, infos
+
+    def _reward_terms(self, stepped: Array) -> Info:
+        """As `_add_info` would lay them out, game by game. A game that has just been reset has none."""
+        if not stepped.any():
+            return {}
+        terms: Info = {}
+        for term, amounts in self._duels.reward_terms(0).items():
+            terms[term], terms[f"_{term}"] = np.where(stepped, amounts, 0.0), stepped.copy()
+        return {"reward_terms": terms, "_reward_terms": stepped}
+
+    def render(self) -> tuple[Frame, ...] | None:
+        return tuple(map(self._duels.frame, range(self.num_envs))) if self.render_mode else None

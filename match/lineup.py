@@ -1,30 +1,33 @@
-"""From the names on the command line to entrants."""
+"""From the names on the command line, or the policies of the Python API, to entrants."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tankppo.bot.client.caller_seat import CallerSeat
 from tankppo.bot.client.identity import MAX_NAME_CHARS, check_bot_name
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.bot.online.online_seat import OnlineSeat
-from tankppo.bot.plugins.marks import LEARNING
+from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import require
+from tankppo.bot.policy.caller import Caller
 from tankppo.errors import UserError
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.entrants import BootedBot, Entrant, HostedBot
 from tankppo.match.names import distinct, visible
 from tankppo.match.opponents import find_opponent
-from tankppo.store.bot_weights import BotWeights, FixedWeights, WeightSource
+from tankppo.store.bot_weights import BotWeights, FixedWeights
 from tankppo.store.catalogue import Store, Weights
 
 
 @dataclass(frozen=True)
 class LineupRequest:
-    opponents: Sequence[str]
+    opponents: Sequence[str | Weights | Caller]
     name: str = DEFAULT_BOT_NAME
-    weights: str | None = None
+    weights: str | Weights | Caller | None = None  # Unless they are given by name, they are frozen.
     learn: bool = True
     opponents_learn: bool = False
     per_opponent: bool = False
@@ -38,8 +41,11 @@ class Lineup:
     def __init__(self, store: Store, request: LineupRequest) -> None:
         self._store, self._request = store, request
         check_bot_name(request.name)
-        self._weights = store.load(request.weights) if request.weights else None
-        self._opponents = [find_opponent(store, name, number=n) for n, name in enumerate(request.opponents, start=1)]
+        self._weights = store.load(request.weights) if request.weights and isinstance(request.weights, str) else None
+        self._opponents = [
+            find_opponent(store, each, number=number) if isinstance(each, str) else each
+            for number, each in enumerate(request.opponents, start=1)
+        ]
         snapshots = [opponent for opponent in self._opponents if isinstance(opponent, Weights)]
         if request.opponents_learn and not snapshots:
             raise UserError("--opponents-learn needs an opponent that is a snapshot, such as `default`")
@@ -51,29 +57,32 @@ class Lineup:
         """Our bot first. `stack` saves and closes the seats."""
         request, names = self._request, {visible(self._request.name)}
         learned: list[OnlineSeat] = []
+        seeds = itertools.count(request.seed)
 
-        def learned_bot(name: str, source: WeightSource, ours: bool) -> HostedBot:
-            seat = OnlineSeat(
-                name, source, request.seed + len(learned), request.settings, ours and request.per_opponent
-            )
+        def learned_bot(name: str, source: BotWeights, ours: bool) -> HostedBot:
+            seat = OnlineSeat(name, source, next(seeds), request.settings, ours and request.per_opponent)
             stack.callback(seat.close)
             learned.append(seat)
             return HostedBot(name, seat, ours)
 
-        own = BotWeights(self._store, request.name, self._weights, request.learn)
-        entrants: list[Entrant] = [learned_bot(request.name, own, ours=True)]
+        entrants: list[Entrant] = []
+        if isinstance(request.weights, Weights | Caller):
+            entrants.append(HostedBot(request.name, frozen_seat(request.name, request.weights, next(seeds)), ours=True))
+        else:
+            own = BotWeights(self._store, request.name, self._weights, request.learn)
+            entrants.append(learned_bot(request.name, own, ours=True))
         for number, opponent in enumerate(self._opponents, start=1):
             if isinstance(opponent, BotDirectory):
                 continue
             if isinstance(opponent, str):
                 seat = LiveSeat(opponent, request.seed + number)
                 entrants.append(HostedBot(distinct(opponent[:MAX_NAME_CHARS], names), seat, ours=False))
-            elif request.opponents_learn:
+            elif request.opponents_learn and isinstance(opponent, Weights):
                 name = distinct("rival", names)
                 entrants.append(learned_bot(name, BotWeights(self._store, name, opponent, learn=True), ours=False))
             else:
-                name = distinct(re.split(r"[/\\]", opponent.label)[-1][:MAX_NAME_CHARS], names)
-                entrants.append(learned_bot(name, FixedWeights(opponent), ours=False))
+                name = distinct(short_name(opponent), names)
+                entrants.append(HostedBot(name, frozen_seat(name, opponent, next(seeds)), ours=False))
         # Directories are named last, since a learning opponent's name says which weights are its own.
         for number, opponent in enumerate(self._opponents, start=1):
             if isinstance(opponent, BotDirectory):
@@ -81,3 +90,14 @@ class Lineup:
         for learner in learned:
             learner.wait_until_ready()
         return entrants
+
+
+def short_name(player: Weights | Caller) -> str:
+    """For a bot: the last part of a path, cut to fit."""
+    return player.label if isinstance(player, Caller) else re.split(r"[/\\]", player.label)[-1][:MAX_NAME_CHARS]
+
+
+def frozen_seat(name: str, player: Weights | Caller, seed: int) -> LiveSeat:
+    """It holds nothing that needs closing."""
+    require(player.snapshot, PLAYING, player.label)
+    return CallerSeat(player, seed) if isinstance(player, Caller) else OnlineSeat(name, FixedWeights(player), seed)

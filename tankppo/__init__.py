@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from tankppo.errors import UserError
 
 if TYPE_CHECKING:
-    from tankppo.api import Policy, evaluate, load, train
+    from tankppo.api import Policy, battle, evaluate, load, play, train, wrap
 
-__all__ = ["Policy", "UserError", "evaluate", "load", "train"]
+__all__ = ["Policy", "UserError", "battle", "evaluate", "load", "play", "train", "wrap"]
 __version__ = "0.1.0"
 
 

@@ -24,6 +24,6 @@ def extended(snapshot, config, path):
     """The snapshot and the config with which a run would start, but with weights on the new inputs."""
     plugin = load_plugin(path)
     config = with_terms(config, plugin.weights)
-    grafted = replace(with_plugin(snapshot, plugin), config=asdict(config))
+    grafted = replace(with_plugin(snapshot, plugin.note), config=asdict(config))
     grafted.model.architecture.parts(grafted.model.parameters).actor[0].weights[len(snapshot.features) :] = 0.1
     return grafted, config

@@ -160,10 +160,10 @@ def test_a_mistake_is_named(call, cause, store):
 
 def test_the_docs_examples_run(store, capsys):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-    runnable = [code for code in examples if "stable_baselines3" not in code]
+    runnable = [code for code in examples if "import tankppo" in code and "stable_baselines3" not in code]
     for code in runnable:
-        exec(code.replace("steps=2_000_000", "steps=1, arenas=4"), {})
-    assert (len(runnable), store.load("mine").snapshot.model.updates) == (3, 1)
+        exec(re.sub(r"rounds=\d+", "rounds=1", code.replace("steps=2_000_000", "steps=1, arenas=4")), {})
+    assert (len(runnable), store.load("mine").snapshot.model.updates) == (5, 1)
     assert "'won':" in capsys.readouterr().out
 
 

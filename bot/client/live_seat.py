@@ -7,7 +7,7 @@ import numpy as np
 
 from tankppo.bot.client.drawing import draw
 from tankppo.bot.plugins.registry import warn_of_faults
-from tankppo.bot.policy.player import NETWORK, Player, PlayerSettings, compile_players
+from tankppo.bot.policy.player import NETWORK, SCRIPT, Player, PlayerSettings, compile_players
 from tankppo.bot.policy.recording import end_record, record_decision, record_outcome
 from tankppo.bot.policy.reward import is_decided
 from tankppo.bot.policy.seat import Scratch, Seat, act, decide, take_in, take_seat, value_of
@@ -119,7 +119,7 @@ class LiveSeat:
         self.state.mind.rng.state, self.state.rng.state = seed_state(self.seed, 1), seed_state(self.seed, 2)
         self.state.lane.credited_turns = 0
         take_seat(self.state, self._players[0], setup, my_id)
-        if self._players[0].kind != NETWORK:  # A sparring bot has new habits in each game.
+        if self._players[0].kind == SCRIPT:  # A sparring bot has new habits in each game.
             self.seed = int(seed_state(self.seed))
 
     def take_tick(self, turn: int, new_round: bool) -> None:
@@ -132,7 +132,10 @@ class LiveSeat:
             self.rollout = Rollout(*map(np.zeros_like, self.rollout))
         self._open_turn = None if decided else turn
         if not decided:
-            _answer(self._compiled, self.rollout)
+            self._respond()
+
+    def _respond(self) -> None:
+        _answer(self._compiled, self.rollout)
 
     def end_round(self, turn: int) -> None:
         """A decision is still open if the round was drawn, or if the tank died with no last tick."""

@@ -11,7 +11,7 @@ import tempfile
 
 import msgspec
 import pytest
-from rigs import ROOT, cli_json, needs, running
+from rigs import FIXTURES, ROOT, cli_json, needs, running
 from study_rigs import Inline, experiment_text, tuning_text, written
 
 from tankppo.errors import UserError
@@ -25,6 +25,7 @@ from tankppo.training.studies.tuning import Tuning
 from tankppo.training.studies.tuning_plan import read_tuning
 from tankppo.training.workers.local import open_workers
 
+PLUGIN = FIXTURES / "plugin-1.py"
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 NOT_NICED = {"RAY_worker_niceness": "0"}  # By default its workers starve on a busy machine.
 
@@ -57,8 +58,10 @@ def test_ray_gives_the_local_results_also_when_a_worker_and_a_node_are_killed(cl
     exam, weights = Exam(find_opponents(local, ["walls", "untrained"]), 20), [local.load("default")]
     assert holds(cli_json(*evaluation, *on_ray), evaluate(local, weights, exam, Inline()))
 
-    path = written(tmp_path, tuning_text("target = 1.0\nmax_trials = 1\nsteps = 8000"), "tuning")
-    assert holds(cli_json("tune", path, *on_ray), Tuning(local, read_tuning(local, path)).run(Inline()))
+    path, plugin = written(tmp_path, tuning_text("target = 1.0\nmax_trials = 1\nsteps = 8000"), "tuning"), str(PLUGIN)
+    expected = Tuning(local, read_tuning(local, path, plugin=plugin)).run(Inline())
+    assert expected.trials[0].results
+    assert holds(cli_json("tune", path, "--plugin", plugin, *on_ray), expected)
 
     path = written(tmp_path, experiment_text(head="steps = 60_000\nseeds = [0, 1]").replace("= 2000", "= 20_000"))
     with running("experiment", path, *on_ray, "--json") as process:

@@ -182,6 +182,13 @@ def test_a_mistake_in_the_file_is_named_before_any_work(old, new, cause, store, 
     assert not store.home.exists()
 
 
+def test_unequal_budgets_are_refused_with_a_number_of_steps_that_will_do(store, tmp_path):
+    text = experiment_text("[variants.a]\n[variants.b]\nrollout_steps = 100\n")
+    with pytest.raises(UserError, match="Raise steps to 11_200,"):
+        read_experiment(store, written(tmp_path, text))
+    assert read_experiment(store, written(tmp_path, text.replace("4000", "11_200"))).steps == 11_200
+
+
 def test_a_windows_file_works_and_its_paths_are_from_its_own_folder(store, tmp_path):
     write_snapshot(tmp_path / "my rival.tppo", novice())
     text = experiment_text('[variants.a]\nstart_from = "my rival.tppo"\n').replace('["spinner"]', '["my rival.tppo"]')

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tankppo.bot.plugins.registry import PluginSources, check_faults
+from tankppo.bot.policy.caller import Caller
 from tankppo.bot.policy.player import PlayerSettings, compile_players
 from tankppo.bot.policy.seat import NOT_RECORDED, Scratch, Seat
 from tankppo.compiled.records import Floats, as_array
@@ -86,6 +87,12 @@ class Games:
             loop.play(*calls[0])
         if self._has_plugin:
             check_faults(self.seats)
+
+    def play_out(self, caller: Caller) -> None:
+        """To the end of every game, with `caller` in each first seat. It needs `start_is_a_step`."""
+        while self.games["in_round"].any() or self.games["rounds_left"].any():
+            caller.answer(self.seats[:, 0], self.games["in_round"])
+            self.play(1)
 
 
 def _rebuild(_: PluginSources, arguments: tuple[Any, ...], saved: list[bytes]) -> Games:

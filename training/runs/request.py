@@ -62,15 +62,14 @@ def resumed_config(request: Request, checkpoint: Checkpoint, snapshot: Snapshot,
     own = snapshot.plugin.parts if snapshot.plugin else ()
     if added := [part for part in request.plugin.note.parts if part not in own] if request.plugin else []:
         raise UserError(f"{run} began without {added[0]}; to add it, start a new run --from this one")
-    base = with_terms(TrainConfig(), dict.fromkeys(names_of(snapshot.plugin, "reward"), 0.0))
+    base = defaults_with(snapshot.plugin)
     config = _changed(inherit(base, checkpoint.config, source), request, FIXED_SETTINGS, run)
     config.check(names_of(snapshot.plugin, "sparring_bot"))
     return config
 
 
-def with_plugin(snapshot: Snapshot, plugin: Plugin | None) -> Snapshot:
+def with_plugin(snapshot: Snapshot, note: PluginNote | None) -> Snapshot:
     """`snapshot` as a new run takes it over. A reward term whose code has changed counts as another."""
-    note = plugin.note if plugin else None
     old = snapshot.plugin.of_kind("reward") if snapshot.plugin else []
     config = dict(snapshot.config)
     for part in old:
@@ -82,6 +81,11 @@ def with_plugin(snapshot: Snapshot, plugin: Plugin | None) -> Snapshot:
 
 def names_of(note: PluginNote | None, kind: Kind) -> tuple[str, ...]:
     return tuple(part.name for part in note.of_kind(kind)) if note else ()
+
+
+def defaults_with(note: PluginNote | None) -> TrainConfig:
+    """To lay stored settings over, which may have the weights of a plugin's reward terms."""
+    return with_terms(TrainConfig(), dict.fromkeys(names_of(note, "reward"), 0.0))
 
 
 def _check_inheritance(start: Weights, plugin: Plugin | None) -> None:

@@ -26,9 +26,9 @@ from tankppo.training.config import DEFAULT_PRESET, MAX_MATCHES, PRESETS
 from tankppo.training.evaluation.milestones import Milestones
 from tankppo.training.runs.footprint import check_footprint
 from tankppo.training.runs.practice import PracticeMatches
-from tankppo.training.runs.request import Request, new_config, resumed_config, with_plugin
+from tankppo.training.runs.request import Request, new_config, resumed_config
 from tankppo.training.runs.trainer import Iteration, Practice, Trainer, architecture_of, fresh_snapshot
-from tankppo.training.runs.trial import try_plugin
+from tankppo.training.runs.trial import first_snapshot
 from tankppo.training.workers.local import LocalWorkers, usable_cores
 
 log = logging.getLogger(__name__)
@@ -172,9 +172,7 @@ class Run:
         if self._checkpoint:
             return Trainer.resume(self.config, self._checkpoint, str(self._folder.checkpoint), pool)
         start = self._start.snapshot.child() if self._start else fresh_snapshot(self.config)
-        first = with_plugin(start, self._request.plugin)
-        if first.plugin:
-            first = try_plugin(self.config, first, len(start.features), pool)
+        first = first_snapshot(self.config, start, self._request.plugin.note if self._request.plugin else None, pool)
         return Trainer(self.config, first, pool, target=self._target)
 
     def _iterate(self, trainer: Trainer, practice: Practice | None, milestones: Milestones) -> Iteration:

@@ -5,16 +5,22 @@ import dataclasses
 
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.compiled.threads import ThreadPool
-from tankppo.ppo.snapshot import Snapshot
+from tankppo.ppo.snapshot import PluginNote, Snapshot
 from tankppo.training.config import TrainConfig
 from tankppo.training.league.arenas import Arenas
-from tankppo.training.runs.request import names_of
+from tankppo.training.runs.request import names_of, with_plugin
 
 _ARENAS = 20
 _TICKS = 1500  # Long enough for most rounds to end.
 
 
-def try_plugin(config: TrainConfig, snapshot: Snapshot, known_inputs: int, pool: ThreadPool) -> Snapshot:
+def first_snapshot(config: TrainConfig, start: Snapshot, plugin: PluginNote | None, pool: ThreadPool) -> Snapshot:
+    """`start` with the run's plugin, if it has one, in place of its own."""
+    first = with_plugin(start, plugin)
+    return _try_plugin(config, first, len(start.features), pool) if plugin else first
+
+
+def _try_plugin(config: TrainConfig, snapshot: Snapshot, known_inputs: int, pool: ThreadPool) -> Snapshot:
     """Raise if a function fails. Otherwise give the inputs after the first `known_inputs` the scale that they had.
 
     A trained normaliser has seen so many samples that it would take as many again to learn that scale. The weights of

@@ -7,8 +7,10 @@ from typing import Any
 from tankppo.bot.config import SPARRING_BOTS
 from tankppo.errors import UserError
 from tankppo.io.settings import inherit
+from tankppo.ppo.snapshot import PluginNote
 from tankppo.training.config import TrainConfig
 from tankppo.training.evaluation.scores import Score
+from tankppo.training.runs.request import defaults_with, names_of
 from tankppo.training.studies.tuning_plan import Idea
 from tankppo.training.studies.tuning_state import Diagnostics, TuningState
 
@@ -19,37 +21,38 @@ _COLLAPSE = -3.0  # Nats, over six outputs: each standard deviation fell by 40%.
 _RELAPSE = 0.03
 
 
-def next_idea(state: TuningState, queued: Sequence[Idea]) -> Idea | None:
+def next_idea(state: TuningState, queued: Sequence[Idea], plugin: PluginNote | None = None) -> Idea | None:
     """None when all that it can think of has been tried from the best weights."""
     if not state.trials:
         return Idea("More training with the settings as given raises the share.", {})
-    config = inherit(TrainConfig(), state.best_settings(), state.name)
+    config, bots = inherit(defaults_with(plugin), state.best_settings(), state.name), names_of(plugin, "sparring_bot")
     taken = [Idea(trial.hypothesis, trial.change) for trial in state.trials]
     for idea in queued:
-        if idea not in taken and _is_a_change(config, idea):
+        if idea not in taken and _is_a_change(config, idea, bots):
             return idea
     in_vain = [trial.change for trial in state.since_promotion()]
-    ideas = [idea for idea in _own_ideas(state, config) if idea.change not in in_vain and _is_a_change(config, idea)]
+    untried = (idea for idea in _own_ideas(state, config, bots) if idea.change not in in_vain)
+    ideas = [idea for idea in untried if _is_a_change(config, idea, bots)]
     # A setting that has had fewer trials goes first, so that one symptom cannot use them all up.
     return min(ideas, key=lambda idea: sum(t.change.keys() == idea.change.keys() for t in state.trials), default=None)
 
 
-def _is_a_change(config: TrainConfig, idea: Idea) -> bool:
+def _is_a_change(config: TrainConfig, idea: Idea, plugin_bots: Sequence[str]) -> bool:
     with contextlib.suppress(UserError):
         changed = inherit(config, idea.change, "")
-        changed.check()
+        changed.check(plugin_bots)
         return changed != config
     return False
 
 
-def _own_ideas(state: TuningState, config: TrainConfig) -> Iterator[Idea]:
+def _own_ideas(state: TuningState, config: TrainConfig, plugin_bots: Sequence[str]) -> Iterator[Idea]:
     last = state.trials[-1]
     if last.diagnostics:
         yield from _from_symptoms(last.diagnostics, config)
     elif not last.change:
         yield _idea("The trial failed, and smaller steps may not.", "learning_rate", config.learning_rate / 4)
     if state.best:
-        yield from _from_weakness(state.best.score, config)
+        yield from _from_weakness(state.best.score, config, (*SPARRING_BOTS, *plugin_bots))
     yield _idea("Smaller steps refine a policy that is already good.", "learning_rate", config.learning_rate / 2)
     yield _idea("A longer horizon credits a shot with its hit.", "gamma", round((1 + config.gamma) / 2, 6))
     yield _idea("Larger minibatches give less noisy gradients.", "minibatch_size", config.minibatch_size * 2)
@@ -77,8 +80,8 @@ def _from_symptoms(seen: Diagnostics, config: TrainConfig) -> Iterator[Idea]:
         )
 
 
-def _from_weakness(score: Score, config: TrainConfig) -> Iterator[Idea]:
-    shares = {name: figures.share for name, figures in score.opponents.items() if name in SPARRING_BOTS}
+def _from_weakness(score: Score, config: TrainConfig, sparring_bots: Sequence[str]) -> Iterator[Idea]:
+    shares = {name: figures.share for name, figures in score.opponents.items() if name in sparring_bots}
     if shares and config.self_play + config.past_play < 1.0:
         weakest = min(shares, key=shares.__getitem__)
         hypothesis = f"It is weakest against {weakest} ({shares[weakest]:.0%}), so more games against it should help."

@@ -10,17 +10,20 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass
+from typing import Any
 
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.io.files import write_atomically
-from tankppo.ppo.snapshot import Snapshot
+from tankppo.ppo.snapshot import PluginNote, Snapshot
 from tankppo.store.catalogue import Store
 from tankppo.store.checkpoint import Checkpoint
 from tankppo.store.run_folder import RunFolder, writing_in
 from tankppo.store.snapshot_file import decode_snapshot
 from tankppo.training.config import TrainConfig
+from tankppo.training.runs.request import defaults_with, names_of
 from tankppo.training.runs.trainer import Iteration, Trainer, fresh_snapshot
+from tankppo.training.runs.trial import first_snapshot
 from tankppo.training.workers.cluster import reason_for
 from tankppo.training.workers.local import Workers
 
@@ -38,11 +41,27 @@ class RunSpec:
     preset: str
     config: TrainConfig
     start: bytes | None = None  # A snapshot; None for fresh weights.
+    plugin: PluginNote | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """With a plugin's reward terms, the class of `config` is made at run time, and cannot be pickled."""
+        return _rebuild_spec, (self.run, self.preset, dataclasses.asdict(self.config), self.start, self.plugin)
+
+    @property
+    def plugin_bots(self) -> tuple[str, ...]:
+        return names_of(self.plugin, "sparring_bot")
 
     def first_snapshot(self) -> Snapshot:
+        """Before it is given the run's plugin."""
         if self.start is None:
             return fresh_snapshot(self.config)
         return decode_snapshot(self.start, self.run).child()
+
+
+def _rebuild_spec(
+    run: str, preset: str, settings: dict[str, Any], start: bytes | None, plugin: PluginNote | None
+) -> RunSpec:
+    return RunSpec(run, preset, dataclasses.replace(defaults_with(plugin), **settings), start, plugin)
 
 
 @dataclass(frozen=True)
@@ -66,7 +85,7 @@ def train_segment(segment: Segment) -> TrainedSegment:
         if segment.checkpoint:
             trainer = Trainer.resume(config, segment.checkpoint, spec.run, pool)
         else:
-            trainer = Trainer(config, spec.first_snapshot(), pool)
+            trainer = Trainer(config, first_snapshot(config, spec.first_snapshot(), spec.plugin, pool), pool)
         first_step = trainer.steps
         last_step = min(config.steps, (first_step // config.milestone_every + 1) * config.milestone_every)
         iterations = [trainer.iterate()]

@@ -55,7 +55,7 @@ class Tuning:
             return "plateau"
         if len(state.trials) >= goal.max_trials:
             return "exhausted"
-        return next_idea(state, self._plan.ideas) or "plateau"
+        return next_idea(state, self._plan.ideas, self._plan.origin.plugin) or "plateau"
 
     def run(self, workers: Workers) -> TuningState:
         with writing_in(self.path.parent, f"{self._owner} is in use by another process"):
@@ -101,7 +101,7 @@ class Tuning:
         number = len(self.state.trials) + 1
         run, settings = f"{self.state.name}.{number}", self.state.best_settings() | idea.change
         self._store.check_new_name(run)
-        settings.pop("start_from", None)
+        settings = {key: value for key, value in settings.items() if key not in ("start_from", "plugin")}
         return Trial(number, run, idea.hypothesis, idea.change, settings, best.digest)
 
     def _run_trial(self, trial: Trial, best: Candidate, workers: Workers) -> Candidate:
@@ -109,7 +109,7 @@ class Tuning:
         log.info("\nTrial %d changes %s. %s", trial.number, describe(trial.change), trial.hypothesis)
         origin = self._plan.origin
         config = inherit(origin.config, trial.settings, str(self.path))
-        spec = RunSpec(trial.run, origin.preset, config, encode_snapshot(self._archived(trial.start)))
+        spec = RunSpec(trial.run, origin.preset, config, encode_snapshot(self._archived(trial.start)), origin.plugin)
         ((_, failure),) = train_runs(self._store, [spec], workers)
         if failure:
             trial.decision, trial.reason = "failed", failure

@@ -6,6 +6,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from tankppo.bot.plugins.loader import Plugin
+from tankppo.bot.plugins.marks import PLAYING
+from tankppo.bot.plugins.registry import require
 from tankppo.errors import UserError
 from tankppo.io.settings import override, read_toml
 from tankppo.store.catalogue import Store
@@ -41,24 +44,29 @@ class TuningPlan:
     exam: Exam
     origin: RunSpec  # The first trial's settings and weights.
     ideas: tuple[Idea, ...]
+    plugins: tuple[Plugin, ...]  # All that the file has loaded.
 
 
-def read_tuning(store: Store, path: Path, name: str | None = None) -> TuningPlan:
+def read_tuning(store: Store, path: Path, name: str | None = None, plugin: str | None = None) -> TuningPlan:
     table = read_toml(path)
-    goal = study_file.read_head(Goal(), table, ("settings", "evaluation", "trials"), path, name)
+    goal = study_file.read_head(Goal(), table, ("settings", "evaluation", "trials"), path, name, plugin)
     if "target" not in table:
         raise UserError(f"{path}: `target`, the score share to reach, is missing; it goes before any [table]")
     settings = study_file.table_in(table, "settings", str(path))
-    study_file.check_settings(settings, _RESERVED, f"{path}: [settings]")
+    own = study_file.read_plugin(path, goal.plugin, str(path))
+    study_file.check_settings(settings, _RESERVED, [own], f"{path}: [settings]")
     budget = {"steps": goal.steps, "milestone_every": max(1000, -(-goal.steps // goal.milestones))}
     budget["keep_milestones"] = max(2, goal.milestones + 1)
     origin = replace(goal, start_from=study_file.beside(store, path, goal.start_from))
-    spec = study_file.plan_run(store, origin, {**settings, **budget}, str(path))
+    spec = study_file.plan_run(store, origin, own, {**settings, **budget}, str(path))
     trials = table.get("trials", [])
     if not (isinstance(trials, list) and len(trials) <= MAX_TRIALS and all(isinstance(t, dict) for t in trials)):
         raise UserError(f"{path}: trials must be up to {MAX_TRIALS} tables, each headed [[trials]]")
     ideas = tuple(_read_idea(trial, spec, f"{path}: [[trials]] number {n}") for n, trial in enumerate(trials, 1))
-    return TuningPlan(goal, study_file.read_exam(store, table, path), spec, ideas)
+    exam, for_opponents = study_file.read_exam(store, table, path)
+    with study_file.naming(str(path)):
+        require(spec.first_snapshot(), PLAYING, goal.start_from)  # It is the first best, and is evaluated as it is.
+    return TuningPlan(goal, exam, spec, ideas, (*([own] if own else []), *for_opponents))
 
 
 def _read_idea(trial: Table, spec: RunSpec, source: str) -> Idea:
@@ -72,5 +80,5 @@ def _read_idea(trial: Table, spec: RunSpec, source: str) -> Idea:
     if key in _UNCHANGEABLE:
         raise UserError(f"{source}: a trial cannot change {key}: it goes on from the best weights, on the same budget")
     with study_file.naming(source):
-        changed.check()
+        changed.check(spec.plugin_bots)
     return Idea(hypothesis, {key: study_file.design_of(replace(spec, config=changed))[key]})

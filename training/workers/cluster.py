@@ -7,25 +7,23 @@ import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import tankppo
 from tankppo.errors import UserError
 from tankppo.extras import import_extra
-
-J = TypeVar("J")
-R = TypeVar("R")
+from tankppo.training.workers.jobs import J, R, do_job
 
 _RETRIES = 3  # Of a job whose worker or node died.
 _CONNECT_SECONDS = 10.0
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
-def _do_job(version: str, function: Callable[[J], R], job: J) -> R:
+def _do_job(version: str, plugins: bytes, function: Callable[[J], R], job: J) -> R:
     if version != tankppo.__version__:
         raise UserError(f"the node {socket.gethostname()} has tankppo {tankppo.__version__}, and this is {version}")
-    return function(job)
+    return do_job(plugins, function, job)
 
 
 def reason_for(error: BaseException) -> str:
@@ -37,8 +35,9 @@ def reason_for(error: BaseException) -> str:
 class RayWorkers:
     threads = 1
 
-    def __init__(self, ray: Any) -> None:
+    def __init__(self, ray: Any, plugins: bytes) -> None:
         self._ray, self._task = ray, ray.remote(max_retries=_RETRIES)(_do_job)
+        self._needs = tankppo.__version__, plugins
 
     @property
     def slots(self) -> int:
@@ -46,7 +45,7 @@ class RayWorkers:
 
     def play(self, function: Callable[[J], R], jobs: Sequence[J]) -> list[R]:
         try:
-            return list(self._ray.get([self._task.remote(tankppo.__version__, function, job) for job in jobs]))
+            return list(self._ray.get([self._task.remote(*self._needs, function, job) for job in jobs]))
         except self._ray.exceptions.RayError as error:
             cause = reason_for(error)
             raise UserError(f"a job on the Ray cluster failed (every node needs this tankppo): {cause}") from error
@@ -55,12 +54,12 @@ class RayWorkers:
         """A job that asked for more cores than any node has would wait for ever."""
         largest = max((node["Resources"].get("CPU", 0) for node in self._ray.nodes() if node["Alive"]), default=0)
         task = self._task.options(num_cpus=max(1, min(threads, int(largest))))
-        future: Future[R] = task.remote(tankppo.__version__, function, job).future()
+        future: Future[R] = task.remote(*self._needs, function, job).future()
         return future
 
 
 @contextlib.contextmanager
-def ray_workers(address: str) -> Iterator[RayWorkers]:
+def ray_workers(address: str, plugins: bytes) -> Iterator[RayWorkers]:
     """Join a cluster that is already running. This never starts one."""
     if address != "auto" and _reach(address) in _LOOPBACK:
         # Otherwise Ray swaps a loopback address for the one by which this machine reaches a public DNS server.
@@ -73,7 +72,7 @@ def ray_workers(address: str) -> Iterator[RayWorkers]:
         except (OSError, RuntimeError, ValueError, ImportError, ray.exceptions.RayError) as error:
             raise UserError(f"cannot join the Ray cluster at {address}: {error}") from error
         try:
-            yield RayWorkers(ray)
+            yield RayWorkers(ray, plugins)
         finally:
             ray.shutdown()
 

@@ -10,7 +10,9 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, Thre
 from multiprocessing.connection import Connection
 from typing import Protocol
 
-from tankppo.training.workers.cluster import J, R, ray_workers
+from tankppo.bot.plugins.loader import Plugin
+from tankppo.training.workers.cluster import ray_workers
+from tankppo.training.workers.jobs import J, R, do_job, pack_plugins
 
 _MAX_THREADS_PER_RUN = 8
 
@@ -34,8 +36,8 @@ class Workers(Protocol):
 class LocalWorkers:
     """Threads for games, and processes for training, which start only when they are needed."""
 
-    def __init__(self, cores: int | None = None, slots: int = 1) -> None:
-        self._cores = cores or usable_cores()
+    def __init__(self, cores: int | None = None, slots: int = 1, plugins: Sequence[Plugin] = ()) -> None:
+        self._cores, self._plugins = cores or usable_cores(), pack_plugins(plugins)
         self.slots, self.threads = slots, max(1, min(self._cores // slots, _MAX_THREADS_PER_RUN))
         self._pool: ProcessPoolExecutor | None = None
         self._lifeline: tuple[Connection, Connection] | None = None
@@ -48,12 +50,12 @@ class LocalWorkers:
     def train(self, function: Callable[[J], R], job: J, threads: int) -> Future[R]:
         if self._pool:
             with contextlib.suppress(BrokenExecutor):
-                return self._pool.submit(function, job)
+                return self._pool.submit(do_job, self._plugins, function, job)
         self.close()
         context = multiprocessing.get_context("spawn")
         self._lifeline = context.Pipe(duplex=False)
         self._pool = ProcessPoolExecutor(self.slots, context, _follow_parent, self._lifeline[:1])
-        return self._pool.submit(function, job)
+        return self._pool.submit(do_job, self._plugins, function, job)
 
     def close(self) -> None:
         if self._pool and self._lifeline:
@@ -79,6 +81,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def open_workers(ray_address: str | None = None, slots: int = 1) -> contextlib.AbstractContextManager[Workers]:
-    """A Ray cluster's workers, or this machine's for `slots` runs at once."""
-    return contextlib.closing(LocalWorkers(slots=slots)) if ray_address is None else ray_workers(ray_address)
+def open_workers(
+    ray_address: str | None = None, slots: int = 1, plugins: Sequence[Plugin] = ()
+) -> contextlib.AbstractContextManager[Workers]:
+    """A Ray cluster's workers, or this machine's for `slots` runs at once. They are given `plugins`."""
+    if ray_address is None:
+        return contextlib.closing(LocalWorkers(slots=slots, plugins=plugins))
+    return ray_workers(ray_address, pack_plugins(plugins))
