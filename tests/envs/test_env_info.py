@@ -13,7 +13,7 @@ TEAL, ORANGE = (0x14, 0xB8, 0xA6), (0xFB, 0x92, 0x3C)
 
 def test_the_terms_add_up_to_each_reward_and_over_a_round_to_what_they_pay_for():
     like = tankppo.load(FIXTURES / "plugin-1.tppo", plugin=FIXTURES / "plugin-1.py")
-    env = envs.TankEnv("rammer", like, reward_damage_dealt=0.5, reward_outcome=2.0, credit_shots=True)
+    env = envs.TankEnv("spinner", like, reward_damage_dealt=0.5, reward_outcome=2.0, credit_shots=True)
     env.reset(seed=0)
     rows, over = [], False
     while not over:
