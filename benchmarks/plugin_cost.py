@@ -18,7 +18,7 @@ from tankppo.training.runs.trainer import Trainer
 def trainer_with(plugin: Plugin | None, pool: ThreadPool) -> Trainer:
     start, settings = Store().load("default"), {"learning_rate": 2e-4, "refit_steps": 0}
     config = new_config(Request(settings=settings, plugin=plugin), PRESETS["fast"], start)
-    trainer = Trainer(config, with_plugin(start.snapshot, plugin), pool)
+    trainer = Trainer(config, with_plugin(start.snapshot, plugin.note if plugin else None), pool)
     trainer.iterate()
     return trainer
 

@@ -9,8 +9,6 @@ import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from tankppo.bot.config import DEFAULT_BOT_NAME, ONLINE_DEFAULTS, SPARRING_BOTS
 from tankppo.cli.options import add_bot_arguments, add_viewer_arguments, bounded, chosen_settings, load_plugins
 from tankppo.cli.output import freeze_heap, log, print_json, print_table
@@ -164,33 +162,12 @@ def _endpoint(args: argparse.Namespace) -> "Endpoint":
 
 
 def _plan(args: argparse.Namespace, tanks: int, seed: int | None) -> "Plan":
-    from tankppo.match.battle import MOCK, OFFICIAL, Plan
-    from tankppo.match.servers.official import java_command
-    from tankppo.match.servers.official_jars import official_jar
-    from tankppo.server_mock.lobby import setup_problem
+    from tankppo.match.battle import Plan
+    from tankppo.match.plans import SetupRequest, choose_server, choose_setup
 
-    preset = GAME_TYPES[args.game_type]
-    width, height = args.arena or (preset.arena_width, preset.arena_height)
-    setup = replace(
-        preset,
-        arena_width=width,
-        arena_height=height,
-        min_number_of_participants=tanks,
-        number_of_rounds=args.rounds or preset.number_of_rounds,
-        gun_cooling_rate=args.gun_cooling_rate or preset.gun_cooling_rate,
-        turn_timeout=round(args.turn_timeout * 1000),
-    )
-    if args.game_type == "1v1" and tanks != 2:
-        wanted = f"two bots, not {tanks}" if args.connected else f"one opponent, not {tanks - 1}"
-        raise UserError(f"a 1v1 game takes {wanted}")
-    if problem := setup_problem(setup, tanks):
-        raise UserError(problem)
-    server: str | Endpoint = args.server
-    if server == OFFICIAL:  # Find out now, before anything is compiled or saved.
-        java_command()
-        official_jar()
-    elif server != MOCK:
-        server = _endpoint(args)
+    wanted = SetupRequest(args.game_type, args.turn_timeout, args.arena, args.rounds, args.gun_cooling_rate)
+    setup = choose_setup(wanted, tanks, has_our_bot=not args.connected)
+    server = choose_server(args.server, args.secret or os.environ.get("SERVER_SECRET"), args.controller_secret)
     tps = args.tps or (_WATCHING_TPS if args.watch else None)
     return Plan(setup, server, args.games, tps, seed, bool(args.watch or args.record))
 

@@ -33,8 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if len(args.weights) > MAX_WEIGHTS:
         raise UserError(f"`eval` takes at most {MAX_WEIGHTS} snapshots at a time, not {len(args.weights)}")
-    if args.ray and args.plugin:
-        raise UserError("a plugin runs only on this machine, so give --plugin or --ray, not both")
 
     from tankppo.store.catalogue import Store
     from tankppo.training.evaluation.games import choose_exam
@@ -42,10 +40,10 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.training.workers.local import open_workers
 
     store = Store()
-    load_plugins(args)
+    plugins = load_plugins(args)
     entrants = [store.load(name) for name in args.weights]
     exam = choose_exam(store, args.protocol, args.against, args.rounds, args.starts)
-    with open_workers(args.ray) as workers:
+    with open_workers(args.ray, plugins=plugins) as workers:
         outcome = evaluate(store, entrants, dataclasses.replace(exam, matches=args.matches), workers)
     if args.json:
         print_json(outcome)

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from tankppo.bot.client.caller_seat import CallerSeat
+from tankppo.bot.client.live_seat import LiveSeat
+from tankppo.bot.policy.caller import Caller
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.snapshot_file import encode_snapshot
 from tankppo.training.evaluation.games import Exam
@@ -14,17 +17,28 @@ _BATCHES_PER_OPPONENT = 5
 _MAX_BATCH_GAMES = 50
 
 
-def examine(snapshot: Snapshot, exam: Exam, workers: Workers) -> ExamTallies:
-    """The players get a copy of the weights, so nothing that they do can change `snapshot`."""
-    data, size = encode_snapshot(snapshot), min(-(-exam.games // _BATCHES_PER_OPPONENT), _MAX_BATCH_GAMES)
+def examine(who: Snapshot | Caller, exam: Exam, workers: Workers) -> ExamTallies:
+    """The players get a copy of the weights, so nothing that they do can change a snapshot.
+
+    A caller need not be thread-safe or picklable, and is quickest on large batches, so it does without `workers`.
+    """
+    is_caller = isinstance(who, Caller)
+    data = who if isinstance(who, Caller) else encode_snapshot(who)
+    size = min(exam.games if is_caller else -(-exam.games // _BATCHES_PER_OPPONENT), _MAX_BATCH_GAMES)
     parts = [range(exam.games)[first : first + size] for first in range(0, exam.games, size)]
     simulated = [opponent for opponent in exam.opponents if opponent.directory is None]
     lengths = [{game: exam.rounds_in(game) for game in part} for part in parts]
     batches = [Batch(data, opponent, games, exam.starts) for opponent in simulated for games in lengths]
-    played = iter(workers.play(play_batch, batches) if batches else ())
+    played = iter(map(play_batch, batches) if is_caller or not batches else workers.play(play_batch, batches))
     return {
-        opponent.name: play_live(snapshot, opponent.directory, exam)
+        opponent.name: play_live(
+            lambda: CallerSeat(who) if isinstance(who, Caller) else LiveSeat(who), opponent.directory, exam
+        )
         if opponent.directory
         else np.concatenate([next(played) for _ in parts])
         for opponent in exam.opponents
     }
+
+
+def _live_seat(who: Snapshot | Caller) -> LiveSeat:
+    return CallerSeat(who) if isinstance(who, Caller) else LiveSeat(who)

@@ -5,6 +5,7 @@ import itertools
 import logging
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import astuple
 
@@ -17,7 +18,6 @@ from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.practice import Match
 from tankppo.match.processes.background import POLL_SECONDS, in_background
 from tankppo.match.scores import Tally
-from tankppo.ppo.snapshot import Snapshot
 from tankppo.server_mock.server import warm_up
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Exam, Tallies
@@ -33,11 +33,11 @@ def automatic_matches() -> int:
     return min(usable_cores() + 1, _MAX_AUTOMATIC_MATCHES)
 
 
-def play_live(snapshot: Snapshot, directory: BotDirectory, exam: Exam) -> Tallies:
+def play_live(new_seat: Callable[[], LiveSeat], directory: BotDirectory, exam: Exam) -> Tallies:
     """A round that is cut short by a restart is not counted, and another is played in its place."""
     tallies, waiting = np.zeros((exam.games, 4)), deque(range(exam.games))
     count = min(exam.matches or automatic_matches(), exam.games)
-    players = [_ExamMatch(directory, LiveSeat(snapshot), tallies) for _ in range(count)]
+    players = [_ExamMatch(directory, new_seat(), tallies) for _ in range(count)]
     matches = [player.match for player in players]
     warm_up()
     with in_background([functools.partial(player.play, exam, waiting, matches) for player in players]) as playing:

@@ -11,6 +11,7 @@ import msgspec
 
 from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import require
+from tankppo.bot.policy.caller import Caller
 from tankppo.errors import UserError
 from tankppo.io.files import modified
 from tankppo.store.catalogue import Store, Weights
@@ -35,16 +36,18 @@ def _path(store: Store, digest: str) -> Path:
     return store.home / "evaluations" / f"{digest}.json"
 
 
-def evaluate(store: Store, entrants: Sequence[Weights], exam: Exam, workers: Workers) -> dict[str, Any]:
-    """What `eval --json` prints. Each score is also kept for `weights show`."""
+def evaluate(store: Store, entrants: Sequence[Weights | Caller], exam: Exam, workers: Workers) -> dict[str, Any]:
+    """What `eval --json` prints. Each snapshot's score is also kept for `weights show`."""
     for weights in entrants:
         require(weights.snapshot, PLAYING, weights.label)
-    examined = [examine(weights.snapshot, exam, workers) for weights in entrants]
+    examined = [examine(each.snapshot if isinstance(each, Weights) else each, exam, workers) for each in entrants]
     results, overall, today = [], [], datetime.date.today().isoformat()
     for weights, by_opponent in zip(entrants, examined, strict=True):
-        score, digest = score_of(by_opponent), weights.snapshot.model.digest()
-        with contextlib.suppress(UserError):  # The figures are of use even if the store cannot be written.
-            write_state(_path(store, digest), LastEvaluation(today, exam.version, exam.starts, score))
+        score, digest = score_of(by_opponent), None
+        if isinstance(weights, Weights):
+            digest = weights.snapshot.model.digest()
+            with contextlib.suppress(UserError):  # The figures are of use even if the store cannot be written.
+                write_state(_path(store, digest), LastEvaluation(today, exam.version, exam.starts, score))
         means, who = msgspec.to_builtins(score), {"weights": weights.label}
         results += [who | {"opponent": name} | figures for name, figures in means.pop("opponents").items()]
         worst = score.worst()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tankppo.bot.policy.caller import Caller
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.store.snapshot_file import decode_snapshot
 from tankppo.training.evaluation import protocol
@@ -15,15 +16,17 @@ from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
 class Batch:
     """Some games, with all that another machine needs to play them."""
 
-    snapshot: bytes
+    snapshot: bytes | Caller  # A caller stays in its own process.
     opponent: Opponent
     games: dict[int, int]  # The rounds of each, by its number.
     starts: int
 
 
 def set_up(batch: Batch) -> Games:
-    players = PlayerSettings(decode_snapshot(batch.snapshot, "the evaluated snapshot")), batch.opponent.player()
-    games = Games(players, [(0, 1)] * len(batch.games), GamesConfig())
+    who = batch.snapshot
+    ours = who.player() if isinstance(who, Caller) else PlayerSettings(decode_snapshot(who, "the evaluated snapshot"))
+    config = GamesConfig(start_is_a_step=ours.is_caller)
+    games = Games((ours, batch.opponent.player()), [(0, 1)] * len(batch.games), config)
     for index, (number, rounds) in enumerate(batch.games.items()):
         game = games.new_game(index, (protocol.STREAM, batch.starts, number), rounds)
         # The server moves tanks in order, so the players take turns to be first.
@@ -33,5 +36,8 @@ def set_up(batch: Batch) -> Games:
 
 def play_batch(batch: Batch) -> Tallies:
     games = set_up(batch)
-    games.play(UNLIMITED)
+    if isinstance(batch.snapshot, Caller):
+        games.play_out(batch.snapshot)
+    else:
+        games.play(UNLIMITED)
     return np.array(games.tallies[:, 1].tolist(), np.float64)
