@@ -70,8 +70,15 @@ def _show(outcome: dict[str, Any]) -> None:
         log.info("")
     for comparison in outcome["comparisons"]:
         log.info("%s", _sentence(comparison))
-    if about["rounds"] < (least := protocol.PROTOCOLS[about["version"]].rounds):
-        log.info("\nThe protocol asks for %d rounds or more, so take these figures as rough.", least)
+    _say_if_rough(about["rounds"], about["games"], protocol.PROTOCOLS[about["version"]])
+
+
+def _say_if_rough(rounds: int, games: int, asked: protocol.Protocol) -> None:
+    if rounds < asked.rounds:
+        log.info("\nThe protocol asks for %d rounds or more, so take these figures as rough.", asked.rounds)
+    if games < protocol.MIN_GAMES:
+        enough = protocol.MIN_GAMES * asked.rounds_per_game
+        log.info("There were too few games for intervals. They take %d: give --rounds %d.", protocol.MIN_GAMES, enough)
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

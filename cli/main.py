@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from tankppo import __version__
 from tankppo.cli import (
+    analyse,
     battle,
     bot_dir,
     evaluate,
@@ -37,6 +38,7 @@ _COMMANDS = {
     "tune": (tune, "train, evaluate and decide, trial after trial, towards a target"),
     "weights": (weights, "list, show, choose, keep and share snapshots"),
     "watch": (watch, "show a live server's games, or a replay, in the browser"),
+    "analyse": (analyse, "say from replays why each side won or lost, as tables and a page"),
     "bot-dir": (bot_dir, "write a folder from which the official GUI starts our bot"),
     "serve": (serve, "run the mock server alone"),
     "verify": (verify, "replay recordings of the official server through the simulator"),
@@ -60,7 +62,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     if not arguments:
         parser.print_help()
         parser.exit()
-    if arguments[0] in ("battle", "tournament", "verify"):  # Their lists of names may have flags among them.
+    if arguments[0] in ("analyse", "battle", "tournament", "verify"):  # Their lists of names may have flags among them.
         return commands[arguments[0]].parse_intermixed_args(arguments[1:])
     if arguments[0] == "train":
         add_plugin_terms(commands["train"], arguments)

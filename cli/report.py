@@ -1,13 +1,13 @@
 """`tankppo report`."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_json, add_plugins, load_plugins
 from tankppo.cli.output import log, print_json, print_table
+from tankppo.cli.pages import write_page
 from tankppo.errors import UserError
-from tankppo.io.files import user_path, write_atomically
+from tankppo.io.files import user_path
 
 if TYPE_CHECKING:
     from tankppo.store.catalogue import Store
@@ -50,7 +50,10 @@ def _report_run(store: "Store", args: argparse.Namespace) -> dict[str, object]:
 
     with open_workers() as workers:
         history = gather_history(store, args.name, workers)
-    return {"run": args.name, "report": _write(run_page(history), args.output or store.run_folder(args.name))}
+    log.info("%s", history.answer())
+    path = write_page(run_page(history), args.output or store.run_folder(args.name), "report")
+    progress = None if isinstance(history.progress, str) else history.progress.as_json()
+    return {"run": args.name, "report": path, "progress": progress}
 
 
 def _report_bot(store: "Store", args: argparse.Namespace) -> dict[str, object]:
@@ -62,12 +65,5 @@ def _report_bot(store: "Store", args: argparse.Namespace) -> dict[str, object]:
         print_table(COLUMNS, (series.cells() for series in history.series))
     if history.lacks_shares:
         log.info("%s", HOW_TO_LEARN_SHARES)
-    path = _write(bot_page(history), args.output or store.bot_folder(args.name))
+    path = write_page(bot_page(history), args.output or store.bot_folder(args.name), "report")
     return {"bot": args.name, "report": path, "opponents": [series.as_json() for series in history.series]}
-
-
-def _write(page: str, place: Path) -> str:
-    path = (place / "report.html" if place.is_dir() else place).absolute()
-    write_atomically(path, page.encode())
-    log.info("The report is %s", path)
-    return str(path)

@@ -17,6 +17,8 @@ DEFAULT_VERSION = 1
 MILESTONE_VERSION = 2
 OPPONENTS, ROUNDS, _ = PROTOCOLS[DEFAULT_VERSION]
 
+MIN_GAMES = 4
+"""With fewer, a bootstrap says nothing, and an interval is the whole range."""
 MAX_ROUNDS = 10_000
 MAX_OPPONENTS = 64
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import msgspec
 import numpy as np
 
+from tankppo.training.evaluation.protocol import MIN_GAMES
 from tankppo.training.evaluation.statistics import (
     TAIL,
     Interval,
@@ -13,9 +14,6 @@ from tankppo.training.evaluation.statistics import (
     resampled_sums,
     verdict,
 )
-
-MIN_GAMES = 4
-"""With fewer, a bootstrap says nothing, and an interval is the whole range."""
 
 ExamTallies = dict[str, Values]
 """By opponent, a row for each game. Game i has the same starts against every opponent."""
@@ -53,13 +51,16 @@ def score_of(by_opponent: ExamTallies) -> Score:
 
 
 def lead_of(by_opponent: ExamTallies, other: ExamTallies) -> Lead:
-    (share, resampled), (other_share, other_resampled) = _estimate(by_opponent, _share), _estimate(other, _share)
+    (share, resampled), (other_share, other_resampled) = (
+        _estimate(by_opponent, share_of_sums),
+        _estimate(other, share_of_sums),
+    )
     interval = percentile_interval(resampled - other_resampled) if _games(by_opponent) >= MIN_GAMES else (-1.0, 1.0)
     return Lead(share - other_share, interval, verdict(interval))
 
 
 def _figures(by_opponent: ExamTallies) -> Figures:
-    (win_rate, win_rates), (share, shares) = _estimate(by_opponent, _win_rate), _estimate(by_opponent, _share)
+    (win_rate, win_rates), (share, shares) = _estimate(by_opponent, _win_rate), _estimate(by_opponent, share_of_sums)
     rounds, games = int(sum(tallies[:, 0].sum() for tallies in by_opponent.values())), _games(by_opponent)
     if games < MIN_GAMES:
         return Figures(rounds, win_rate, (0.0, 1.0), share, (0.0, 1.0))
@@ -85,7 +86,7 @@ def _win_rate(sums: Values) -> Values:
     return sums[..., 1] / sums[..., 0]
 
 
-def _share(sums: Values) -> Values:
+def share_of_sums(sums: Values) -> Values:
     """A half if nobody scored."""
     ours, total = sums[..., 2], sums[..., 2] + sums[..., 3]
     share: Values = np.divide(ours, total, out=np.full_like(total, 0.5), where=total > 0.0)

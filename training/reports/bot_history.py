@@ -10,7 +10,7 @@ from tankppo.errors import UserError
 from tankppo.store.catalogue import LATEST, Store
 from tankppo.store.game_history import Game, history_path, read_games
 from tankppo.training.evaluation.statistics import Interval, mean_interval, verdict
-from tankppo.training.evaluation.wording import in_points, with_interval
+from tankppo.training.evaluation.wording import TOO_FEW, in_points, with_interval
 
 FEWEST_GAMES_TO_COMPARE = 6
 COLUMNS = "against", "games", "rounds won", "share", "later games less earlier", "verdict"
@@ -71,7 +71,7 @@ class Series:
         share, change, shown = self.share, self.change, "-"
         if share:
             shown = with_interval(share.value, _clipped(share.interval)) if share.interval else f"{share.value:.1%}"
-        trend = [in_points(*change), verdict(change[1])] if change else ["-", "too few games" if share else "-"]
+        trend = [in_points(*change), verdict(change[1])] if change else ["-", TOO_FEW if share else "-"]
         return [self.name, f"{len(self.games):,}", f"{self.win_rate:.0%} of {self.rounds:,}", shown, *trend]
 
     def as_json(self) -> dict[str, object]:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
+from tankppo.pages import charts
+from tankppo.pages.charts import chart
+from tankppo.pages.markup import page, paragraph, table
 from tankppo.store.game_history import Game
-from tankppo.training.reports import charts
 from tankppo.training.reports.bot_history import (
     COLUMNS,
     FEWEST_GAMES_TO_COMPARE,
@@ -16,7 +17,6 @@ from tankppo.training.reports.bot_history import (
     Series,
     share_of,
 )
-from tankppo.training.reports.page import chart, page, paragraph, table
 
 _MAX_CHARTS = 20
 _MAX_DOTS = 300
@@ -43,7 +43,7 @@ def bot_page(history: BotHistory) -> str:
     overview = table(COLUMNS, (series.cells() for series in history.series)) + "".join(map(paragraph, notes))
     with charts.styled():
         sections = [(f"Against {series.name}", _section(series)) for series in charted[:_MAX_CHARTS]]
-    return page("Bot", history.bot, summary, [("Opponents", overview), *sections])
+    return page(f"Bot {history.bot}", summary, [("Opponents", overview), *sections])
 
 
 def _period(games: Sequence[Game]) -> str:
@@ -65,7 +65,7 @@ def _win_rate(games: Sequence[Game]) -> float:
 
 def _over_time(series: Series) -> Figure:
     """The share, or the rounds won if no game has one."""
-    figure, games = Figure((10.0, 2.6)), series.games
+    figure, games = Figure((charts.WIDTH, 2.6)), series.games
     axes, measure = figure.subplots(), share_of if series.share else _win_rate
     per_dot = math.ceil(len(games) / _MAX_DOTS)
     label = "each game" if per_dot == 1 else f"each {per_dot} games"
@@ -81,10 +81,10 @@ def _over_time(series: Series) -> Figure:
         axes.axvline(
             restart + 0.5, color="C1", linestyle="--", linewidth=1.0, label="" if index else "weights replaced"
         )
-    axes.set(xlabel="game", ylabel="score share" if series.share else "rounds won", xlim=(0.5, len(games) + 0.5))
+    axes.set_ylabel("score share" if series.share else "rounds won")
     low, high = axes.get_ylim()
     axes.set_ylim(max(0.0, low - 0.05), min(1.0, high + 0.05))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    charts.count_along(axes, "game", len(games))
     charts.in_percent(axes)
     figure.legend(loc="outside upper right", ncols=3)
     return figure

@@ -1,5 +1,6 @@
 """All that a run's report shows. Gathering it changes nothing on disk."""
 
+import logging
 from dataclasses import dataclass
 
 from tankppo.bot.plugins.marks import PLAYING
@@ -15,8 +16,11 @@ from tankppo.training.evaluation.milestones import (
     read_evaluations,
     still_to_evaluate,
 )
+from tankppo.training.reports.progress import Progress, Stage, choose_stages, cross_play
 from tankppo.training.runs.metrics import Update, read_metrics
 from tankppo.training.workers.local import Workers
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class RunHistory:
     kept: list[int]  # The steps of the milestones on disk.
     latest: Evaluation
     best: Evaluation | None  # Of RUN@best.
+    progress: Progress | str  # Or why it cannot be measured.
+
+    def answer(self) -> str:
+        """To the question whether it is getting better."""
+        return self.progress if isinstance(self.progress, str) else self.progress.answer()
 
 
 def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
@@ -53,4 +62,17 @@ def gather_history(store: Store, run: str, workers: Workers) -> RunHistory:
         weights = load_playable(folder.best)
         best = evaluated(max(0, last_step - snapshot.model.steps + weights.model.steps), None, weights)
     evaluations.sort(key=lambda entry: entry.steps)
-    return RunHistory(run, snapshot, updates, evaluations, list(kept), latest, best)
+    progress = _progress(choose_stages(store, folder, Stage(run, last_step, snapshot)), workers)
+    return RunHistory(run, snapshot, updates, evaluations, list(kept), latest, best, progress)
+
+
+def _progress(stages: list[Stage], workers: Workers) -> Progress | str:
+    if len(stages) < 2:
+        return "There is no trend yet, since the run has no earlier weights to compare with. Train it further."
+    try:
+        for stage in stages:
+            require(stage.snapshot, PLAYING, "the run")
+    except UserError as error:
+        return f"There is no trend without playing, and {error}"
+    log.info("Playing %d of the run's snapshots against each other.", len(stages))
+    return cross_play(stages, workers)

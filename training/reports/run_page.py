@@ -2,13 +2,15 @@
 
 import math
 
+from tankppo.pages import charts
+from tankppo.pages.markup import Cell, name_cell, page, paragraph, share_cell, subheading, table
 from tankppo.store.run_folder import BEST, step_label
 from tankppo.training.evaluation.milestones import Evaluation
 from tankppo.training.evaluation.protocol import MILESTONE_VERSION, PROTOCOLS
 from tankppo.training.evaluation.scores import Figures
 from tankppo.training.evaluation.wording import with_interval
-from tankppo.training.reports import charts, run_charts
-from tankppo.training.reports.page import chart, page, table
+from tankppo.training.reports import run_charts
+from tankppo.training.reports.progress import ROUNDS, Progress, rough_steps
 from tankppo.training.reports.run_history import RunHistory
 
 _PAYOFF_COLUMNS = 12
@@ -17,24 +19,50 @@ _METHOD = (
     f"Evaluation is on protocol {MILESTONE_VERSION}: {PROTOCOLS[MILESTONE_VERSION].rounds} rounds against each "
     "opponent, with mean actions. Intervals are 95%, from resampling whole games."
 )
+_CROSS_PLAY = (
+    f"Snapshots from along the run have played each other, for {ROUNDS} rounds a pair. Their ratings have a mean of "
+    "1500, and a lead of 100 stands for a share of 64%. Each numbered column has the row's share against that "
+    "snapshot, in percent. Point at a cell for its interval."
+)
 
 
 def run_page(history: RunHistory) -> str:
     with charts.styled():
         rewards = run_charts.reward_components(history.updates)
+        settings = ((key, str(value)) for key, value in history.snapshot.config.items())
         sections = {
-            "Learning curves": chart(run_charts.learning_curves(history)),
-            "Share per opponent": chart(run_charts.shares_by_opponent(history)) + _opponents(history),
+            "Is it getting better?": _progress(history),
+            "Learning curves": run_charts.learning_curves(history) + paragraph(_METHOD),
+            "Share per opponent": run_charts.shares_by_opponent(history) + _opponents(history),
             "Milestones": _milestones(history),
             "Payoff table": _payoffs(history),
-            "PPO diagnostics": chart(run_charts.diagnostics(history.updates)),
-            "Reward components": chart(rewards) if rewards else "<p>This run's metrics do not have them.</p>",
-            "Settings": table(("setting", "value"), history.snapshot.config.items()),
+            "PPO diagnostics": run_charts.diagnostics(history.updates),
+            "Reward components": rewards or paragraph("This run's metrics do not have them."),
+            "Settings": table(("setting", "value"), settings, text_columns=2),
         }
     latest = history.latest
     share = with_interval(latest.score.share, latest.score.share_interval)
-    summary = f"After {latest.steps:,} steps, its mean score share is {share}."
-    return page("Run", history.run, f"{summary} {_METHOD}", sections.items())
+    summary = f"After {latest.steps:,} steps, its mean score share on protocol {MILESTONE_VERSION} is {share}."
+    return page(f"Run {history.run}", summary, sections.items())
+
+
+def _progress(history: RunHistory) -> str:
+    if isinstance(progress := history.progress, str):
+        return paragraph(progress)
+    return subheading(progress.answer()) + run_charts.rating_curve(progress) + _cross_play(progress)
+
+
+def _cross_play(progress: Progress) -> str:
+    places, rows = range(len(progress.stages)), list[list[str | Cell]]()
+    for at, (stage, rating) in enumerate(zip(progress.stages, progress.ratings, strict=True)):
+        shares = (_share(progress.figures.get((at, other))) for other in places)
+        rows.append([str(at + 1), name_cell(stage.name), rough_steps(stage.steps), f"{rating:.0f}", *shares])
+    header = "", "weights", "steps", "rating", *(str(at + 1) for at in places)
+    return table(header, rows, text_columns=2) + paragraph(_CROSS_PLAY)
+
+
+def _share(figures: Figures | None) -> Cell:
+    return share_cell(figures.share, with_interval(figures.share, figures.share_interval)) if figures else Cell("")
 
 
 def _cells(figures: Figures) -> list[str]:
@@ -53,7 +81,8 @@ def _milestones(history: RunHistory) -> str:
     rows = [(entry.steps, _names(history, entry), *_cells(entry.score), entry.digest) for entry in history.evaluations]
     for steps in set(history.kept) - {entry.steps for entry in history.evaluations}:
         rows.append((steps, f"{history.run}@{step_label(steps)}", "not evaluated", "", ""))
-    return table(("steps", "weights", *_FIGURES, "digest"), [(f"{steps:,}", *rest) for steps, *rest in sorted(rows)])
+    cells = [(f"{steps:,}", *rest) for steps, *rest in sorted(rows)]
+    return table(("steps", "weights", *_FIGURES, "digest"), cells, text_columns=2)
 
 
 def _payoffs(history: RunHistory) -> str:
@@ -64,7 +93,7 @@ def _payoffs(history: RunHistory) -> str:
     names = dict.fromkeys(name for update in shown for name in update.payoffs)
     rows = [[name, *(f"{u.payoffs[name]:.0%}" if name in u.payoffs else "" for u in shown)] for name in names]
     about = "<p>The learner's share of the score in training, while it explores, against each member of its league.</p>"
-    return about + table(("against", *(f"{update.steps / 1e6:.3g}M" for update in shown)), rows)
+    return about + table(("against", *(rough_steps(update.steps) for update in shown)), rows)
 
 
 def _names(history: RunHistory, entry: Evaluation) -> str:

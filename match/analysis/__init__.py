@@ -1,0 +1,1 @@
+"""Why each side won or lost, from replays."""
