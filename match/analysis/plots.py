@@ -101,7 +101,16 @@ def _bands(fired: Shots) -> dict[float, Counts]:
 
 def _draw(axes: Axes, counts: Mapping[float, Counts], measure: str, colour: str, dashed: bool = False) -> None:
     values = np.array([getattr(each, measure) for each in counts.values()], np.float64)  # None becomes a gap.
-    axes.plot(list(counts), values, "_--" if dashed else "o-", color=colour, linewidth=1.1, markersize=3, clip_on=False)
+    axes.plot(
+        list(counts),
+        values,
+        "_--" if dashed else "o-",
+        color=colour,
+        linewidth=1.1,
+        markersize=3,
+        clip_on=False,
+        in_layout=False,
+    )
 
 
 def energy(analysis: Analysis) -> str:

@@ -80,7 +80,7 @@ def test_a_run_reaches_its_report_tensorboard_and_wandb(store, tmp_path):
 
     html = (store.home / cli_json("report", "run")["report"]).read_text()
     page, hard = Page(html), evaluation.score.opponents["hard"]
-    assert page.tags.count("svg") == 4
+    assert page.tags.count("svg") == 5
     assert {"approximate KL", "clip fraction", "energy_lead", "surfer", "run@6k = run = run@best"} <= set(page.texts)
     assert with_interval(hard.share, hard.share_interval) in page.texts
     assert all(link.startswith("#") for link in page.links)
@@ -93,7 +93,7 @@ def test_an_old_run_with_a_torn_line_and_a_strange_name_gets_a_report_and_is_unc
     path.write_text(path.read_text().replace('"sitter"', json.dumps(NAME)) + '{"steps": 25')
     before = files_in(home)
     page = Page(run_page(gather_history(store, "old", LocalWorkers())))
-    assert (NAME in page.texts, "img" in page.tags, page.tags.count("svg")) == (True, False, 3)
+    assert (NAME in page.texts, "img" in page.tags, page.tags.count("svg")) == (True, False, 4)
     assert {"old@1k", "This run's metrics do not have them."} <= set(page.texts)
     assert files_in(home) == before
 
