@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tankppo.match.analysis.figures import Counts
-from tankppo.match.analysis.waves import Shots, chances
+from tankppo.match.analysis.waves import Shots
 
 BAND = 100
 """The width of a band of distances."""
@@ -21,7 +21,7 @@ def by_distance(shots: Shots) -> dict[int, Counts]:
     bands = np.minimum(shots["distance"] // BAND, BANDS - 1)
     parts = {band * BAND: shots[bands == band] for band in range(BANDS)}
     return {
-        start: Counts(0, len(part), float(part["power"].sum()), int(part["hits"].sum()), float(chances(part).sum()))
+        start: Counts(0, len(part), float(part["power"].sum()), int(part["hits"].sum()), float(part["chance"].sum()))
         for start, part in parts.items()
         if len(part)
     }

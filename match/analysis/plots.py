@@ -20,7 +20,7 @@ FEWEST_SHOTS_IN_BAND = 5
 
 _MAX_STRETCHES = 75
 _MOST_RANDOM_LINES = 4
-_NAME_CHARS = 21
+_NAME_CHARS, _NARROW_NAME_CHARS = 21, 15
 _SOURCE_COLOURS = dict(zip(SOURCES, ("#1f77b4", "#aec7e8", "#d95f02", "#ffbb78", "#2ca02c", "#98df8a"), strict=True))
 _FIRED, _DODGED, _POOLED = "#f0a35e", "#1f4e9c", "#111827"
 
@@ -43,7 +43,7 @@ class Stretches:
 
 def score_by_round(analysis: Analysis, stretches: Stretches) -> str:
     sides = list(analysis.totals.scores)[:MAX_CHARTED]
-    figure, panels = _grid(len(sides), 2 if len(sides) <= 4 else 3, 2.6 if len(sides) <= 2 else 2.0)
+    figure, panels = _grid(len(sides), 2 if len(sides) <= 4 else 4, 2.6 if len(sides) <= 2 else 1.9)
     # Every other step is a gap, so that one patch draws all the bars of a source.
     edges = np.stack([stretches.edges[:-1] + 0.08 * stretches.size, stretches.edges[1:] - 0.08], axis=1).ravel()
     for side, axes in zip(sides, panels, strict=True):
@@ -54,7 +54,7 @@ def score_by_round(analysis: Analysis, stretches: Stretches) -> str:
             tops, bottoms = (np.stack([each, 0.0 * each], axis=1).ravel()[:-1] for each in (above, below))
             axes.stairs(tops, edges, baseline=bottoms, fill=True, color=colour, linewidth=0)
             below = above
-        axes.set_title(charts.label(side, _NAME_CHARS))
+        axes.set_title(charts.label(side, _NAME_CHARS if len(sides) <= 4 else _NARROW_NAME_CHARS))
         axes.grid(axis="x", visible=False)
         stretches.along(axes)
     panels[0].set_ylim(0.0, None)
@@ -132,7 +132,7 @@ def guess_factors(analysis: Analysis) -> str:
     """In a duel one bot's shots are the shots at the other, so two panels show it all."""
     shown: list[tuple[str, Shots]] = []
     for bot in analysis.bots[:MAX_CHARTED]:
-        name = charts.label(bot, _NAME_CHARS if len(analysis.bots) == 2 else 15)
+        name = charts.label(bot, _NAME_CHARS if len(analysis.bots) == 2 else _NARROW_NAME_CHARS)
         if len(analysis.bots) == 2:
             (other,) = set(analysis.bots) - {bot}
             shown.append((f"{name} fires, {charts.label(other, _NAME_CHARS)} dodges", analysis.shots_by(bot)))
@@ -147,6 +147,7 @@ def guess_factors(analysis: Analysis) -> str:
         if not fired.any():
             axes.text(0.5, 0.5, "no shots", ha="center", transform=axes.transAxes)
         axes.set(title=title, xticks=(-1, 0, 1), ylim=(0.0, 1.05 * max(fired.max(), dodged.max()) or 1.0))
+        axes.locator_params(axis="y", nbins=3)
         charts.in_percent(axes)
     figure.supxlabel("guess factor", fontsize="medium")
     return charts.chart(figure, {"fired at": _FIRED, "dodged to": _DODGED})

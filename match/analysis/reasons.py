@@ -1,4 +1,4 @@
-"""Why each side lost to the winner, in sentences: the score, the guns, the energy, and any habit in its dodging."""
+"""Why each side lost to the winner, in sentences: the score, the energy, the guns, and any habit in its dodging."""
 
 import math
 from collections import defaultdict
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tankppo.match.analysis.aim import best_fixed_aim
 from tankppo.match.analysis.analysis import Analysis, Totals
 from tankppo.match.analysis.figures import COSTS, SOURCES, Counts, Energy
-from tankppo.match.analysis.waves import chances
+from tankppo.match.analysis.waves import part_covered
 from tankppo.pages.wording import counted
 
 _LEAST_POINTS = 0.05  # Of the largest difference, for a source of score to be worth a mention.
@@ -49,9 +49,10 @@ def _reason(analysis: Analysis, totals: Totals, side: str, winner: str, rounds: 
     gaps = {words: getattr(ours, source) - getattr(theirs, source) for source, words in SOURCES.items()}
     details = list(_score(gaps))
     if bots and rivals:
+        account, winners = (Energy.total(totals.energy[bot] for bot in each) for each in (bots, rivals))
+        details += _energy(account, winners, rounds)
         guns = (Counts.total(totals.counts[bot] for bot in each) for each in (bots, rivals))
         details += map(_gun, ("It", winner), guns)
-        details += _energy(*(Energy.total(totals.energy[bot] for bot in each) for each in (bots, rivals)), rounds)
         details += filter(None, (_habit(analysis, bot) for bot in bots))
     return Reason(side, winner, headline, details)
 
@@ -84,7 +85,8 @@ def _energy(ours: Energy, theirs: Energy, rounds: int) -> Iterator[str]:
 def _habit(analysis: Analysis, bot: str) -> str | None:
     if len(shots := analysis.shots_at(bot)) < _FEWEST_SHOTS:
         return None
-    (factor, rate), chance = best_fixed_aim(shots), float(chances(shots).mean())
+    factor, rate = best_fixed_aim(shots)
+    chance = float(part_covered(shots["lowest_hit"][:, None], shots["highest_hit"][:, None]).mean())
     if rate <= max(_HABIT_RATIO * chance, chance + _HABIT_ERRORS * math.sqrt(chance * (1.0 - chance) / len(shots))):
         return None
     return f"{bot} is predictable: of all shots at it, {rate:.0%} would have hit if aimed at guess factor {factor:g}."

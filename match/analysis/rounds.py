@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tankppo.game import messages as m
 from tankppo.match.analysis.energy import EnergyAccounts
 from tankppo.match.analysis.figures import Counts, Energy, Score
-from tankppo.match.analysis.waves import Fired, Shots, Track, chances, follow_waves
+from tankppo.match.analysis.waves import Fired, Shots, Track, follow_waves
 from tankppo.match.scores import Side
 
 
@@ -71,8 +71,7 @@ class RoundCounter:
 
     def finish(self, teams: Mapping[int, int]) -> Round:
         shots = follow_waves(self._fired, self._tracks, teams)
-        expected = chances(shots)
         for bot, counts in self.counts.items():
-            counts.random_hits = float(expected[shots["shooter"] == bot].sum())
+            counts.random_hits = float(shots["chance"][shots["shooter"] == bot].sum())
         energy = {bot: self._energy.by_bot.get(bot, Energy()) for bot in self.counts}
         return Round(self.number, self._ticks, dict(self.counts), energy, shots)

@@ -21,10 +21,11 @@ SHOT = np.dtype(
         ("target", np.int64),  # NOBODY if it had no enemy. The fields from `distance` on are then NaN.
         ("hits", np.int64),
         ("power", np.float64),
+        ("chance", np.float64),  # Of a hit on any tank, had its guess factor been drawn evenly from -1 to 1.
         ("distance", np.float64),
         ("fired_at", np.float64),  # This and the rest are guess factors.
         ("dodged_to", np.float64),  # This and the rest are NaN if the wave never reached the target.
-        ("lowest_hit", np.float64),
+        ("lowest_hit", np.float64),  # Between these two it would have hit the target.
         ("highest_hit", np.float64),
     ]
 )
@@ -33,6 +34,7 @@ NOBODY = -1
 Shots = NDArray[np.void]
 _Values = NDArray[np.float64]
 _Indices = NDArray[np.int64]
+_Points = NDArray[np.complex128]
 
 _bullet_speed = inspect.unwrap(rules.bullet_speed)
 _LONGEST_FLIGHT = math.ceil(m.MAX_ARENA_SIDE * math.sqrt(2.0) / _bullet_speed(rules.MAX_POWER))
@@ -77,30 +79,44 @@ class _Paths:
 
 def follow_waves(fired: Sequence[Fired], tracks: Mapping[int, Track], teams: Mapping[int, int]) -> Shots:
     """`teams` has the same number for the bots of one side, and an entry for every bot."""
-    shots = np.array([(f.bullet.owner_id, NOBODY, f.hits, f.bullet.power, *[np.nan] * 5) for f in fired], SHOT)
+    shots = np.array([(f.bullet.owner_id, NOBODY, f.hits, f.bullet.power, 0.0, *[np.nan] * 5) for f in fired], SHOT)
     if not (fired and tracks):
         return shots
     paths, waves = _Paths(list(tracks.values())), _Waves.of(fired)
     shooters_teams = np.array([teams[each.bullet.owner_id] for each in fired])
     tanks = _targets(waves, paths, [shooters_teams != teams[bot] for bot in tracks])
-    aimed = tanks != NOBODY
-    shots["target"][aimed] = np.array(list(tracks))[tanks[aimed]]
-    for name, values in _follow(waves.some(aimed), paths, tanks[aimed]).items():
-        shots[name][aimed] = values
+    aimed, bots = np.flatnonzero(tanks != NOBODY), np.array(list(tracks))
+    waves, tanks = waves.some(aimed), tanks[aimed]
+    rows, _ = paths.find(tanks, waves.aimed_ticks)
+    offsets = paths.places[rows] - waves.origins
+    to_zero = np.exp(-1j * np.angle(offsets))
+    scales = np.where((paths.courses[rows] * to_zero).imag < 0.0, -1.0, 1.0) / waves.escape_angles
+    # Each wave is followed past every tank but its shooter's.
+    wave, tank = np.nonzero(shots["shooter"][aimed, None] != bots)
+    passes = np.full((3, len(aimed), len(bots)), np.nan)
+    passes[:, wave, tank] = _follow(waves.some(wave), paths, tank, to_zero[wave], scales[wave])
+    for name, values in zip(("dodged_to", "lowest_hit", "highest_hit"), passes, strict=True):
+        shots[name][aimed] = values[np.arange(len(aimed)), tanks]
+    shots["target"][aimed], shots["distance"][aimed] = bots[tanks], np.abs(offsets)
+    shots["fired_at"][aimed] = np.angle(waves.headings * to_zero) * scales
+    shots["chance"][aimed] = part_covered(passes[1], passes[2])
     return shots
 
 
-def chances(shots: Shots) -> _Values:
-    """Of each shot's hitting its target, had its guess factor been drawn evenly from -1 to 1."""
-    result: _Values = np.nan_to_num(shots["highest_hit"].clip(-1.0, 1.0) - shots["lowest_hit"].clip(-1.0, 1.0)) / 2.0
-    return result
+def part_covered(lows: _Values, highs: _Values) -> _Values:
+    """Of the guess factors from -1 to 1, by the intervals in each row. They may overlap, and a NaN is none."""
+    order = np.argsort(lows, axis=1)
+    lows, highs = (np.take_along_axis(np.nan_to_num(e, nan=1.0).clip(-1.0, 1.0), order, 1) for e in (lows, highs))
+    lows[:, 1:] = np.maximum(lows[:, 1:], np.maximum.accumulate(highs, axis=1)[:, :-1])
+    part: _Values = (highs - lows).clip(0.0).sum(axis=1) / 2.0
+    return part
 
 
 @dataclass(frozen=True)
 class _Waves:
     aimed_ticks: _Indices  # The last before the bullet appeared.
-    origins: NDArray[np.complex128]
-    headings: NDArray[np.complex128]
+    origins: _Points
+    headings: _Points
     speeds: _Values
 
     @classmethod
@@ -110,7 +126,7 @@ class _Waves:
         speeds = _bullet_speed(np.minimum(power, rules.MAX_POWER))
         return cls(np.array([each.tick - 1 for each in fired]), x + 1j * y, np.exp(1j * np.radians(direction)), speeds)
 
-    def some(self, chosen: NDArray[np.bool_]) -> "_Waves":
+    def some(self, chosen: _Indices) -> "_Waves":
         return _Waves(*(values[chosen] for values in vars(self).values()))
 
     @property
@@ -132,12 +148,11 @@ def _targets(waves: _Waves, paths: _Paths, is_enemy: Sequence[NDArray[np.bool_]]
     return targets
 
 
-def _follow(waves: _Waves, paths: _Paths, tanks: _Indices) -> dict[str, _Values]:
-    """Turn by turn, all waves at once. In its nth turn a bullet is tested from n to n + 1 steps from its origin."""
-    rows, _ = paths.find(tanks, waves.aimed_ticks)
-    offsets = paths.places[rows] - waves.origins
-    back_to_zero = np.exp(-1j * np.angle(offsets))
-    scales = np.where((paths.courses[rows] * back_to_zero).imag < 0.0, -1.0, 1.0) / waves.escape_angles
+def _follow(waves: _Waves, paths: _Paths, tanks: _Indices, to_zero: _Points, scales: _Values) -> list[_Values]:
+    """The guess factor of each tank as its wave passes, and the lowest and the highest that would have hit it.
+
+    In its nth turn a bullet is tested from n to n + 1 steps from its origin.
+    """
     dodged, lowest, highest = np.full((3, len(tanks)), np.nan)
     flying = np.arange(len(tanks))
     for age in range(1, _LONGEST_FLIGHT):
@@ -150,13 +165,11 @@ def _follow(waves: _Waves, paths: _Paths, tanks: _Indices) -> dict[str, _Values]
         far, distances = near + waves.speeds[flying], np.abs(places)
         touch = far >= distances - rules.TANK_RADIUS
         at = flying[touch]
-        factors = np.angle(places[touch] * back_to_zero[at]) * scales[at]
+        factors = np.angle(places[touch] * to_zero[at]) * scales[at]
         reach = _half_widths(distances[touch], near[touch], far[touch]) * np.abs(scales[at])
         lowest[at], highest[at] = np.fmin(lowest[at], factors - reach), np.fmax(highest[at], factors + reach)
         dodged[at] = np.where((near[touch] <= distances[touch]) | np.isnan(dodged[at]), factors, dodged[at])
-    fired_at = np.angle(waves.headings * back_to_zero) * scales
-    found = np.abs(offsets), fired_at, dodged, lowest, highest
-    return dict(zip(("distance", "fired_at", "dodged_to", "lowest_hit", "highest_hit"), found, strict=True))
+    return [dodged, lowest, highest]
 
 
 def _half_widths(distances: _Values, near: _Values, far: _Values) -> _Values:

@@ -52,7 +52,7 @@ def fonts_for(text: str) -> tuple[list[str], set[str]]:
     needed, missing = [], set(text)
     for name in [_FONT, *names]:
         with contextlib.suppress(OSError, RuntimeError, ValueError):  # It has been removed, or has only bitmaps.
-            path = font_manager.findfont(font_manager.FontProperties([name]), fallback_to_default=False)
+            path = font_manager.findfont(font_manager.FontProperties(family=[name]), fallback_to_default=False)
             if found := {letter for letter in missing if font_manager.get_font(path).get_char_index(ord(letter))}:
                 needed += [] if name == _FONT else [name]
                 missing -= found

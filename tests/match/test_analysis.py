@@ -182,6 +182,20 @@ def test_a_random_gun_hits_a_still_tank_by_its_width_over_the_escape_angle(repla
     assert (counts["runner"].hit_rate, counts["runner"].mean_power) == (None, None)
 
 
+def test_a_random_gun_is_credited_with_any_tank_in_its_way_but_once_for_a_shot(replay):
+    def rate_with_bystander_at(x, y):
+        ticks = drive_by(0, 0.0)
+        for tick in ticks:
+            tick.bot_states.append(m.BotState(100.0, x, y, *[0] * 9, 2, id=3))
+            for state in tick.bot_states:
+                state.enemy_count = 2
+        return analyse([replay(ticks)]).totals.counts["gunner"].random_hit_rate
+
+    runner, aside = (math.degrees(math.asin(18 / distance)) / ESCAPE_ANGLE for distance in (280, math.hypot(300, 125)))
+    assert rate_with_bystander_at(480.0, 300.0) == pytest.approx(runner)
+    assert rate_with_bystander_at(400.0, 425.0) == pytest.approx(runner + aside)
+
+
 def test_a_habit_is_named_among_the_reasons(replay):
     rounds = [tick for number in range(1, 61) for tick in drive_by(0, 30.0, round_number=number)[:24]]
     (reason,) = reasons_of(analyse([replay([*rounds, results(("gunner", "runner"), 70, 20)])]))

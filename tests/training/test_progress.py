@@ -41,7 +41,7 @@ def test_early_snapshots_are_few_and_evenly_spread_however_long_the_run(last, fo
     train_to(folder, last)
     marks = list(early_snapshots(folder))
     assert marks[0] == 0 and MAX_EARLY / 2 <= len(marks) <= MAX_EARLY
-    assert np.diff([*marks, last]).max() <= last / 5
+    assert np.diff([*marks, last]).max() <= last / 4
 
 
 def test_those_past_the_checkpoint_go_when_a_killed_run_resumes(folder):

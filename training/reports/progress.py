@@ -1,7 +1,7 @@
 """Is a run getting better? Snapshots from along it play each other, and are rated as in a tournament."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -106,12 +106,16 @@ def choose_stages(store: Store, folder: RunFolder, latest: Stage) -> list[Stage]
     return sorted(stages.values(), key=lambda stage: stage.steps)
 
 
-def _spread(marks: Sequence[int], end: int, milestones: Mapping[int, Path]) -> list[int]:
-    """The first, and then in turn the furthest from those chosen. A milestone, which has a name, counts double."""
-    chosen = [end, *sorted(marks)[:1]]
-    while len(chosen) < MAX_STAGES and (rest := [mark for mark in sorted(marks) if mark not in chosen]):
-        chosen.append(max(rest, key=lambda mark: min(abs(mark - at) for at in chosen) * (1 + (mark in milestones))))
-    return chosen[1:]
+def _spread(marks: Sequence[int], end: int, milestones: Container[int]) -> list[int]:
+    """The nearest to even steps from the first to `end`. A milestone has a name, so it may be a little further."""
+    if len(marks) < MAX_STAGES:
+        return list(marks)
+    aims, gap = np.linspace(min(marks), end, MAX_STAGES, retstep=True)
+    chosen = [min(marks)]
+    for aim in aims[1:-1]:
+        misses = {mark: abs(mark - aim) - gap / 2.0 * (mark in milestones) for mark in marks if mark not in chosen}
+        chosen.append(min(misses, key=misses.__getitem__))
+    return chosen
 
 
 def _readable(path: Path) -> Snapshot | None:

@@ -78,10 +78,10 @@ def _opponents(history: RunHistory) -> str:
 
 
 def _milestones(history: RunHistory) -> str:
-    rows = [(entry.steps, _names(history, entry), *_cells(entry.score), entry.digest) for entry in history.evaluations]
+    rows = [(each.steps, [_names(history, each), *_cells(each.score), each.digest]) for each in history.evaluations]
     for steps in set(history.kept) - {entry.steps for entry in history.evaluations}:
-        rows.append((steps, f"{history.run}@{step_label(steps)}", "not evaluated", "", ""))
-    cells = [(f"{steps:,}", *rest) for steps, *rest in sorted(rows)]
+        rows.append((steps, [f"{history.run}@{step_label(steps)}", "not evaluated", "", ""]))
+    cells = [(f"{steps:,}", *rest) for steps, rest in sorted(rows)]
     return table(("steps", "weights", *_FIGURES, "digest"), cells, text_columns=2)
 
 
