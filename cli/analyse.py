@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tankppo.cli.options import add_json
-from tankppo.cli.output import log, print_json, print_table
+from tankppo.cli.output import freeze_heap, log, print_json, print_table
 from tankppo.cli.pages import write_page
 from tankppo.errors import UserError
 from tankppo.io.files import WriteError, data_folder, user_path
@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from tankppo.match.analysis.analysis import analyse
     from tankppo.match.analysis.as_json import as_json
 
+    freeze_heap()
     analysis = analyse(replays.values())
     if not args.json:
         _show(analysis)

@@ -68,7 +68,7 @@ class _GameReader:
     def add_results(self, results: Sequence[m.Results]) -> None:
         """They are running totals. Whatever those at the game's end add goes to its last round."""
         self._finish_round()
-        self._check_size(len(results))
+        self._check_size(max(len(results), len(self._totals)))
         for side, total in self._roster.take_results(results).items() if self._rounds else ():
             if max(map(abs, vars(total).values())) > _MAX_SCORE:
                 raise UserError(f"{self._path} is damaged: it has a score beyond {_MAX_SCORE:,}")
