@@ -7,6 +7,7 @@ from typing import Any
 from tankppo.cli.options import add_json, add_plugins, add_ray, bounded, load_plugins
 from tankppo.cli.output import log, print_json, print_table
 from tankppo.errors import UserError
+from tankppo.pages.wording import counted
 from tankppo.training.config import MAX_MATCHES
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.wording import in_points, with_interval
@@ -56,8 +57,8 @@ def run(args: argparse.Namespace) -> None:
 def _show(outcome: dict[str, Any]) -> None:
     about, results = outcome["protocol"], outcome["results"]
     starts = f"fresh starts, set {about['starts']}" if about["starts"] else "the fixed starts"
-    heading = "Protocol %d: %d rounds in %d games against each opponent, from %s. Intervals are 95%%.\n"
-    log.info(heading, about["version"], about["rounds"], about["games"], starts)
+    heading = "Protocol %d: %s in %s against each opponent, from %s. Intervals are 95%%.\n"
+    log.info(heading, about["version"], counted(about["rounds"], "round"), counted(about["games"], "game"), starts)
     rows, opponents = [], len(results) // len(outcome["overall"])
     for index, overall in enumerate(outcome["overall"]):
         rows += results[index * opponents : (index + 1) * opponents]

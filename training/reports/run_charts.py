@@ -15,6 +15,7 @@ from tankppo.training.runs.metrics import Update, share_in
 
 _POINTS = 200
 _SHARE_POINTS = 50  # A stretch must hold many rounds.
+_MARGIN = 0.03  # So that a lone interval does not fill its chart.
 
 _Table = Callable[[Update], dict[str, float]]
 
@@ -45,6 +46,8 @@ def learning_curves(history: RunHistory) -> str:
     evaluation.errorbar(steps, shares, bars, fmt="o-", color="black", capsize=3, markersize=4, linewidth=1.0)
     if best := history.best:
         evaluation.plot(best.steps, best.score.share, "*", color="C1", markersize=14, zorder=3)
+    low, high = evaluation.get_ylim()
+    evaluation.set_ylim(max(0.0, low - _MARGIN), min(1.0, high + _MARGIN))
     evaluation.set_title("Mean score share in evaluation" + ("; the star is the best" if best else ""))
     for axes in (training, evaluation):
         steps_along(axes)
