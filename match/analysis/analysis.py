@@ -65,7 +65,7 @@ class Analysis:
     def bots(self) -> list[str]:
         """Side by side, the highest score first."""
         ranks = {side: rank for rank, side in enumerate(self.totals.scores)}
-        return sorted(self.totals.counts, key=lambda bot: ranks.get(self.side_of[bot], len(ranks)))
+        return sorted(self.totals.counts, key=lambda bot: (ranks.get(self.side_of[bot], len(ranks)), bot))
 
     @property
     def has_teams(self) -> bool:

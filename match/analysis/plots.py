@@ -20,6 +20,7 @@ FEWEST_SHOTS_IN_BAND = 5
 
 _MAX_STRETCHES = 75
 _MOST_RANDOM_LINES = 4
+_MOST_COLUMNS = 4
 _NAME_CHARS, _NARROW_NAME_CHARS = 21, 15
 _SOURCE_COLOURS = dict(zip(SOURCES, ("#1f77b4", "#aec7e8", "#d95f02", "#ffbb78", "#2ca02c", "#98df8a"), strict=True))
 _FIRED, _DODGED, _POOLED = "#f0a35e", "#1f4e9c", "#111827"
@@ -43,7 +44,7 @@ class Stretches:
 
 def score_by_round(analysis: Analysis, stretches: Stretches) -> str:
     sides = list(analysis.totals.scores)[:MAX_CHARTED]
-    figure, panels = _grid(len(sides), 2 if len(sides) <= 4 else 4, 2.6 if len(sides) <= 2 else 1.9)
+    figure, panels = _grid(len(sides), 2.6 if len(sides) <= 2 else 1.9)
     # Every other step is a gap, so that one patch draws all the bars of a source.
     edges = np.stack([stretches.edges[:-1] + 0.08 * stretches.size, stretches.edges[1:] - 0.08], axis=1).ravel()
     for side, axes in zip(sides, panels, strict=True):
@@ -54,7 +55,7 @@ def score_by_round(analysis: Analysis, stretches: Stretches) -> str:
             tops, bottoms = (np.stack([each, 0.0 * each], axis=1).ravel()[:-1] for each in (above, below))
             axes.stairs(tops, edges, baseline=bottoms, fill=True, color=colour, linewidth=0)
             below = above
-        axes.set_title(charts.label(side, _NAME_CHARS if len(sides) <= 4 else _NARROW_NAME_CHARS))
+        axes.set_title(charts.label(side, _NAME_CHARS if len(sides) <= 3 else _NARROW_NAME_CHARS))
         axes.grid(axis="x", visible=False)
         stretches.along(axes)
     panels[0].set_ylim(0.0, None)
@@ -138,7 +139,7 @@ def guess_factors(analysis: Analysis) -> str:
             shown.append((f"{name} fires, {charts.label(other, _NAME_CHARS)} dodges", analysis.shots_by(bot)))
         else:
             shown += [(f"{name} fires", analysis.shots_by(bot)), (f"{name} dodges", analysis.shots_at(bot))]
-    figure, panels = _grid(len(shown), 4, 2.6 if len(shown) == 2 else 1.7, share_y=False)
+    figure, panels = _grid(len(shown), 2.6 if len(shown) == 2 else 1.7, share_y=False)
     edges = np.linspace(-1.05, 1.05, len(FACTORS) + 1)
     for (title, part), axes in zip(shown, panels, strict=True):
         fired, dodged = (each / max(1, each.sum()) for each in map(histogram, (part["fired_at"], part["dodged_to"])))
@@ -153,8 +154,8 @@ def guess_factors(analysis: Analysis) -> str:
     return charts.chart(figure, {"fired at": _FIRED, "dodged to": _DODGED})
 
 
-def _grid(count: int, most_columns: int, height: float, share_y: bool = True) -> tuple[Figure, Sequence[Axes]]:
-    columns = min(count, most_columns)
+def _grid(count: int, height: float, share_y: bool = True) -> tuple[Figure, Sequence[Axes]]:
+    columns = min(count, _MOST_COLUMNS)
     rows, panels = math.ceil(count / columns), list[Axes]()
     figure = Figure((charts.WIDTH, height * rows))
     for place in range(count):

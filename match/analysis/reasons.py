@@ -49,10 +49,10 @@ def _reason(analysis: Analysis, totals: Totals, side: str, winner: str, rounds: 
     gaps = {words: getattr(ours, source) - getattr(theirs, source) for source, words in SOURCES.items()}
     details = list(_score(gaps))
     if bots and rivals:
-        account, winners = (Energy.total(totals.energy[bot] for bot in each) for each in (bots, rivals))
-        details += _energy(account, winners, rounds)
-        guns = (Counts.total(totals.counts[bot] for bot in each) for each in (bots, rivals))
-        details += map(_gun, ("It", winner), guns)
+        counts = [Counts.total(totals.counts[bot] for bot in each) for each in (bots, rivals)]
+        accounts = (Energy.total(totals.energy[bot] for bot in each) for each in (bots, rivals))
+        details += _energy(*map(_mean_costs, accounts, counts))
+        details += map(_gun, ("It", winner), counts)
         details += filter(None, (_habit(analysis, bot) for bot in bots))
     return Reason(side, winner, headline, details)
 
@@ -74,8 +74,13 @@ def _gun(who: str, counts: Counts) -> str:
     )
 
 
-def _energy(ours: Energy, theirs: Energy, rounds: int) -> Iterator[str]:
-    gaps = {words: (getattr(ours, cost) - getattr(theirs, cost)) / rounds for cost, words in COSTS.items()}
+def _mean_costs(account: Energy, counts: Counts) -> dict[str, float]:
+    """For one tank in one round, so that teams of different sizes can be compared."""
+    return {words: getattr(account, cost) / counts.rounds for cost, words in COSTS.items()}
+
+
+def _energy(ours: dict[str, float], theirs: dict[str, float]) -> Iterator[str]:
+    gaps = {words: ours[words] - theirs[words] for words in ours}
     worst = sorted((item for item in gaps.items() if item[1] >= _LEAST_ENERGY), key=lambda item: -item[1])
     if worst:
         costs = _listed([f"{words} (by {gap:.0f} a round)" for words, gap in worst[:_MOST_MENTIONS]])

@@ -38,7 +38,7 @@ def learning_curves(history: RunHistory) -> str:
     for name, colour in colours.items():
         draw_curve(training, curves[name], colour)
     if not colours:
-        training.text(0.5, 0.5, "No round has ended yet.", ha="center", transform=training.transAxes)
+        training.text(0.5, 0.5, "The metrics have no finished round.", ha="center", transform=training.transAxes)
     training.set(title="Score share in training, with exploration", ylim=(-0.02, 1.02))
     steps, scores = [entry.steps for entry in history.evaluations], [entry.score for entry in history.evaluations]
     shares = [score.share for score in scores]
