@@ -18,6 +18,8 @@ from tankppo.training.reports.curves import curve
 from tankppo.training.reports.experiment_plot import write_experiment_plot
 from tankppo.training.reports.progress import Progress, Stage, choose_stages, cross_play, rate
 from tankppo.training.runs.metrics import Update, share_in
+from tankppo.training.runs.request import Request
+from tankppo.training.runs.run import Run
 from tankppo.training.studies.findings import Findings, SeedFinding, VariantFinding
 from tankppo.training.workers.local import LocalWorkers
 
@@ -42,6 +44,12 @@ def test_early_snapshots_are_few_and_evenly_spread_however_long_the_run(last, fo
     marks = list(early_snapshots(folder))
     assert marks[0] == 0 and MAX_EARLY / 2 <= len(marks) <= MAX_EARLY
     assert np.diff([*marks, last]).max() <= last / 4
+
+
+def test_train_keeps_them(store, folder):
+    settings = {"steps": 3000, "arenas": 16, "rollout_steps": 64, "self_play": 0.0, "threads": 1}
+    Run(store, Request("run", "baseline", settings=settings)).train(lambda *_: None, lambda: False)
+    assert list(early_snapshots(folder)) == [0, 1024, 2048]
 
 
 def test_those_past_the_checkpoint_go_when_a_killed_run_resumes(folder):

@@ -23,6 +23,7 @@ from tankppo.store.catalogue import Store, Weights, check_playable
 from tankppo.store.run_folder import RunFolder, writing_in
 from tankppo.store.snapshot_file import UnstorableError, decode_snapshot, encode_snapshot
 from tankppo.training.config import DEFAULT_PRESET, MAX_MATCHES, PRESETS
+from tankppo.training.evaluation.early import keep_early
 from tankppo.training.evaluation.milestones import Milestones
 from tankppo.training.runs.footprint import check_footprint
 from tankppo.training.runs.practice import PracticeMatches
@@ -177,6 +178,7 @@ class Run:
 
     def _iterate(self, trainer: Trainer, practice: Practice | None, milestones: Milestones) -> Iteration:
         before, every = trainer.steps, self.config.milestone_every
+        keep_early(self._folder, before, trainer.snapshot)
         iteration = trainer.iterate(practice)
         if (mark := iteration.steps // every * every) > before:
             self._folder.add_milestone(mark, encode_snapshot(trainer.snapshot()), every, self.config.keep_milestones)
