@@ -63,7 +63,7 @@ def functions_for(snapshot: Snapshot, kind: Kind, source: str = "the snapshot") 
     """Those of one kind that `snapshot` names, in its order."""
     if snapshot.plugin is None:
         return []
-    found = {function.part: function for function in _functions()}
+    found = {function.part: function for function in reversed(list(_functions()))}  # The latest loaded wins.
     for part in snapshot.plugin.of_kind(kind):
         if part not in found:
             raise UserError(_why_missing(snapshot.plugin, part, source))

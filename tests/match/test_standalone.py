@@ -129,6 +129,8 @@ def test_its_inputs_and_intents_are_the_compiled_bots(tmp_path, brain_in, featur
 
 
 def test_a_plugins_features_and_mapping_are_included_and_the_rest_is_not(tmp_path, brain_in):
+    (tmp_path / "earlier").mkdir()
+    load_plugin(write_plugin(tmp_path / "earlier", EVERYTHING))  # The same functions, from another file.
     path = write_plugin(tmp_path, EVERYTHING)
     snapshot, _ = extended(lively_snapshot(), PRESETS["baseline"], path)
     folder, _ = export(tmp_path, snapshot, plugins=[load_plugin(path)])

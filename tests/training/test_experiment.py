@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import stat
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -94,6 +95,10 @@ def test_the_findings_are_the_same_after_a_killed_worker_and_a_killed_command(tm
     needs(Path("/proc/self/task").exists(), "Linux")
     path = written(tmp_path, LONGER)
     with running("experiment", path, "--jobs", 1) as process:
+        while not workers_of(process):
+            assert process.poll() is None
+            time.sleep(0.01)
+        os.kill(*workers_of(process), signal.SIGKILL)  # This loses a job. The next kill may fall between two.
         line_with(process, "study.a.0: ")
         os.kill(*workers_of(process), signal.SIGKILL)
         line_with(process, "study.b.0: ")
