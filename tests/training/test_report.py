@@ -81,7 +81,9 @@ def test_a_run_reaches_its_report_tensorboard_and_wandb(store, tmp_path):
     html = (store.home / cli_json("report", "run")["report"]).read_text()
     page, hard = Page(html), evaluation.score.opponents["hard"]
     assert page.tags.count("svg") == 5
-    assert {"approximate KL", "clip fraction", "energy_lead", "surfer", "run@6k = run = run@best"} <= set(page.texts)
+    assert {"approximate KL", "clip fraction", "energy_lead", "surfer"} <= set(page.texts)
+    is_best = store.load("run@best").snapshot.model.digest() == evaluation.digest  # Else the first call's weights are.
+    assert ({"run@6k = run = run@best"} if is_best else {"run@6k = run", "run@best"}) <= set(page.texts)
     assert with_interval(hard.share, hard.share_interval) in page.texts
     assert all(link.startswith("#") for link in page.links)
     assert not re.search("https?:|<script", html)
