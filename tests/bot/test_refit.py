@@ -66,6 +66,6 @@ def test_online_learning_with_another_reward_refits_too(store):
 def test_the_refit_makes_the_critic_fit_a_reward_of_another_sign_and_scale(store):
     opposite = {"reward_prospects": -100.0, "reward_share": -3.0, "gae_lambda": 1.0, "gamma": 0.9}
     tankppo.train("run", start_from="hard", steps=150 * UPDATE, **TINY | opposite | {"refit_steps": 10**6})
-    losses = [update.report["value_loss"] for update in read_metrics(store.run_folder("run"))]
-    assert np.mean(losses[-30:]) < 0.7 * np.mean(losses[:3])
+    fit = [update.report["explained_variance"] for update in read_metrics(store.run_folder("run"))]
+    assert np.mean(fit[-75:]) > max(np.mean(fit[:3]), 0.0) + 0.2
     assert actor_of(store, "run") == actor_of(store, "hard")
