@@ -9,7 +9,9 @@ from tankppo.ppo.config import PpoConfig
 
 DEFAULT_BOT_NAME = "tankppo"
 SIMPLE_BOTS = ("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer")
-SPARRING_BOTS = (*SIMPLE_BOTS, "champion", "wildcard")
+DUEL_BOTS = (*SIMPLE_BOTS, "champion", "wildcard")
+CROWD_BOTS = ("skirmisher", "wingman")  # Each leaves the last enemy to `champion`.
+SPARRING_BOTS = (*DUEL_BOTS, *CROWD_BOTS)
 GUEST = len(SPARRING_BOTS)  # The number of a plugin's sparring bot.
 TRAINING_STYLES = ("plain", "quiet", "light", "steady", "heavy", "close")
 STYLES = (*TRAINING_STYLES, "bursts", "erratic", "trailing", "ramming")

@@ -23,13 +23,15 @@ ARENA = 0
 RELATIVE = 1
 ORBIT = 2
 PRICED = 3
-MAPPINGS = {"arena.1": ARENA, "relative.1": RELATIVE, "orbit.1": ORBIT, "priced.1": PRICED}
+CROWD = 4
+MAPPINGS = {"arena.1": ARENA, "relative.1": RELATIVE, "orbit.1": ORBIT, "priced.1": PRICED, "crowd.1": CROWD}
 
 GOTO_REACH = 150.0
 AIM_OFFSET = 0.25
 """How far output 2 can move the aim off the chosen predictor, in guess factors."""
 MAX_LEAN = 75.0
 _FULL_POWER_OUTPUT = 0.85  # In the priced mapping. The least power is at about -0.85.
+_CROWD_SHIFT = 0.5  # Outputs of 0 fire, at a power of 1.5, since shots pay more often in a crowd.
 _MIDDLE_CHOICE = 0.5  # A raw output within this of 0 picks the second of three.
 
 
@@ -107,6 +109,27 @@ def map_orbit(outputs: Floats, references: References, size: Point, orders: Orde
 def trade_and_mixing(outputs: Floats) -> tuple[float, float]:
     """The priced mapping's aimTo: the weight of shelter beside a hit, and how far chance may sway the choice."""
     return math.exp(2.0 * rules.clamp(outputs[2], -3.0, 3.0)), rules.clamp(0.2 + 0.5 * outputs[3], 0.0, 1.0)
+
+
+class Leanings(Record):
+    """What the crowd mapping makes of the outputs: weights, by which a destination and a target are chosen."""
+
+    caution: float  # Of the bullets in flight, beside a destination's exposure.
+    pursuit: float  # The cost of each unit of distance from the target; negative to keep away.
+    for_weak: float  # Of a target's weakness, beside the logarithm of the chance of a hit.
+    for_attentive: float  # Of the chance that it is aiming at us.
+    fire: bool
+    power: float
+
+
+@kernel
+def map_crowd(outputs: Floats, leanings: Leanings) -> None:
+    chase = rules.clamp(outputs[1], -3.0, 3.0)
+    leanings.caution = 4.0 * math.exp(1.5 * rules.clamp(outputs[0], -3.0, 3.0))
+    leanings.pursuit = 0.01 * chase * (1.0 + 2.0 * chase * chase)
+    leanings.for_weak, leanings.for_attentive = 3.0 * outputs[2], outputs[3]
+    weakening = decay(2.0 * rules.clamp(_FULL_POWER_OUTPUT - _CROWD_SHIFT - outputs[POWER], 0.0, 2.0))
+    leanings.fire, leanings.power = outputs[FIRE] >= -_CROWD_SHIFT, max(rules.MAX_POWER * weakening, rules.MIN_POWER)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Sequence
 
-from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.config import CROWD_BOTS, DUEL_BOTS, SPARRING_BOTS
 from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import guests, require
 from tankppo.errors import UserError
@@ -15,14 +15,19 @@ from tankppo.store.catalogue import LATEST, Store, Weights
 
 def sparring_bots() -> tuple[str, ...]:
     """The built-in ones, then those of the loaded plugins."""
-    return *SPARRING_BOTS, *sorted(guests())
+    return tuple(dict.fromkeys((*SPARRING_BOTS, *sorted(guests()))))
 
 
 def find_opponent(store: Store, name: str, directories: bool = True, number: int = 1) -> str | Weights | BotDirectory:
-    """A sparring bot's name comes first, then a name in the store, then a path. Teams differ by their `number`."""
-    if name in sparring_bots():
+    """A sparring bot's name comes first, then a name in the store, then a path. Teams differ by their `number`.
+
+    The bots for crowds came in a later release, so they give way to anything of the user's that has their name.
+    """
+    if name in DUEL_BOTS or name in guests():
         return name
     path, is_stored = user_path(name), name in store.catalogue()
+    if name in CROWD_BOTS and not (is_stored or exists(path)):
+        return name
     if not is_stored and may_be_a_bot(name):
         if not directories:
             kind = "a directory" if path.is_dir() else "not a snapshot"

@@ -80,6 +80,8 @@ def check_playable(snapshot: Snapshot, source: str) -> None:
     if not (log_std.min() >= -10.0 and log_std.max() <= MAX_LOG_STD):
         raise UserError(f"{source} is not a valid snapshot: its standard deviations are out of range")
     online_config(snapshot, source)
+    if snapshot.duellist:
+        check_playable(snapshot.duellist, f"the duellist in {source}")
 
 
 def _check_plugin_note(snapshot: Snapshot, source: str) -> tuple[str, ...]:

@@ -16,11 +16,15 @@ from tankppo.store.snapshot_file import MAX_SNAPSHOT_BYTES, encode_snapshot, rea
 _MAX_LINEAGE = 64
 
 
+def without_optimiser(snapshot: Snapshot) -> Snapshot:
+    model = dataclasses.replace(snapshot.model, adam=Adam.fresh(snapshot.model.architecture.size))
+    return dataclasses.replace(snapshot, model=model)
+
+
 def export(snapshot: Snapshot, settings: Collection[str], path: Path, replace: bool) -> int:
     """Write it without its optimiser, and with only the known `settings` and its reward. Returns the size in bytes."""
-    model = dataclasses.replace(snapshot.model, adam=Adam.fresh(snapshot.model.architecture.size))
     config = {key: value for key, value in snapshot.config.items() if key in settings or key.startswith("reward_")}
-    data = encode_snapshot(dataclasses.replace(snapshot, model=model, config=config))
+    data = encode_snapshot(dataclasses.replace(without_optimiser(snapshot), config=config))
     if exists(path) and not path.is_file():
         raise UserError(f"{path} is not a file; give the name of the file to write")
     if exists(path) and not replace and read_limited(path, MAX_SNAPSHOT_BYTES, "snapshot") != data:

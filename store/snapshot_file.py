@@ -60,6 +60,7 @@ class _Body(msgspec.Struct, omit_defaults=True):
     ancestors: Annotated[tuple[Ancestor, ...], msgspec.Meta(max_length=1024)] = ()
     plugin: PluginNote | None = None
     refit_steps: Count = 0
+    duellist: bytes = b""
 
 
 def check_storable(model: Model) -> None:
@@ -99,12 +100,16 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
         ancestors=snapshot.ancestors,
         plugin=snapshot.plugin,
         refit_steps=model.refit_steps,
+        duellist=encode_snapshot(snapshot.duellist) if snapshot.duellist else b"",
     )
     return SNAPSHOT.seal(body)
 
 
-def decode_snapshot(data: bytes, source: str) -> Snapshot:
+def decode_snapshot(data: bytes, source: str, is_duellist: bool = False) -> Snapshot:
     body = SNAPSHOT.open(data, _Body, source)
+    if is_duellist and (body.duellist or body.plugin):
+        raise DamagedError(f"{source} is not valid: a duellist has neither a plugin nor a duellist of its own")
+    duellist = decode_snapshot(body.duellist, f"the duellist in {source}", True) if body.duellist else None
     architecture = Architecture(len(body.features), body.outputs, body.hidden, body.shared_trunk)
 
     def array(raw: bytes, dtype: str, size: int, name: str, lowest: float = -MAX_MAGNITUDE) -> NDArray[Any]:
@@ -127,7 +132,8 @@ def decode_snapshot(data: bytes, source: str) -> Snapshot:
     adam = Adam(body.adam_steps, first, array(body.adam_second_moment or fresh, "f4", size, "Adam moments", lowest=0.0))
     moments = unpack(body.observation_moments, architecture.inputs), unpack(body.return_moments, 1)
     model = Model(architecture, parameters, *moments, adam, body.steps, body.updates, body.refit_steps)
-    return Snapshot(model, body.features, body.mapping, dict(body.config), body.parent, body.ancestors, body.plugin)
+    origin = body.parent, body.ancestors, body.plugin
+    return Snapshot(model, body.features, body.mapping, dict(body.config), *origin, duellist)
 
 
 def latest_file(path: Path) -> BackedUp:

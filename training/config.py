@@ -2,22 +2,34 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, make_dataclass, replace
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from msgspec import Meta
 
-from tankppo.bot.config import SIMPLE_BOTS, SPARRING_BOTS, TRAINING_STYLES, RewardConfig
+from tankppo.bot.config import CROWD_BOTS, DUEL_BOTS, SIMPLE_BOTS, SPARRING_BOTS, TRAINING_STYLES, RewardConfig
 from tankppo.errors import UserError
 from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH, PpoConfig
 
 MAX_ROLLOUT_TICKS = 2**22
 MAX_LEAGUE = 64
+SPARRING_WEIGHTS = ("easy", "medium", "hard", "default")
+"""Shipped weights that `sparring` may name."""
 MAX_MATCHES = 64
+
+
+class Seating(NamedTuple):
+    seats: int
+    team_size: int
+    learners: int  # The first seats, in an arena that is not self-play.
+
+
+SEATINGS = {"1v1": Seating(2, 1, 1), "melee": Seating(10, 1, 3), "twinduel": Seating(4, 2, 2)}
 
 C = TypeVar("C", bound=RewardConfig)
 _Width = Annotated[int, Meta(ge=1, le=MAX_WIDTH)]
-_Features = Literal["plain", "relative", "surfing", "priced"]
-_Mapping = Literal["arena", "relative", "orbit", "priced"]
+GameType = Literal["1v1", "melee", "twinduel"]
+_Features = Literal["plain", "relative", "surfing", "priced", "crowd"]
+_Mapping = Literal["arena", "relative", "orbit", "priced", "crowd"]
 
 
 @dataclass(frozen=True)
@@ -29,8 +41,12 @@ class TrainConfig(RewardConfig, PpoConfig):
     )
     seed: Annotated[int, Meta(description="decides the first weights and every game", ge=0, le=2**62)] = 0
     threads: Annotated[int, Meta(description="0 means one per core, up to 8", ge=0, le=256)] = 0
+    game_type: Annotated[GameType, Meta(description="the game that it learns")] = "1v1"
     features: Annotated[_Features, Meta(description="the set of inputs")] = "plain"
     mapping: Annotated[_Mapping, Meta(description="the frame of goto and aimTo")] = "arena"
+    duellist: Annotated[
+        str, Meta(description="weights that a new melee or team run takes along, to fight the last enemy")
+    ] = "default"
     hidden: Annotated[
         tuple[_Width, ...], Meta(description="widths of the tanh layers", min_length=1, max_length=MAX_LAYERS)
     ] = (64, 64)
@@ -81,12 +97,14 @@ class TrainConfig(RewardConfig, PpoConfig):
 
     def check(self, plugin_bots: Collection[str] = ()) -> None:
         """Refuse settings that are fine one by one but not together."""
-        known = (*SPARRING_BOTS, *plugin_bots)
+        known = (*SPARRING_BOTS, *SPARRING_WEIGHTS, *plugin_bots)
         for name in self.sparring:
             if name not in known:
                 raise UserError(f"sparring: there is no bot {name!r}; choose from {', '.join(known)}")
         if unknown := [style for style in self.styles if style not in TRAINING_STYLES]:
             raise UserError(f"styles: {unknown[0]!r} is not one for training; choose from {', '.join(TRAINING_STYLES)}")
+        if self.game_type != "1v1" and (self.styles or self.exploiter_every):
+            raise UserError(f"styles and exploiters are for duels, not {self.game_type}; leave them out")
         if self.self_play + self.past_play > 1.0 + 1e-9:
             raise UserError("self_play and past_play are fractions of the arenas, and add up to more than 1")
         if not self.sparring and self.self_play + self.past_play < 1.0 - 1e-9:
@@ -110,6 +128,7 @@ NETWORK_SETTINGS = ("features", "mapping", "hidden", "shared_trunk")
 
 FIXED_SETTINGS = (
     *NETWORK_SETTINGS,
+    *("game_type", "duellist"),
     *("seed", "initial_std", "arenas", "self_play", "past_play", "league_play", "sparring", "league_size"),
     *("styles", "late_play", "exploiter_every", "arena_width", "arena_height", "varied_arenas", "gun_cooling_rate"),
 )
@@ -129,7 +148,7 @@ _FAST = TrainConfig(
     rollout_steps=256,
     self_play=0.0,
     league_play=0.375,
-    sparring=(*SPARRING_BOTS, "rammer", "surfer", "champion", "wildcard", "wildcard", "wildcard"),
+    sparring=(*DUEL_BOTS, "rammer", "surfer", "champion", "wildcard", "wildcard", "wildcard"),
     varied_arenas=0.125,
     max_game_rounds=20,
     reward_energy_lead=0.003,
@@ -156,7 +175,7 @@ _LEAGUE = replace(
     self_play=0.2,
     past_samples=False,
     league_play=0.8,
-    sparring=(*SPARRING_BOTS, *["rammer", "surfer", "champion", "wildcard", "wildcard"] * 3),
+    sparring=(*DUEL_BOTS, *["rammer", "surfer", "champion", "wildcard", "wildcard"] * 3),
     league_size=16,
     league_every=15_000_000,
     league_draw="hardest",
@@ -175,10 +194,62 @@ _LEAGUE = replace(
     reward_regret=0.0,
 )
 
+_MELEE = TrainConfig(
+    game_type="melee",
+    features="crowd",
+    mapping="crowd",
+    steps=100_000_000,
+    initial_std=0.5,
+    learning_rate=1e-3,
+    lr_schedule="anneal",
+    min_learning_rate=5e-5,
+    anneal_steps=100_000_000,
+    gamma=0.999,
+    gae_lambda=0.97,
+    mean_coef=0.002,
+    minibatch_size=4096,
+    min_std=0.15,
+    arenas=64,
+    rollout_steps=256,
+    self_play=0.0,
+    past_samples=False,
+    league_play=1.0,
+    sparring=(*DUEL_BOTS[1:], "wildcard", "wildcard", "hard", "default", *CROWD_BOTS, "skirmisher"),
+    league_size=8,
+    league_every=5_000_000,
+    league_draw="hardest",
+    late_play=0.06,
+    arena_width=1000,
+    arena_height=1000,
+    varied_arenas=0.1,
+    max_game_rounds=12,
+    reward_energy_lead=0.0,
+    reward_outcome=0.0,
+    reward_share=0.01,
+    reward_prospects=1.0,
+    credit_shots=True,
+)
+
+_TWIN = replace(
+    _MELEE,
+    game_type="twinduel",
+    arenas=128,
+    self_play=0.1,
+    league_play=0.9,
+    sparring=("rammer", "surfer", "champion", "wildcard", "wildcard", "hard", *["default"] * 4, *CROWD_BOTS),
+    arena_width=800,
+    arena_height=800,
+    max_game_rounds=24,
+)
+
 PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
     "league": _LEAGUE,
     "best": replace(_LEAGUE, steps=200_000_000),
+    "melee": _MELEE,
+    "twin": _TWIN,
 }
-DEFAULT_PRESET = "league"
+DEFAULT_PRESETS = {"1v1": "league", "melee": "melee", "twinduel": "twin"}
+"""By the game type."""
+DEFAULT_PRESET = DEFAULT_PRESETS["1v1"]

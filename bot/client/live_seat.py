@@ -1,18 +1,19 @@
 """One seat in a server's game, whose ticks can skip and stop without notice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tankppo.bot.client.drawing import draw
+from tankppo.bot.perception.perceive import add_teammate
 from tankppo.bot.plugins.registry import warn_of_faults
 from tankppo.bot.policy.player import NETWORK, SCRIPT, Player, PlayerSettings, compile_players
 from tankppo.bot.policy.recording import end_record, record_decision, record_outcome
 from tankppo.bot.policy.reward import is_decided
-from tankppo.bot.policy.seat import Scratch, Seat, act, decide, take_in, take_seat, value_of
+from tankppo.bot.policy.seat import Scratch, Seat, act, decide, is_relieved, take_in, take_seat, value_of
 from tankppo.compiled.jit import kernel
-from tankppo.compiled.records import Floats, Table, as_array
+from tankppo.compiled.records import Floats, Ints, Table, as_array
 from tankppo.compiled.rng import seed_state
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.game import rules
@@ -24,7 +25,7 @@ from tankppo.ppo.snapshot import Snapshot
 _FEWEST_ROWS_WORTH_LEARNING = 64
 
 _Compiled = tuple[Table[Seat], Table[Player], Floats, Table[Scratch]]
-"""One of each."""
+"""One of each, but that a player may have a duellist after it."""
 
 
 @dataclass
@@ -53,27 +54,35 @@ class GameResult:
 
 
 @kernel
-def _take_in(compiled: _Compiled, rollout: Rollout, new_round: bool, is_open: bool) -> tuple[bool, bool]:
-    """Whether the round is decided, and whether the rollout is full."""
+def _take_in(compiled: _Compiled, rollout: Rollout, new_round: bool, is_open: bool) -> tuple[bool, bool, bool]:
+    """Whether the round is decided, whether the player is relieved, and whether the rollout is full."""
     seat, player, policy, scratch = compiled[0][0], compiled[1][0], compiled[2][0], compiled[3][0]
-    take_in(seat, player, scratch, new_round)
-    if player.kind == NETWORK:
+    take_in(seat, compiled[1], scratch, new_round)
+    decided, relieved = is_decided(seat.mind), is_relieved(seat, compiled[1])
+    if player.kind == NETWORK and seat.decider == 0:
         value = value_of(seat, player, policy, scratch)
         if is_open:
-            record_outcome(seat, player, rollout, is_decided(seat.mind))
+            record_outcome(seat, player, rollout, decided or relieved)
         if seat.lane.row == rollout.rewards.shape[1]:
             end_record(seat, player, rollout, TRUNCATED, value)
-    return is_decided(seat.mind), seat.lane.row == rollout.rewards.shape[1]
+    return decided, relieved, seat.lane.row == rollout.rewards.shape[1]
 
 
 @kernel
 def _answer(compiled: _Compiled, rollout: Rollout) -> None:
     seat, player, policy, scratch = compiled[0][0], compiled[1][0], compiled[2][0], compiled[3][0]
     decide(compiled[0], compiled[1], compiled[2], scratch)
-    act(seat, player, scratch.intent)
-    if player.kind == NETWORK:
+    act(seat, compiled[1], scratch.intent)
+    if player.kind == NETWORK and not is_relieved(seat, compiled[1]):
         record_decision(seat, player, policy, rollout)
         rollout.values[0, seat.lane.row] = scratch.value[0]
+
+
+@kernel
+def _take_seat(compiled: _Compiled, setup: Setup, my_id: int, teammates: Ints) -> None:
+    take_seat(compiled[0][0], compiled[1], setup, my_id)
+    for tank_id in teammates:
+        add_teammate(compiled[0][0].mind, tank_id)
 
 
 class LiveSeat:
@@ -89,6 +98,7 @@ class LiveSeat:
         deliver: Callable[[Rollout], None] = lambda _: None,
     ) -> None:
         self.seed, self._deliver = seed, deliver
+        self.teammates: Collection[int] = ()  # Their ids, which a session sets before `begin_game`.
         self._open_turn: int | None = None  # Of the decision that awaits its outcome.
         self._seats, self.scratches = Seat.zeros(1), Scratch.zeros(1)  # A session writes the tick and reads the intent.
         self.state = self._seats[0]
@@ -100,7 +110,7 @@ class LiveSeat:
         self._compiled = self._seats, self._players, self._policies, self.scratches
         self.rollout = new_rollout(1, steps, max(self._players[0].layout.inputs, 1), OUTPUTS)
         as_array(self._seats)[:] = 0
-        take_seat(self.state, self._players[0], setup_record(GameSetup()), 1)
+        _take_seat(self._compiled, setup_record(GameSetup()), 1, np.zeros(0, np.int64))
         _take_in(self._compiled, self.rollout, True, False)
         _answer(self._compiled, self.rollout)
         self._end_record(TRUNCATED, 0.0)
@@ -118,7 +128,7 @@ class LiveSeat:
     def begin_game(self, setup: Setup, my_id: int, report: GameReport) -> None:
         self.state.mind.rng.state, self.state.rng.state = seed_state(self.seed, 1), seed_state(self.seed, 2)
         self.state.lane.credited_turns = 0
-        take_seat(self.state, self._players[0], setup, my_id)
+        _take_seat(self._compiled, setup, my_id, np.array(sorted(self.teammates), np.int64))
         if self._players[0].kind == SCRIPT:  # A sparring bot has new habits in each game.
             self.seed = int(seed_state(self.seed))
 
@@ -126,11 +136,11 @@ class LiveSeat:
         """Read the tick in `scratches` and, if the round goes on, write the intent."""
         if self._open_turn is not None and (new_round or self._open_turn != turn - 1):
             self.cut_short()
-        decided, is_full = _take_in(self._compiled, self.rollout, new_round, self._open_turn is not None)
+        decided, relieved, is_full = _take_in(self._compiled, self.rollout, new_round, self._open_turn is not None)
         if is_full:  # This is within a tick, so the buffer is given away rather than copied.
             self._hand_over(self.rollout)
             self.rollout = Rollout(*map(np.zeros_like, self.rollout))
-        self._open_turn = None if decided else turn
+        self._open_turn = None if decided or relieved else turn
         if not decided:
             self._respond()
 

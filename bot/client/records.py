@@ -1,6 +1,5 @@
 """Between a bot's wire messages and its compiled records."""
 
-from collections.abc import Container
 from typing import Any
 
 from msgspec.structs import astuple
@@ -23,9 +22,9 @@ class Translator:
         self._turn, self._state, self._count = tick["turn"], tick["state"], tick["event_count"]
         self._events, self._intent = tick["events"][0], as_array(scratches)["intent"]
 
-    def write_tick(self, tick: TickEventForBot, teammates: Container[int]) -> None:
-        """Events arrive in any order, and are put in the simulator's. A teammate is never a target."""
-        known = [event for event in tick.events if event.type in _KINDS and event.scanned_bot_id not in teammates]
+    def write_tick(self, tick: TickEventForBot) -> None:
+        """Events arrive in any order, and are put in the simulator's."""
+        known = [event for event in tick.events if event.type in _KINDS]
         rows = sorted(map(_row, known), key=lambda row: (row[0], row[-2][0], row[2]))
         rows = rows[-MAX_TICK_EVENTS:]  # In a vast melee, scans are dropped before hits.
         self._turn[0], self._count[0] = tick.turn_number, len(rows)

@@ -1,11 +1,15 @@
 """A bot's side of the protocol, with no I/O: frames in, frames out. It hosts any seat."""
 
+import contextlib
+import json
 import logging
 from collections.abc import Callable
 
+import msgspec
 from msgspec import structs
 
 from tankppo.bot.client.live_seat import GameReport, LiveSeat
+from tankppo.bot.client.radio import MESSAGE_TYPE, Radio
 from tankppo.bot.client.records import Translator
 from tankppo.bot.client.versions import check_server, ready_delay
 from tankppo.bot.perception.latency import note_unsent
@@ -38,7 +42,7 @@ class BotSession:
         self._replies: list[m.Message] = []
         self._intent: m.BotIntent | None = None
         self._report: GameReport | None = None  # Set while a game is on.
-        self._teammates: frozenset[int] = frozenset()
+        self._radio = Radio((), seat.state.mind.crowd)
         self._round = self._turn = 0
         self._ready_delay = 0.0
         self._fighting = False
@@ -121,7 +125,8 @@ class BotSession:
     def _begin_game(self, start: m.GameStartedEventForBot) -> None:
         self.interrupt()
         self.games_begun += 1
-        self._report, self._teammates = GameReport(), frozenset(start.teammate_ids or ())
+        self._report, self._seat.teammates = GameReport(), set(start.teammate_ids or ()) - {start.my_id}
+        self._radio = Radio(self._seat.teammates, self._seat.state.mind.crowd)
         self._round, self._fighting = 0, False
         self._seat.begin_game(setup_record(start.game_setup), start.my_id, self._report)
         self._replies.append(m.BotReady())
@@ -152,11 +157,18 @@ class BotSession:
         self._turn, self._intent = tick.turn_number, None
         self.ticks += 1
         report.turns += 1
-        self._translator.write_tick(tick, self._teammates)
+        self._translator.write_tick(tick)
+        for event in tick.events if self._seat.teammates else ():
+            if event.message_type == MESSAGE_TYPE and event.message:
+                with contextlib.suppress(msgspec.DecodeError):
+                    self._radio.hear(event.sender_id, msgspec.json.decode(event.message, type=str))
         self._seat.take_tick(tick.turn_number, new_round)
         self._fighting = state.energy >= 0.0
         if self._fighting:
             # Even the tick that wins a round is answered: the server waits for that before it starts the next.
             self._intent = self._translator.read_intent() if state.enemy_count else m.BotIntent()
+            if self._seat.teammates and self._seat.state.mind.needs.tracks:
+                notes = self._radio.messages(tick.turn_number)
+                self._intent.team_messages = [m.TeamMessage(json.dumps(text), MESSAGE_TYPE, to) for to, text in notes]
             if state.is_debugging_enabled:
                 self._intent.debug_graphics = self._seat.drawing()

@@ -15,7 +15,7 @@ from tankppo.bot.perception.neighbours.forecast import EXPERTS
 from tankppo.bot.perception.neighbours.routes import OPTIONS
 from tankppo.bot.perception.scene import THREATS, Needs
 from tankppo.compiled.records import Float32, Floats, Record
-from tankppo.controller.mapping import MAPPINGS, ORBIT, PRICED, RELATIVE
+from tankppo.controller.mapping import CROWD, MAPPINGS, ORBIT, PRICED, RELATIVE
 
 # Features are worked out in groups. All but the common one are fields of `Needs`.
 FEATURE_SETS = {
@@ -23,7 +23,9 @@ FEATURE_SETS = {
     "relative": ("common", "frame", "histograms"),
     "surfing": ("common", "frame", "neighbours"),
     "priced": ("common", "frame", "neighbours", "prices"),
+    "crowd": ("common", "crowd"),
 }
+NEAREST = 3
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,9 @@ class About:
         return tuple(name for name, groups in FEATURE_SETS.items() if self.group in groups)
 
 
-_common, _plain, _frame, _histograms, _neighbours, _prices = (
-    functools.partial(About, group) for group in ("common", "plain", "frame", "histograms", "neighbours", "prices")
+_common, _plain, _frame, _histograms, _neighbours, _prices, _crowd = (
+    functools.partial(About, group)
+    for group in ("common", "plain", "frame", "histograms", "neighbours", "prices", "crowd")
 )
 
 
@@ -135,6 +138,32 @@ class Features(Record):
     close_lead: Annotated[Float32, _prices("our energy less the enemy's, on a scale of a few points")]
     prospects: Annotated[Float32, _prices("of outliving the enemy, by the energies, from -1 to 1")]
 
+    enemies_left: Annotated[Floats, 2, _crowd("how many enemies are left, in tens, and its inverse")]
+    last_energy: Annotated[Float32, _crowd("own energy, on a scale of a few hits")]
+    energy_rank: Annotated[Float32, _crowd("the part of the enemies that have less energy")]
+    mean_enemy_energy: Annotated[Float32, _crowd("their mean energy")]
+    staleness: Annotated[Float32, _crowd("the age of the oldest of their scans")]
+    centrality: Annotated[Float32, _crowd("1 in the middle of the arena, 0 in a corner")]
+    lull: Annotated[Float32, _crowd("turns since we hit or were hit, as a fraction of the inactivity limit")]
+    attention: Annotated[Float32, _crowd("how many enemies are expected to be aiming at us")]
+    crowd_hit_rate: Annotated[Floats, 2, _crowd("how often our shots have hit, lately and over the game")]
+    hits_taken: Annotated[Float32, _crowd("the hits that we have taken in this game, beside those that we have dealt")]
+    points_to_come: Annotated[Float32, _crowd("the prospects in a crowd, in hundreds of points")]
+    choosing: Annotated[Floats, 2, _crowd("1 on a tick on which a destination is chosen, and a target")]
+    exposure: Annotated[Floats, 2, _crowd("of the place where we are, and of the least exposed destination")]
+    expected_hits: Annotated[Floats, 3, _crowd("the energy that bullets would take at those two, and the least at any")]
+    near_closeness: Annotated[Floats, NEAREST, _crowd("inverse distance to each of the three nearest enemies")]
+    near_energy: Annotated[Floats, NEAREST, _crowd("their energy")]
+    near_attention: Annotated[Floats, NEAREST, _crowd("the chance that each is aiming at us")]
+    near_chance: Annotated[Floats, NEAREST, _crowd("our chance of hitting each")]
+    target: Annotated[Floats, 4, _crowd("the same four, of the target")]
+    weakest: Annotated[Floats, 4, _crowd("the same four, of the enemy with the least energy")]
+    teammates: Annotated[Float32, _crowd("how many teammates are in sight or in touch")]
+    teammate: Annotated[Floats, 3, _crowd("of the nearest: inverse distance, energy, and 1 if it reports")]
+    teamwork: Annotated[
+        Floats, 3, _crowd("whether it has our target; its closeness to that, and the cosine between us")
+    ]
+
 
 def _declare() -> dict[str, tuple[int, About]]:
     declared = {}
@@ -161,6 +190,7 @@ def needs_of(features: Sequence[str], mapping: str, has_plugin: bool = False) ->
     groups = {FEATURES[name][1].group for name in features if name in FEATURES}
     needs = Needs.new()
     needs.plain, needs.frame = "plain" in groups, "frame" in groups
+    needs.tracks = needs.crowd = "crowd" in groups or MAPPINGS[mapping] == CROWD
     needs.refines = MAPPINGS[mapping] == PRICED
     needs.prices = "prices" in groups or needs.refines
     needs.neighbours = "neighbours" in groups or MAPPINGS[mapping] == ORBIT or needs.prices

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from tankppo.bot.perception.crowd.crowd import Crowd
 from tankppo.bot.perception.histograms.dodging import Dodging
 from tankppo.bot.perception.histograms.gunnery import Gunnery
 from tankppo.bot.perception.latency import Latency
@@ -9,8 +10,8 @@ from tankppo.bot.perception.neighbours.aiming import Aiming
 from tankppo.bot.perception.neighbours.forecast import Forecasts
 from tankppo.bot.perception.neighbours.routes import Routes
 from tankppo.bot.perception.pricing.prices import Prices
-from tankppo.bot.perception.scene import Enemy, Motion, Scene
-from tankppo.compiled.records import Floats, Record
+from tankppo.bot.perception.scene import Enemy, Motion, Scene, Standing
+from tankppo.compiled.records import Floats, Record, Table
 from tankppo.compiled.rng import Rng
 from tankppo.game.tick import TankState
 
@@ -43,3 +44,5 @@ class Mind(Scene):
     latency: Latency
     truth: Truth
     searched: Annotated[Floats, SEARCH_GRID**2]  # 1 for a cell that has been within range.
+    standings: Annotated[Table[Standing], 2]  # Of the duels and of the crowds in this game, while the other is in use.
+    crowd: Crowd

@@ -8,6 +8,7 @@ from tankppo.bot.perception.mind import NOISE_INPUTS, Mind
 from tankppo.bot.perception.neighbours.aiming import HABIT, PREDICTORS, RECENT
 from tankppo.bot.perception.neighbours.forecast import EXPERTS
 from tankppo.bot.perception.neighbours.routes import BACK, ONWARDS, OPTIONS, STOP
+from tankppo.bot.perception.observe_crowd import observe_crowd
 from tankppo.bot.perception.pricing.prices import ARMED, DECIDING
 from tankppo.bot.perception.scene import THREATS
 from tankppo.bot.perception.shots import shot_prospects
@@ -59,6 +60,8 @@ def observe(mind: Mind, f: Features) -> None:
         _observe_game(mind, f)
     if mind.needs.prices:
         _observe_prices(mind, f)
+    if mind.needs.crowd:
+        observe_crowd(mind, f)
 
 
 @vector_kernel

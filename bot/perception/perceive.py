@@ -1,5 +1,6 @@
 """Taking in a tick. The order of its events does not matter."""
 
+from tankppo.bot.perception.crowd import crowd, score, tracks
 from tankppo.bot.perception.enemy_waves import add_enemy_wave, end_enemy_wave, find_threats, gap_to, wave_of
 from tankppo.bot.perception.foresight import look_ahead, look_back, tick_turn
 from tankppo.bot.perception.histograms import dodging, gunnery
@@ -7,10 +8,18 @@ from tankppo.bot.perception.latency import forget_intents, forget_latency, note_
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import aiming, forecast, routes
 from tankppo.bot.perception.pricing import chances, prices
-from tankppo.bot.perception.scene import ENEMY_WAVES, HITS, SHOTS, SIGHTINGS, THREATS, Course, Needs
+from tankppo.bot.perception.scene import ENEMY_WAVES, HITS, SHOTS, SIGHTINGS, TEAMMATES, THREATS, Course, Needs
 from tankppo.bot.perception.shots import add_shot, end_shot
 from tankppo.bot.perception.standing import forget_standing, keep_score
-from tankppo.bot.perception.tracking import choose_scan, energy_before_hits, follow, is_target, note_own_state, relate
+from tankppo.bot.perception.tracking import (
+    choose_scan,
+    energy_before_hits,
+    follow,
+    is_target,
+    note_own_state,
+    relate,
+    teammate_number,
+)
 from tankppo.bot.perception.waves import guess_factor
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.rng import between, uniform
@@ -38,14 +47,34 @@ _FAST_NOISE_TURNS = 10.0
 def begin_game(mind: Mind, setup: Setup, my_id: int, needs: Needs) -> None:
     """Forget the previous opponent. Seed `mind.rng` first if the game is to repeat."""
     mind.setup, mind.my_id, mind.needs = setup, my_id, needs
-    mind.turn, mind.turns_ahead, mind.scans_follow_hits = 0, 0, False
+    mind.turn, mind.turns_ahead, mind.scans_follow_hits, mind.teammate_count = 0, 0, False, 0
     dodging.forget(mind.dodging)
     gunnery.forget(mind.gunnery)
     aiming.forget(mind.aiming)
     forecast.forget(mind.forecasts)
     prices.forget(mind.prices)
     forget_standing(mind.standing)
+    mind.standings[0] = mind.standing
+    mind.standings[1] = mind.standing
     forget_latency(mind.latency)
+    crowd.forget(mind.crowd)
+
+
+@kernel
+def add_teammate(mind: Mind, tank_id: int) -> None:
+    """After `begin_game`, in the order of their ids."""
+    if mind.teammate_count < TEAMMATES:
+        mind.teammate_ids[mind.teammate_count] = tank_id
+        mind.teammate_count += 1
+
+
+@kernel
+def change_needs(mind: Mind, needs: Needs) -> None:
+    """Between a crowd and a duel. Hit rates in the one say little of the other, so each has its own standing."""
+    mind.standings[int(mind.needs.crowd)] = mind.standing
+    mind.standing = mind.standings[int(needs.crowd)]
+    mind.needs = needs
+    mind.standing.round_dealt = mind.standing.round_taken = 0.0
 
 
 @kernel
@@ -67,8 +96,12 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
         _note_bullet(mind, tick.events[index])
     if mind.inactive_turns > mind.setup.max_inactivity_turns:
         _change_enemy_energy(mind, mind.enemy.id, -rules.INACTIVITY_DAMAGE)
+    deaths = crowd.take_in(mind.crowd, mind, tick) if mind.needs.tracks else 0
     mind.inactive_turns += 1
-    keep_score(mind)
+    if mind.needs.crowd:
+        score.keep_score(mind.crowd.tracks, mind, deaths, mind.crowd.kill_bonus)
+    else:
+        keep_score(mind)
 
     relate(mind)
     _learn(mind, scan >= 0)
@@ -105,6 +138,10 @@ def _plan(mind: Mind, scanned: bool) -> None:
             aiming.plan(mind.aiming, mind)
     if mind.needs.prices:
         prices.plan(mind.prices, (mind.aiming, mind.routes, mind.forecasts), mind, scanned)
+    if mind.needs.tracks:
+        tracks.relate(mind.crowd.tracks, mind)
+    if mind.needs.crowd:
+        crowd.plan(mind.crowd, mind, mind.rng)
 
 
 @kernel
@@ -188,6 +225,8 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
         mind.shots[index].active = False
     for index in range(SIGHTINGS):
         mind.sightings[index].turn = 0
+    if mind.needs.tracks:
+        crowd.begin_round(mind.crowd, tick)
 
 
 @kernel
@@ -221,6 +260,8 @@ def _change_enemy_energy(mind: Mind, enemy_id: int, change: float) -> None:
 @kernel
 def _note_ram(mind: Mind, event: Event) -> None:
     """A bot is told only whether it was ramming itself, so it assumes the worst of the other."""
+    if teammate_number(mind, event.other_id) >= 0:
+        return
     _change_enemy_energy(mind, event.other_id, -rules.RAM_DAMAGE)
     score = rules.RAM_SCORE_FACTOR * rules.RAM_DAMAGE
     mind.ledger.damage_dealt += score if event.rammed else 0.0
@@ -249,6 +290,9 @@ def _note_bullet(mind: Mind, event: Event) -> None:
             mind.standing.enemy_hits += 1
             _change_enemy_energy(mind, bullet.owner_id, rules.hit_refund(bullet.power))
             _note_enemy_bullet(mind, bullet, True)
+        elif teammate_number(mind, event.bot_id) >= 0:  # The server scores it, but it is nothing to strive for.
+            mind.ledger.damage_taken += credited
+            _end_seen_shot(mind, bullet, False)
         else:
             mind.ledger.damage_dealt += credited
             _change_enemy_energy(mind, event.bot_id, -credited)

@@ -14,6 +14,7 @@ SHOTS = 12
 HITS = 4  # In one tick.
 THREATS = 2
 SIGHTINGS = 16
+TEAMMATES = 15
 
 
 class Needs(Record):
@@ -25,6 +26,8 @@ class Needs(Record):
     neighbours: bool
     prices: bool
     refines: bool  # The forecast of enemy bullets goes through a log-linear model.
+    tracks: bool  # Of all tanks, and reports to and from teammates.
+    crowd: bool  # Destinations and targets among them.
 
 
 class Pose(Record):
@@ -189,6 +192,8 @@ class Scene(Record):
     threats: Annotated[Table[Threat], THREATS]
     enemy_wave_count: int  # The nth of the round is at n, modulo their number.
     first_enemy_wave: int  # No earlier one is active.
+    teammate_count: int
+    teammate_ids: Annotated[Table[int], TEAMMATES]
     sightings: Annotated[Table[Sighting], SIGHTINGS]  # By id, modulo their number.
     shots: Annotated[Table[Shot], SHOTS]
     enemy_waves: Annotated[Table[EnemyWave], ENEMY_WAVES]

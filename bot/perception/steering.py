@@ -1,5 +1,7 @@
 """What the controller needs from a mind: the points that the mappings measure from, and where the radar should look."""
 
+from tankppo.bot.perception.crowd import destinations, sweep, targets
+from tankppo.bot.perception.crowd.tracks import NOBODY
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import routes
 from tankppo.bot.perception.pricing import chances, prices
@@ -8,7 +10,7 @@ from tankppo.bot.perception.tracking import has_lock
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats
 from tankppo.controller.driving import drive_to
-from tankppo.controller.mapping import ORBIT, PREDICTOR, PRICED, References, one_of_three
+from tankppo.controller.mapping import ORBIT, PREDICTOR, PRICED, Leanings, References, one_of_three
 from tankppo.controller.orders import next_position
 from tankppo.controller.radar import radar_turn
 from tankppo.controller.turret import safe_firepower
@@ -62,6 +64,32 @@ def work_trigger(mind: Mind, fire: bool, power: float, trade_and_mixing: tuple[f
 
 
 @kernel
+def steer_in_crowd(mind: Mind, leanings: Leanings) -> None:
+    """All of the orders. A destination is chosen every few turns, and a target once a reload."""
+    crowd, orders, me = mind.crowd, mind.orders, mind.me
+    if crowd.targets.stage == targets.DECIDING:
+        preferences = leanings.for_weak, leanings.for_attentive
+        targets.decide(crowd.targets, crowd.tracks, mind, preferences, (leanings.fire, leanings.power))
+    if crowd.destinations.is_due:
+        quarry = crowd.tracks.enemies[max(crowd.targets.target, 0)]
+        pursuit = 0.0 if crowd.targets.target == NOBODY else leanings.pursuit
+        point = destinations.choose(crowd.destinations, leanings.caution, pursuit, (quarry.x, quarry.y))
+        orders.goto_x, orders.goto_y = point
+    speed = drive_to(me, (orders.goto_x, orders.goto_y), (mind.setup.width, mind.setup.height))[0]
+    targets.work_trigger(crowd.targets, crowd.tracks, crowd.paths, mind, next_position(me, speed))
+
+
+@kernel
+def spare_teammates(mind: Mind, intent: Intent) -> None:
+    """Hold back a shot that would pass close to one."""
+    crowd, reach = mind.crowd, mind.enemy.distance
+    if mind.needs.crowd and crowd.targets.target != NOBODY:
+        reach = crowd.tracks.enemies[crowd.targets.target].distance
+    if intent.firepower and targets.endangers_teammate(crowd.tracks, mind, mind.me.gun_direction, reach):
+        intent.firepower = 0.0
+
+
+@kernel
 def note_move(mind: Mind, move: int, lean: float) -> None:
     """The bot has been ordered back, to stop or onwards, and `lean` degrees towards the enemy."""
     mind.regret = routes.choose(mind.routes, move, lean)
@@ -70,6 +98,9 @@ def note_move(mind: Mind, move: int, lean: float) -> None:
 @kernel
 def sweep_radar(mind: Mind, intent: Intent) -> None:
     """Fill in the radar's turn, in an intent whose speed is already chosen."""
+    if mind.needs.crowd:
+        intent.radar_turn_rate = sweep.radar_turn(mind.crowd.tracks, mind, intent.target_speed, mind.latency.turns > 0)
+        return
     enemy, seen_turn = (mind.enemy.pose.x, mind.enemy.pose.y), mind.enemy.seen_turn
     unsteady = mind.latency.unsteady_for > 0
     intent.radar_turn_rate = radar_turn(mind.me, intent.target_speed, enemy, mind.turn, seen_turn, unsteady)

@@ -19,6 +19,15 @@ def has_lock(scene: Scene) -> bool:
 
 
 @kernel
+def teammate_number(scene: Scene, tank_id: int) -> int:
+    """Its place among the teammates, or -1."""
+    for index in range(scene.teammate_count):
+        if scene.teammate_ids[index] == tank_id:
+            return index
+    return -1
+
+
+@kernel
 def choose_scan(scene: Scene, tick: Tick) -> int:
     """Note every scan, and return the index of the one to follow, or -1.
 
@@ -30,7 +39,7 @@ def choose_scan(scene: Scene, tick: Tick) -> int:
     own = -1
     for index in range(tick.event_count):
         event = tick.events[index]
-        if event.kind == SCANNED_BOT:
+        if event.kind == SCANNED_BOT and teammate_number(scene, event.other_id) < 0:
             sighting = scene.sightings[event.other_id % SIGHTINGS]
             sighting.id, sighting.turn, sighting.x, sighting.y = event.other_id, scene.turn, event.x, event.y
             distance = length(event.x - scene.me.x, event.y - scene.me.y)

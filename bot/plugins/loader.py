@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from tankppo.bot.config import SPARRING_BOTS, TERMS
+from tankppo.bot.config import DUEL_BOTS, TERMS
 from tankppo.bot.plugins.compiler import as_helper, compile_function, place_of
 from tankppo.bot.plugins.fingerprint import Fingerprinter
 from tankppo.bot.plugins.marks import LIMITS, Mark, mark_of
@@ -22,7 +22,7 @@ from tankppo.io.files import read_text
 from tankppo.ppo.snapshot import PART_NAME, Kind, Part, PluginNote
 
 MAX_PLUGIN_BYTES = 2**20
-_TAKEN: dict[Kind, tuple[str, ...]] = {"reward": TERMS, "sparring_bot": (*SPARRING_BOTS, "self", "past")}
+_TAKEN: dict[Kind, tuple[str, ...]] = {"reward": TERMS, "sparring_bot": (*DUEL_BOTS, "self", "past")}
 _MODULES = itertools.count()
 
 

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
+from tankppo.bot.perception.crowd import targets
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.pricing.prices import DECIDING
 from tankppo.bot.perception.shots import turns_to_cool
-from tankppo.bot.perception.steering import find_references, note_move, work_trigger
+from tankppo.bot.perception.steering import find_references, note_move, steer_in_crowd, work_trigger
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.plugins.hooks import remap
 from tankppo.bot.plugins.view import PluginState
@@ -16,7 +17,7 @@ from tankppo.bot.sparring.movers import Habits
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record
 from tankppo.controller import mapping
-from tankppo.controller.mapping import OUTPUTS, References
+from tankppo.controller.mapping import OUTPUTS, Leanings, References
 from tankppo.controller.orders import carry_out
 from tankppo.game.tick import Intent
 
@@ -30,6 +31,24 @@ class Outputs(Record):
     action: Annotated[Floats, OUTPUTS]  # The means, or a sample.
     counted: Annotated[Floats, OUTPUTS]
     references: References
+    leanings: Leanings
+
+
+@kernel
+def follow_in_crowd(outputs: Outputs, player: Player, mind: Mind, plugin: PluginState, intent: Intent) -> None:
+    """As `follow_outputs`, for the crowd mapping."""
+    crowd, counted, leanings = mind.crowd, outputs.counted, outputs.leanings
+    deciding = crowd.targets.stage == targets.DECIDING
+    mapping.map_crowd(outputs.action[:], leanings)
+    steer_in_crowd(mind, leanings)
+    searching = crowd.tracks.present == 0 and steer_search(mind)
+    counted[0] = counted[1] = crowd.destinations.is_due and not searching
+    counted[2] = counted[3] = deciding and crowd.tracks.present > 1
+    counted[mapping.FIRE], counted[mapping.POWER] = deciding, deciding and leanings.fire
+    if player.hooks.mapping:
+        remap(mind, plugin, player.hooks.mapping, outputs.action[:])
+        counted[:] = 1.0
+    carry_out(mind.orders, mind.me, mind.setup, intent)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from tankppo.bot.config import GUEST, STYLES, TERMS, RewardConfig, script_of
+from tankppo.bot.config import CROWD_BOTS, GUEST, STYLES, TERMS, RewardConfig, script_of
 from tankppo.bot.perception.features import FEATURES, needs_of
 from tankppo.bot.perception.scene import Needs
 from tankppo.bot.plugins.hooks import Hooks
@@ -37,8 +37,15 @@ class PlayerSettings:
     own_metrics: bool = False  # A snapshot draws how its predictors weigh each trait, for each game.
 
     def __post_init__(self) -> None:
-        if isinstance(self.who, str) and script_of(self.who) == GUEST:
+        if isinstance(self.who, str) and (script_of(self.who) == GUEST or self.who in guests()):
             self.who = guests()[self.who].part  # A later plugin may have another bot of that name.
+
+    @property
+    def duellist(self) -> Snapshot | str | None:
+        """Who takes over once a single enemy is left. A caller is never relieved."""
+        if isinstance(self.who, Snapshot):
+            return None if self.is_caller else self.who.duellist
+        return "champion" if self.who in CROWD_BOTS else None
 
     @property
     def parts(self) -> Sequence[Part]:
@@ -59,6 +66,7 @@ class Player(Record):
     own_metrics: bool
     style: int
     latency: int
+    duellist: int  # The player that takes over once a single enemy is left, or 0 for none.
     needs: Needs
     mapping: int
     reward: Terms
@@ -67,8 +75,10 @@ class Player(Record):
     layout: Layout
 
 
-def compile_players(settings: Sequence[PlayerSettings]) -> tuple[Table[Player], Floats]:
-    """The records, and a row of weights for each."""
+def compile_players(given: Sequence[PlayerSettings]) -> tuple[Table[Player], Floats]:
+    """The records, and a row of weights for each. The duellists of those given come after them."""
+    duellists = {id(each.duellist): PlayerSettings(each.duellist) for each in given if each.duellist}
+    settings = [*given, *duellists.values()]
     players = Player.zeros(len(settings))
     weights = {n: each.who.model.policy() for n, each in enumerate(settings) if isinstance(each.who, Snapshot)}
     width = max(map(len, weights.values()), default=1)
@@ -86,6 +96,10 @@ def compile_players(settings: Sequence[PlayerSettings]) -> tuple[Table[Player], 
             player.kind, player.script, player.hooks.guest = SCRIPT, GUEST, function_of(each.who).address
         else:
             player.kind, player.script = SCRIPT, script_of(each.who)
+            player.needs.crowd = each.who in CROWD_BOTS
+        player.needs.tracks = player.needs.crowd or number >= len(given)
+        if number < len(given) and each.duellist:
+            player.duellist = len(given) + list(duellists).index(id(each.duellist))
     return players, policies
 
 

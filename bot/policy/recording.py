@@ -61,7 +61,7 @@ def _discredit(seat: Seat, rollout: Rollout, start: int, stop: int) -> None:
 
 @kernel
 def record_absence(seat: Seat, player: Player, policy: Floats, rollout: Rollout) -> None:
-    """A whole row for a dead tank whose round goes on, since the lanes of a rollout are of one length."""
+    """A whole row for a dead or relieved player whose round goes on, since the lanes of a rollout are of one length."""
     seat.outputs.counted[:] = 0.0
     record_decision(seat, player, policy, rollout)
     seat.lane.row += 1

@@ -8,11 +8,12 @@ from typing import Annotated
 from tankppo.bot.perception.features import FEATURES, Features
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.observe import observe
-from tankppo.bot.perception.perceive import begin_game, note_intent, perceive
-from tankppo.bot.perception.steering import sweep_radar
+from tankppo.bot.perception.perceive import begin_game, change_needs, note_intent, perceive
+from tankppo.bot.perception.scene import Needs
+from tankppo.bot.perception.steering import spare_teammates, sweep_radar
 from tankppo.bot.plugins.hooks import consult
 from tankppo.bot.plugins.view import PluginState, forget_memories
-from tankppo.bot.policy.outputs import Outputs, follow_outputs
+from tankppo.bot.policy.outputs import Outputs, follow_in_crowd, follow_outputs
 from tankppo.bot.policy.player import CALLER, NETWORK, SCRIPT, Player
 from tankppo.bot.policy.reward import Terms, is_decided, tick_reward, worth_in_flight
 from tankppo.bot.policy.styles import draw_style
@@ -22,7 +23,7 @@ from tankppo.bot.sparring.scripts import draw_habits
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record, SameBytesAs, Table
 from tankppo.compiled.rng import Rng
-from tankppo.controller.mapping import OUTPUTS
+from tankppo.controller.mapping import CROWD, OUTPUTS
 from tankppo.game.tick import Intent, Setup, Tick
 from tankppo.ppo.config import MAX_WIDTH
 from tankppo.ppo.gaussian import sample
@@ -45,6 +46,8 @@ class Lane(Record):
 
 class Seat(Record):
     player: int  # An index into the players.
+    decider: int  # That one, or its duellist.
+    duellist_needs: Needs
     awaits_actor: bool
     reward: float  # For the latest tick.
     advance: float  # What a caller has been paid for shots that are still in flight.
@@ -73,10 +76,21 @@ class Scratch(Record):
 
 
 @kernel
-def take_seat(seat: Seat, player: Player, setup: Setup, tank_id: int) -> None:
+def take_seat(seat: Seat, players: Table[Player], setup: Setup, tank_id: int) -> None:
     """A game begins. Seed `seat.rng` and `seat.mind.rng` first if it is to repeat."""
-    begin_game(seat.mind, setup, tank_id, player.needs)
+    player, mind, seat.decider = players[seat.player], seat.mind, seat.player
+    begin_game(mind, setup, tank_id, player.needs)
     forget_memories(seat.plugin)
+    if player.duellist:
+        mind.needs = players[player.duellist].needs
+        _draw_ways(seat, players[player.duellist])
+        seat.duellist_needs = mind.needs
+        mind.needs = player.needs
+    _draw_ways(seat, player)
+
+
+@kernel
+def _draw_ways(seat: Seat, player: Player) -> None:
     if player.kind == SCRIPT:
         draw_habits(player.script, seat.mind, seat.habits)
     else:
@@ -84,9 +98,30 @@ def take_seat(seat: Seat, player: Player, setup: Setup, tank_id: int) -> None:
 
 
 @kernel
-def take_in(seat: Seat, player: Player, scratch: Scratch, new_round: bool) -> None:
+def is_relieved(seat: Seat, players: Table[Player]) -> bool:
+    """Whether the seat's own player is done with the round, because its duellist is to fight the last enemy."""
+    return players[seat.player].duellist != 0 and seat.mind.me.enemy_count == 1
+
+
+@kernel
+def _choose_decider(seat: Seat, players: Table[Player], tick: Tick, new_round: bool) -> None:
+    """The tick that leaves one enemy is still the player's own, so that it is paid for that death."""
+    player = players[seat.player]
+    in_duel = tick.state.enemy_count == 1 if new_round else seat.mind.me.enemy_count == 1
+    if in_duel and seat.decider == seat.player:
+        seat.decider = player.duellist
+        change_needs(seat.mind, seat.duellist_needs)
+    elif not in_duel and seat.decider != seat.player:
+        seat.decider = seat.player
+        change_needs(seat.mind, player.needs)
+
+
+@kernel
+def take_in(seat: Seat, players: Table[Player], scratch: Scratch, new_round: bool) -> None:
     """Perceive `scratch.tick`, and set the seat's reward and observation."""
-    mind = seat.mind
+    if players[seat.player].duellist:
+        _choose_decider(seat, players, scratch.tick, new_round)
+    mind, player = seat.mind, players[seat.decider]
     perceive(mind, scratch.tick, new_round)
     seat.awaits_actor = player.kind == NETWORK and not is_decided(mind)
     if player.kind == SCRIPT:
@@ -117,11 +152,11 @@ def decide(seats: Table[Seat], players: Table[Player], policies: Floats, scratch
     for first in range(len(seats)):
         if not seats[first].awaits_actor:
             continue
-        number = seats[first].player
+        number = seats[first].decider
         player, policy, rows = players[number], policies[number], 0
         for index in range(first, len(seats)):
             seat = seats[index]
-            if seat.awaits_actor and seat.player == number and rows < _BATCH_ROWS:
+            if seat.awaits_actor and seat.decider == number and rows < _BATCH_ROWS:
                 for column in range(player.layout.inputs):
                     scratch.batch[rows, column] = seat.observation[0, column]
                 seat.awaits_actor, scratch.batch_seats[rows] = False, index
@@ -141,11 +176,16 @@ def _choose(seat: Seat, player: Player, policy: Floats, means: Floats) -> None:
 
 
 @kernel
-def act(seat: Seat, player: Player, intent: Intent) -> None:
+def act(seat: Seat, players: Table[Player], intent: Intent) -> None:
+    player = players[seat.decider]
     if player.kind == SCRIPT:
         spar(player.script, player.hooks.guest, seat.mind, seat.plugin, seat.habits, intent)
+    elif player.mapping == CROWD:
+        follow_in_crowd(seat.outputs, player, seat.mind, seat.plugin, intent)
     else:
         follow_outputs(seat.outputs, player, seat.mind, seat.plugin, seat.habits, intent)
+    if seat.mind.needs.tracks:
+        spare_teammates(seat.mind, intent)
     sweep_radar(seat.mind, intent)
     note_intent(seat.mind, intent)
 

@@ -4,8 +4,9 @@ from tankppo.bot.config import GUEST
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.plugins.hooks import look_round, steer
 from tankppo.bot.plugins.view import PluginState
+from tankppo.bot.sparring.crowd_bots import run_in_crowd
 from tankppo.bot.sparring.movers import Habits
-from tankppo.bot.sparring.scripts import run_script
+from tankppo.bot.sparring.scripts import SKIRMISHER, run_script
 from tankppo.compiled.jit import kernel
 from tankppo.controller.orders import carry_out
 from tankppo.game import rules
@@ -17,6 +18,8 @@ def spar(script: int, guest: int, mind: Mind, plugin: PluginState, habits: Habit
     """Any sparring bot's intent, but for the radar's turn. `guest` is the address of the plugin's."""
     if script == GUEST:
         _run_guest(guest, mind, plugin, intent)
+    elif script >= SKIRMISHER:
+        run_in_crowd(script, mind, habits.leanings, intent)
     else:
         run_script(script, mind, habits, intent)
 

@@ -10,6 +10,7 @@ from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Record
 from tankppo.compiled.rng import between, uniform
 from tankppo.controller.driving import WALL_MARGIN, drive_to
+from tankppo.controller.mapping import Leanings
 from tankppo.controller.orbit import orbit_point
 from tankppo.game import rules
 from tankppo.game.geometry import Point, keep_inside, length, room_along
@@ -32,6 +33,7 @@ class Habits(Record):
     gun: int
     thrift: float  # Below this energy it lowers its power.
     guess: float  # The guess factor of a random gun's next shot.
+    leanings: Leanings  # In a crowd.
 
 
 @kernel

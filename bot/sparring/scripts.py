@@ -13,7 +13,9 @@ from tankppo.controller.turret import bearing_from
 from tankppo.game.quick_trig import unit
 from tankppo.game.tick import Intent
 
-SITTER, SPINNER, WALLS, CRAZY, RAMMER, ORBITER, SURFER, CHAMPION, WILDCARD = range(len(SPARRING_BOTS))
+SITTER, SPINNER, WALLS, CRAZY, RAMMER, ORBITER, SURFER, CHAMPION, WILDCARD, SKIRMISHER, WINGMAN = range(
+    len(SPARRING_BOTS)
+)
 # Each bot up to the champion has a mover of its own. Only the wildcard draws these.
 _STOP_AND_GO, _OSCILLATE, _WANDER = range(CHAMPION + 1, CHAMPION + 4)
 _WILD_MOVERS = (WALLS, CRAZY, RAMMER, ORBITER, SURFER, SURFER, CHAMPION, CHAMPION, _STOP_AND_GO, _OSCILLATE, _WANDER)
@@ -35,6 +37,7 @@ def draw_habits(script: int, mind: Mind, habits: Habits) -> None:
     """After `begin_game`. It also sets which predictors the mind keeps."""
     if script == GUEST:
         mind.needs.histograms, mind.needs.neighbours = True, False
+    if script >= SKIRMISHER:
         return
     low, high = _POWER_RANGES[script]
     habits.power = between(mind.rng, low, high)

@@ -132,6 +132,21 @@ def _end_round_if_decided(world: World) -> None:
 
 
 @kernel
+def settle_round(world: World) -> None:
+    """End a round now, as if the tanks died in the order of their energy. No server does this; it saves training time."""
+    while not world.arena.round_over:
+        weakest = -1
+        for index in range(len(world.tanks)):
+            tank = world.tanks[index]
+            tank.in_play = tank.state.energy >= 0.0
+            if tank.in_play and (weakest < 0 or tank.state.energy < world.tanks[weakest].state.energy):
+                weakest = index
+        world.tanks[weakest].state.energy = -1.0
+        score_dead_opponents(world)
+        _end_round_if_decided(world)
+
+
+@kernel
 def tell(world: World, tank: Tank, tick: Tick) -> bool:
     """Write the latest turn as 1.1.0 tells it to `tank`. Returns whether the server sends this tick at all.
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tankppo.bot.config import SPARRING_BOTS, TERMS
+from tankppo.bot.config import DUEL_BOTS, SPARRING_BOTS, TERMS
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.records import Floats
 from tankppo.compiled.threads import ThreadPool
@@ -15,7 +15,8 @@ from tankppo.game.messages import GameSetup
 from tankppo.match.scores import Tally
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.training.config import MAX_LEAGUE, TrainConfig
+from tankppo.store.catalogue import load_playable, shipped
+from tankppo.training.config import MAX_LEAGUE, SEATINGS, SPARRING_WEIGHTS, TrainConfig
 from tankppo.training.league.ratings import AMONG_PAST, BY_RATING, League
 from tankppo.training.rollout.games import Games, GamesConfig
 
@@ -43,8 +44,9 @@ class Arenas:
         if target:
             config, others = only_against_target(config), {TARGET: PlayerSettings(target)}
         styled = {f"{SELF}+{style}": PlayerSettings(snapshot, style=style, own_metrics=True) for style in config.styles}
-        named = {SELF: PlayerSettings(snapshot, config, samples=True)} | {n: PlayerSettings(n) for n in SPARRING_BOTS}
+        named = {SELF: PlayerSettings(snapshot, config, samples=True)} | {n: PlayerSettings(n) for n in DUEL_BOTS}
         named |= {part.name: PlayerSettings(part) for part in snapshot.parts("sparring_bot")} | dict(others) | styled
+        named |= {name: _sparring_player(name) for name in dict.fromkeys(config.sparring) if name not in named}
         self._names, self._pool, self._config = list(named), pool, config
         self._added_terms = [part.name for part in snapshot.parts("reward")]
         self._policy_size = len(snapshot.model.policy())
@@ -62,7 +64,9 @@ class Arenas:
             self.games.new_game(index, (config.seed, snapshot.model.steps, index), rounds=0)
 
         listed = np.array([drawn.count(name) for name in named])
-        self.league = League(listed, self.games.policies, config.league_size, config.league_draw == "hardest")
+        self.league = League(
+            listed, self.games.policies[: len(named) + len(slots)], config.league_size, config.league_draw == "hardest"
+        )
         self.sparring_players = range(1, len(named))
         for policy in past or [snapshot.model.policy()]:
             self.league.admit(policy, "start")
@@ -77,7 +81,7 @@ class Arenas:
         games.players[0].reward.regret = self._config.reward_regret - imitation
         games.seats["paid"] = games.tallies[:] = 0
         games.play(self._config.rollout_steps, self.league.odds(), self._pool)
-        self.league.rate(games.tallies)
+        self.league.rate(games.tallies[:, : len(self.league.ratings)])
         return games.rollout
 
     def admit(self, policy: Floats, label: str) -> None:
@@ -115,6 +119,11 @@ class Arenas:
         return [*self.games.memory(), *self.league.memory()]
 
 
+def _sparring_player(name: str) -> PlayerSettings:
+    assert name in (*SPARRING_BOTS, *SPARRING_WEIGHTS)
+    return PlayerSettings(name if name in SPARRING_BOTS else load_playable(shipped()[name]), own_metrics=True)
+
+
 def only_against_target(config: TrainConfig) -> TrainConfig:
     alone = dataclasses.replace(config, sparring=(TARGET,), styles=(), league_size=1, late_play=0.0, varied_arenas=0.0)
     return dataclasses.replace(alone, self_play=0.0, past_play=0.0, league_play=0.0)
@@ -144,8 +153,10 @@ def _new_games(config: TrainConfig, players: Sequence[PlayerSettings], opponents
     sizes[usual] = config.arena_width, config.arena_height
     width, height = sizes.max(axis=0).astype(int).tolist()
     largest = GameSetup(gun_cooling_rate=config.gun_cooling_rate, arena_width=width, arena_height=height)
-    schedule = GamesConfig(largest, config.rollout_steps, config.max_game_rounds, config.max_round_turns)
-    games = Games(players, [(0, opponent) for opponent in opponents], schedule)
+    seats, team_size, learners = SEATINGS[config.game_type]
+    lengths = config.rollout_steps, config.max_game_rounds, config.max_round_turns
+    seating = [[0] * learners + [opponent] * (seats - learners) for opponent in opponents]
+    games = Games(players, seating, GamesConfig(largest, *lengths, team_size=team_size))
     games.worlds.arenas["setup"]["width"], games.worlds.arenas["setup"]["height"] = sizes.T
     late = rng.permutation(config.arenas) < int(config.arenas * config.late_play)
     games.games["delay"] = late * rng.integers(1, _LONGEST_DELAY + 1, config.arenas)

@@ -34,6 +34,7 @@ class GamesConfig:
     max_game_rounds: int = 0  # See `Schedule` for these.
     max_round_turns: int = UNLIMITED
     start_is_a_step: bool = False
+    team_size: int = 1
 
 
 class Games:
@@ -44,6 +45,7 @@ class Games:
         count, size = np.shape(seating)
         self.players, self.policies = compile_players(players)
         self.worlds = new_worlds(count, size, setup_record(config.setup or GameSetup()))
+        self.worlds.tanks["team"] = np.arange(size) // config.team_size
         self.games, self.seats = as_array(Game.zeros(count)), as_array(Seat.zeros(count, size))
         self.tallies = as_array(TallyRecord.zeros(count, len(players)))
         self.games["draws_by"], self.seats["player"] = KEEPS_OPPONENTS, seating
@@ -51,7 +53,7 @@ class Games:
         self.seats["lane"]["index"] = np.where(recorded, recorded.cumsum().reshape(count, size) - 1, NOT_RECORDED)
         self.rollout = new_rollout(recorded.sum(), config.rollout_steps, self.players[0].layout.inputs, OUTPUTS)
         self._schedules = as_array(Schedule.zeros(1))
-        self._schedules[0] = config.max_game_rounds, config.max_round_turns, config.start_is_a_step
+        self._schedules[0] = config.max_game_rounds, config.max_round_turns, config.team_size, config.start_is_a_step
         self._state = State(self.worlds, self.games, self.seats.reshape(-1), self.tallies)
         self._scratches: list[Any] = []
         self._has_plugin = any(each.parts for each in players)

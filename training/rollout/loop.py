@@ -6,18 +6,20 @@ They share nothing, so the result depends neither on the blocks nor on how those
 
 from typing import Any, NamedTuple
 
+from tankppo.bot.perception.crowd.crowd import receive
 from tankppo.bot.perception.latency import intent_due
+from tankppo.bot.perception.perceive import add_teammate
 from tankppo.bot.policy.player import Player
 from tankppo.bot.policy.recording import end_record, record_absence, record_decision, record_outcome
 from tankppo.bot.policy.reward import is_decided
-from tankppo.bot.policy.seat import NOT_RECORDED, Scratch, Seat, act, decide, take_in, take_seat, value_of
+from tankppo.bot.policy.seat import NOT_RECORDED, Scratch, Seat, act, decide, is_relieved, take_in, take_seat, value_of
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Ints, Record, Table
 from tankppo.compiled.rng import Rng, below, uniform
 from tankppo.compiled.threads import claim
 from tankppo.ppo.inference import run_critic
 from tankppo.ppo.rollout import TRUNCATED, Rollout
-from tankppo.server_mock.sim.simulator import play_turn, start_round, tell
+from tankppo.server_mock.sim.simulator import play_scored_turn, settle_round, start_round, tell
 from tankppo.server_mock.sim.world import World, Worlds
 
 KEEPS_OPPONENTS = -1
@@ -26,11 +28,15 @@ KEEPS_OPPONENTS = -1
 class Schedule(Record):
     max_game_rounds: int  # When a game is over, one of up to this many rounds follows; with 0, none does.
     max_round_turns: int  # A longer round is truncated.
+    team_size: int  # Seats that follow each other are a team, and are drawn as one.
     start_is_a_step: bool  # A round's first tick takes a step of its own, so that a caller can answer it.
 
 
 class Game(Record):
-    """Its first seat is the one whose results are tallied. Seat n drives tank n + `first_tank`, round the circle."""
+    """Its first seat's team is the one whose results are tallied. Seat n drives tank n + `first_tank`, round the circle.
+
+    `first_tank` is a multiple of the team size.
+    """
 
     rounds_left: int  # Not yet begun.
     is_new: bool
@@ -45,10 +51,12 @@ class Game(Record):
 
 
 class TallyRecord(Record):
+    """Against one opposing tank or team."""
+
     rounds: int
-    wins: int
+    wins: int  # Rounds with the higher score.
     score: float
-    opponent_score: float  # Of all the other seats.
+    opponent_score: float
 
 
 class Shared(NamedTuple):
@@ -64,7 +72,7 @@ class State(NamedTuple):
     worlds: Worlds
     games: Table[Game]
     seats: Any  # The first game's, then the second's, and so on.
-    tallies: Any  # [game, the second seat's player]
+    tallies: Any  # [game, the opponent's player]
 
 
 @kernel
@@ -115,20 +123,33 @@ def _advance(state: State, index: int, shared: Shared, rollout: Rollout, scratch
         _begin_round(world, game, seats, shared)
     else:
         _give_intents(world, game, seats, shared, rollout)
-    play_turn(world)
+    play_scored_turn(world, size > 2)  # In a duel the rules differ only over a double kill, and exams keep 1.1.0's.
     game.in_round = not arena.round_over and arena.turn < shared.schedules[0].max_round_turns
+    learners = learning = 0
     for number in range(size):
         seat, tank = seats[number], world.tanks[(number + game.first_tank) % size]
-        player, seat.reward = shared.players[seat.player], 0.0
+        seat.reward = 0.0
         if tank.in_play:
+            was_learning = not new_round and _is_learning(seat, shared)
             tell(world, tank, scratch.tick)
-            take_in(seat, player, scratch, new_round)
-            if seat.lane.index != NOT_RECORDED and not new_round:
-                record_outcome(seat, player, rollout, arena.round_over or is_decided(seat.mind))
+            take_in(seat, shared.players, scratch, new_round)
+            if was_learning:
+                is_last = arena.round_over or not _is_learning(seat, shared)
+                record_outcome(seat, shared.players[seat.player], rollout, is_last)
                 if not game.in_round:
                     _truncate(seat, shared, rollout, scratch)
+        learners, learning = learners + (seat.lane.index != NOT_RECORDED), learning + _is_learning(seat, shared)
+    if learners and not learning and not arena.round_over and size > 2:  # The rest would teach nothing.
+        settle_round(world)
+        game.in_round = False
     if arena.round_over:
-        _tally(world, game, state.tallies[index, seats[1].player])
+        _tally(world, game, seats, state.tallies[index], shared.schedules[0].team_size)
+
+
+@kernel
+def _is_learning(seat: Seat, shared: Shared) -> bool:
+    """Whether its answer to the latest tick is recorded."""
+    return seat.lane.index != NOT_RECORDED and not (is_decided(seat.mind) or is_relieved(seat, shared.players))
 
 
 @kernel
@@ -136,7 +157,10 @@ def _begin_round(world: World, game: Game, seats: Table[Seat], shared: Shared) -
     if game.rounds_left == 0:
         game.rounds_left, game.is_new = 1 + below(game.draws, shared.schedules[0].max_game_rounds), True
         for number in range(1, len(seats) if game.draws_by != KEEPS_OPPONENTS else 0):
-            seats[number].player = _draw(shared.odds[game.draws_by], game.draws)
+            if number % shared.schedules[0].team_size:
+                seats[number].player = seats[number - 1].player
+            elif seats[number].lane.index == NOT_RECORDED:
+                seats[number].player = _draw(shared.odds[game.draws_by], game.draws)
     world.arena.rng.state = game.starts.state
     start_round(world)
     game.starts.state = world.arena.rng.state
@@ -144,7 +168,10 @@ def _begin_round(world: World, game: Game, seats: Table[Seat], shared: Shared) -
         seat, tank = seats[number], world.tanks[(number + game.first_tank) % len(seats)]
         tank.state.radar_direction = (tank.state.radar_direction + game.radar_offset) % 360.0
         if game.is_new:
-            take_seat(seat, shared.players[seat.player], world.arena.setup, tank.id)
+            take_seat(seat, shared.players, world.arena.setup, tank.id)
+            for other in world.tanks:
+                if other.team == tank.team and other.id != tank.id:
+                    add_teammate(seat.mind, other.id)
     game.rounds_left, game.is_new = game.rounds_left - 1, False
 
 
@@ -161,16 +188,26 @@ def _draw(odds: Floats, rng: Rng) -> int:
 def _give_intents(world: World, game: Game, seats: Table[Seat], shared: Shared, rollout: Rollout) -> None:
     for number in range(len(seats)):
         seat, tank = seats[number], world.tanks[(number + game.first_tank) % len(seats)]
-        player, recorded = shared.players[seat.player], seat.lane.index != NOT_RECORDED
-        if tank.state.energy >= 0.0:
-            act(seat, player, tank.intent)
+        player, is_alive = shared.players[seat.player], tank.state.energy >= 0.0
+        if is_alive:
+            act(seat, shared.players, tank.intent)
             latency = player.latency + (game.delay if number == 0 else 0)
             if latency:
                 tank.intent = intent_due(seat.mind.latency, world.arena.turn + 1, latency)
-            if recorded:
-                record_decision(seat, player, shared.policies[seat.player], rollout)
-        elif recorded:
+            if seat.mind.needs.tracks and seat.mind.teammate_count:
+                _pass_on_report(seats, number, shared.schedules[0].team_size)
+        if is_alive and _is_learning(seat, shared):
+            record_decision(seat, player, shared.policies[seat.player], rollout)
+        elif seat.lane.index != NOT_RECORDED:
             record_absence(seat, player, shared.policies[seat.player], rollout)
+
+
+@kernel
+def _pass_on_report(seats: Table[Seat], sender: int, team_size: int) -> None:
+    first = sender - sender % team_size
+    for number in range(first, first + team_size):
+        if number != sender:
+            receive(seats[number].mind.crowd, seats[sender].mind.crowd.report)
 
 
 @kernel
@@ -188,11 +225,17 @@ def _finish_lane(seat: Seat, shared: Shared, rollout: Rollout, scratch: Scratch)
 
 
 @kernel
-def _tally(world: World, game: Game, tally: TallyRecord) -> None:
-    ours = world.tanks[game.first_tank]
-    won = ours.rank == 1
-    for other in world.tanks:
-        if other.id != ours.id:
-            won = won and other.rank != 1
-            tally.opponent_score += other.score.total
-    tally.rounds, tally.wins, tally.score = tally.rounds + 1, tally.wins + won, tally.score + ours.score.total
+def _tally(world: World, game: Game, seats: Table[Seat], tallies: Table[TallyRecord], team_size: int) -> None:
+    ours = _team_score(world, game.first_tank, team_size)
+    for number in range(team_size, len(seats), team_size):
+        tally, theirs = tallies[seats[number].player], _team_score(world, number + game.first_tank, team_size)
+        tally.rounds, tally.wins = tally.rounds + 1, tally.wins + (ours > theirs)
+        tally.score, tally.opponent_score = tally.score + ours, tally.opponent_score + theirs
+
+
+@kernel
+def _team_score(world: World, first: int, team_size: int) -> float:
+    total = 0.0
+    for member in range(first, first + team_size):
+        total += world.tanks[member % len(world.tanks)].score.total
+    return total

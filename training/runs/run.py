@@ -21,8 +21,9 @@ from tankppo.ppo.learner import DivergedError
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store, Weights, check_playable
 from tankppo.store.run_folder import RunFolder, writing_in
+from tankppo.store.sharing import without_optimiser
 from tankppo.store.snapshot_file import UnstorableError, decode_snapshot, encode_snapshot
-from tankppo.training.config import DEFAULT_PRESET, MAX_MATCHES, PRESETS
+from tankppo.training.config import DEFAULT_PRESET, DEFAULT_PRESETS, MAX_MATCHES, PRESETS
 from tankppo.training.evaluation.early import keep_early
 from tankppo.training.evaluation.milestones import Milestones
 from tankppo.training.runs.footprint import check_footprint
@@ -69,7 +70,7 @@ class Run:
             if request.exploit:
                 self._target = store.load(request.exploit).snapshot
                 require(self._target, PLAYING, request.exploit)
-            self.preset = request.preset or DEFAULT_PRESET
+            self.preset = request.preset or _usual_preset(request, self._start)
             self.config = new_config(request, PRESETS[self.preset], self._start)
             architecture = self._start.snapshot.model.architecture if self._start else architecture_of(self.config)
         self._directories = find_directories(request.against, MAX_MATCHES)
@@ -173,6 +174,8 @@ class Run:
         if self._checkpoint:
             return Trainer.resume(self.config, self._checkpoint, str(self._folder.checkpoint), pool)
         start = self._start.snapshot.child() if self._start else fresh_snapshot(self.config)
+        if self.config.game_type != "1v1" and (start.duellist is None or "duellist" in self._request.settings):
+            start = dataclasses.replace(start, duellist=_duellist(self._store, self.config.duellist))
         first = first_snapshot(self.config, start, self._request.plugin.note if self._request.plugin else None, pool)
         return Trainer(self.config, first, pool, target=self._target)
 
@@ -185,6 +188,22 @@ class Run:
             milestones.reach(mark, trainer.snapshot())
         self._folder.append_metrics(dataclasses.asdict(iteration))
         return iteration
+
+
+def _usual_preset(request: Request, start: Weights | None) -> str:
+    """That of the game type that was asked for, or else of the one that the first weights learned."""
+    game_type = request.settings.get("game_type", start.snapshot.config.get("game_type") if start else None)
+    return DEFAULT_PRESETS.get(str(game_type), DEFAULT_PRESET)
+
+
+def _duellist(store: Store, name: str) -> Snapshot | None:
+    """An empty name leaves the learner to fight on alone."""
+    if not name:
+        return None
+    snapshot = store.load(name).snapshot
+    if snapshot.plugin or snapshot.duellist:
+        raise UserError(f"duellist: {name} needs a plugin or has a duellist of its own; give plain weights for duels")
+    return without_optimiser(snapshot)
 
 
 def _free_name(store: Store) -> str:

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 
-from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.config import DUEL_BOTS
 from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.snapshot import PluginNote, Snapshot
 from tankppo.training.config import TrainConfig
@@ -26,7 +26,7 @@ def _try_plugin(config: TrainConfig, snapshot: Snapshot, known_inputs: int, pool
     A trained normaliser has seen so many samples that it would take as many again to learn that scale. The weights of
     those inputs are zero, so the snapshot plays as before.
     """
-    opponents = (*names_of(snapshot.plugin, "sparring_bot"), *SPARRING_BOTS)
+    opponents = (*names_of(snapshot.plugin, "sparring_bot"), *DUEL_BOTS)
     mix = {"self_play": 0.0, "past_play": 0.0, "league_play": 0.0, "sparring": opponents}
     small = dataclasses.replace(config, arenas=_ARENAS, rollout_steps=_TICKS, **mix)  # type: ignore[arg-type]
     model, policy = copy.deepcopy(snapshot.model), snapshot.model.policy()

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tankppo.bot.config import SPARRING_BOTS
+from tankppo.bot.config import DUEL_BOTS
 from tankppo.errors import UserError
 from tankppo.io.settings import inherit
 from tankppo.ppo.snapshot import PluginNote
@@ -52,7 +52,7 @@ def _own_ideas(state: TuningState, config: TrainConfig, plugin_bots: Sequence[st
     elif not last.change:
         yield _idea("The trial failed, and smaller steps may not.", "learning_rate", config.learning_rate / 4)
     if state.best:
-        yield from _from_weakness(state.best.score, config, (*SPARRING_BOTS, *plugin_bots))
+        yield from _from_weakness(state.best.score, config, (*DUEL_BOTS, *plugin_bots))
     yield _idea("Smaller steps refine a policy that is already good.", "learning_rate", config.learning_rate / 2)
     yield _idea("A longer horizon credits a shot with its hit.", "gamma", round((1 + config.gamma) / 2, 6))
     yield _idea("Larger minibatches give less noisy gradients.", "minibatch_size", config.minibatch_size * 2)

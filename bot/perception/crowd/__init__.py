@@ -1,0 +1,1 @@
+"""Perception of many tanks, for melees and teams."""
