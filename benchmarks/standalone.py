@@ -76,7 +76,8 @@ class Standalone:
         if isinstance(message, m.GameStartedEventForBot):
             seats, frozen, weights = (importlib.import_module(f"brain.{x}") for x in ("api_seat", "frozen", "weights"))
             self._me, seed = SimpleNamespace(my_id=message.my_id), int(seed_state(self._seed, 1))
-            self.seat = seats.ApiSeat(frozen.PLAYER, weights.POLICY, message.game_setup, message.my_id, (), seed)
+            brain = frozen.PLAYERS, weights.POLICIES, frozen.BY_GAME_TYPE
+            self.seat = seats.ApiSeat(brain, message.game_setup, message.my_id, (), seed)
         elif isinstance(message, m.TickEventForBot):
             self.intent = self.seat.answer(EventMapper.map_tick_event(from_json(frame), self._me))
 

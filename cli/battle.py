@@ -37,7 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rounds", type=bounded(int, 1, 10**6), metavar="N", help="per game (10)")
     add("--games", type=bounded(int, 1), default=1, metavar="N", help="scores are added up over them (1)")
     add("--arena", type=_arena, metavar="WxH", help="(800x600)")
-    add("--game-type", choices=GAME_TYPES, default="classic", help="sets the default arena and rounds (classic)")
+    types = "sets the default arena and rounds; in a twinduel, two of our bot meet two of the opponent (classic)"
+    add("--game-type", choices=GAME_TYPES, default="classic", help=types)
     add("--gun-cooling-rate", type=bounded(float, 0.01, 3), metavar="X", help="(0.1)")
     add("--turn-timeout", type=bounded(float, 0.1, 10**6), default=30.0, metavar="MS", help="(30)")
     add("--tps", type=bounded(int, 1, 999), metavar="N", help="turns per second (unlimited)")
@@ -98,6 +99,7 @@ def _play_our_bot(args: argparse.Namespace, settings: dict[str, object]) -> None
         per_opponent=args.per_opponent,
         seed=secrets.randbits(60) if args.seed is None else args.seed,
         settings=settings,
+        game_type=args.game_type,
     )
     lineup = Lineup(Store(), request)
     plan = _plan(args, lineup.tanks, request.seed)

@@ -7,6 +7,7 @@ from typing import Any
 from tankppo.cli.options import add_json, add_plugins, add_ray, bounded, load_plugins
 from tankppo.cli.output import log, print_json, print_table
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, MELEE, RANKED_TYPES, GameType
 from tankppo.pages.wording import counted
 from tankppo.training.config import MAX_MATCHES
 from tankppo.training.evaluation import protocol
@@ -20,9 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("weights", nargs="+", metavar="W", help="a path, a name in the store, RUN, RUN@best or RUN@20M")
     versions = "1: short games against the sparring bots; 2: long ones against hard opponents (%(default)s)"
     add("--protocol", type=int, choices=protocol.PROTOCOLS, default=protocol.DEFAULT_VERSION, help=versions)
+    types = "in a melee all opponents share the arena; in a twinduel each side is a team of two (%(default)s)"
+    add("--game-type", choices=RANKED_TYPES, default=DUEL, help=types)
     opponents = "sparring bots, snapshots, SNAPSHOT+STYLE or bot directories (the protocol's)"
     add("--against", nargs="+", action="extend", metavar="OPPONENT", help=opponents)
-    add("--rounds", type=rounds, metavar="N", help="against each opponent (100, or 140 in protocol 2)")
+    add("--rounds", type=rounds, metavar="N", help="against each opponent (100; 140 in protocol 2; 200 in a melee)")
     add("--starts", type=number, default=protocol.FIXED_STARTS, metavar="N", help="1, 2, ... are fresh sets of starts")
     matches = "games played at once against a bot directory (one more than the cores)"
     add("--matches", type=bounded(int, 1, MAX_MATCHES), default=0, metavar="N", help=matches)
@@ -43,20 +46,45 @@ def run(args: argparse.Namespace) -> None:
     store = Store()
     plugins = load_plugins(args)
     entrants = [store.load(name) for name in args.weights]
-    exam = choose_exam(store, args.protocol, args.against, args.rounds, args.starts)
+    exam = choose_exam(store, args.protocol, args.game_type, args.against)
+    exam = dataclasses.replace(exam, rounds=args.rounds or exam.rounds, starts=args.starts, matches=args.matches)
     with open_workers(args.ray, plugins=plugins) as workers:
-        outcome = evaluate(store, entrants, dataclasses.replace(exam, matches=args.matches), workers)
+        outcome = evaluate(store, entrants, exam, workers)
     if args.json:
         print_json(outcome)
     else:
-        _show(outcome)
+        _show(outcome, args.game_type)
 
 
-def _show(outcome: dict[str, Any]) -> None:
-    about, results = outcome["protocol"], outcome["results"]
+def _show(outcome: dict[str, Any], game_type: GameType) -> None:
+    about = outcome["protocol"]
     starts = f"fresh starts, set {about['starts']}" if about["starts"] else "the fixed starts"
-    heading = "Protocol %d: %s in %s against each opponent, from %s. Intervals are 95%%.\n"
-    log.info(heading, about["version"], counted(about["rounds"], "round"), counted(about["games"], "game"), starts)
+    exam = f"Protocol {about['version']}" if game_type == DUEL else f"Game type {game_type}"
+    length = f"{counted(about['rounds'], 'round')} in {counted(about['games'], 'game')}"
+    whom = "the field" if game_type == MELEE else "each opponent"
+    log.info("%s: %s against %s, from %s. Intervals are 95%%.\n", exam, length, whom, starts)
+    (_show_fields if game_type == MELEE else _show_opponents)(outcome)
+    if outcome["comparisons"]:
+        log.info("")
+    for comparison in outcome["comparisons"]:
+        log.info("%s", _sentence(comparison))
+    _say_if_rough(about["rounds"], about["games"], protocol.protocol_for(about["version"], game_type))
+
+
+def _show_fields(outcome: dict[str, Any]) -> None:
+    size = len(outcome["field"]) // len(outcome["results"])
+    for index, ours in enumerate(outcome["results"]):
+        _, _, won, share = _cells(ours)
+        rows = [(ours["share"], [f"{ours['weights']} (examined)", share, won, f"{ours['mean_rank']:.2f}"])]
+        field = outcome["field"][index * size : (index + 1) * size]
+        rows += [(each["share"], [each["name"], f"{each['share']:.1%}", "", ""]) for each in field]
+        if index:
+            log.info("")
+        print_table(("bot", "score share", "rounds won", "mean rank"), (row for _, row in sorted(rows, reverse=True)))
+
+
+def _show_opponents(outcome: dict[str, Any]) -> None:
+    about, results = outcome["protocol"], outcome["results"]
     rows, opponents = [], len(results) // len(outcome["overall"])
     for index, overall in enumerate(outcome["overall"]):
         rows += results[index * opponents : (index + 1) * opponents]
@@ -65,11 +93,6 @@ def _show(outcome: dict[str, Any]) -> None:
             worst = next(row for row in rows[-opponents - 1 :] if row["opponent"] == overall["worst"])
             rows.append(worst | {"opponent": "(worst)"})
     print_table(("weights", "opponent", "rounds won", "score share"), map(_cells, rows), text_columns=2)
-    if outcome["comparisons"]:
-        log.info("")
-    for comparison in outcome["comparisons"]:
-        log.info("%s", _sentence(comparison))
-    _say_if_rough(about["rounds"], about["games"], protocol.PROTOCOLS[about["version"]])
 
 
 def _say_if_rough(rounds: int, games: int, asked: protocol.Protocol) -> None:

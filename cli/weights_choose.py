@@ -7,6 +7,7 @@ from collections.abc import Collection
 from tankppo.bot.client.identity import check_bot_name, opponent_name
 from tankppo.cli.output import log
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL
 from tankppo.store.catalogue import LATEST, Owner, Store, Weights
 from tankppo.store.choices import rollback, use
 from tankppo.store.current_weights import ROLLED_BACK
@@ -23,14 +24,15 @@ def choose(store: Store, weights: Weights, bot: str | None, against: str | None)
     bot, opponent = None if bot is None else check_bot_name(bot), _opponent(against)
     choice, bots = use(store, weights, bot, opponent), store.bot_names()
     who, where = bot or "Every bot", f" against {opponent}" if opponent else ""
+    where += "" if choice.game_type == DUEL else f" in {choice.game_type} games"
     log.info("%s will play %s (digest %s)%s from its next game", who, choice.label, choice.digest, where)
     if bot is not None and bot not in bots:
         _warn_of_stranger(f"no bot named {bot!r} has played here, unless with --no-learn", bot, bots)
     with contextlib.suppress(UserError):  # A damaged file is no reason to seem to have failed.
         reached = bots if bot is None else [bot]
-        if not opponent:
+        if not opponent and choice.game_type == DUEL:
             _mention_exceptions(store, reached)
-        elif opponent not in (met := _opponents_met(store, reached)):
+        elif opponent and opponent not in (met := _opponents_met(store, reached)):
             _warn_of_stranger(f"{bot or 'no bot'} has {'not ' if bot else ''}met {opponent!r} yet", opponent, met)
     return {"digest": choice.digest, "bot": bot, "opponent": opponent}
 
@@ -39,9 +41,9 @@ def undo(store: Store, against: str | None) -> dict[str, object]:
     undone = rollback(store, _opponent(against))
     log.info("Undid `use %s` for %s. From the next game:", undone.label, undone.whom)
     bots = [undone.bot] if undone.bot else store.bot_names()
-    now = [_tell_next(store, Owner(bot, undone.opponent)) for bot in bots]
+    now = [_tell_next(store, Owner(bot, undone.opponent, undone.game_type)) for bot in bots]
     if not undone.bot:
-        _tell_next(store, Owner(_NEW_BOT, undone.opponent))
+        _tell_next(store, Owner(_NEW_BOT, undone.opponent, undone.game_type))
     return {"undone": undone.digest, "bot": undone.bot, "opponent": undone.opponent, "now": now}
 
 
@@ -73,7 +75,7 @@ def _mention_exceptions(store: Store, bots: Collection[str]) -> None:
 
 
 def _tell_next(store: Store, owner: Owner) -> dict[str, object]:
-    who = Owner(owner.bot or "a new bot", owner.opponent)
+    who = owner._replace(bot=owner.bot or "a new bot")
     try:
         weights = next_weights(store, owner)
         digest = weights.snapshot.model.digest() if weights else None

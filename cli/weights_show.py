@@ -8,6 +8,7 @@ import msgspec
 
 from tankppo.bot.config import RewardConfig
 from tankppo.cli.output import log, table_lines
+from tankppo.game.game_types import DUEL
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store
 from tankppo.store.sharing import NamedAncestor, lineage
@@ -20,10 +21,11 @@ _WIDTH = 86
 def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], as_text: bool) -> dict[str, Any]:
     """What `--json` prints."""
     architecture, note = snapshot.model.architecture, snapshot.plugin
-    forebears, evaluation = lineage(store, snapshot), last_evaluation(store, summary["digest"])
+    forebears, evaluation = lineage(store, snapshot), last_evaluation(store, summary["digest"], snapshot.game_type)
     settings = dataclasses.asdict(RewardConfig()) | snapshot.config
     reward = {key.removeprefix("reward_"): value for key, value in settings.items() if key.startswith("reward_")}
     about = summary | {"parent": snapshot.parent, "mapping": snapshot.mapping}
+    about |= {"game_type": snapshot.game_type, "duellist": snapshot.duellist and snapshot.duellist.model.digest()}
     about |= {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
     if as_text:
         rows = {key: [] if value is None else [str(value)] for key, value in about.items()}
@@ -47,6 +49,7 @@ def _forebear(forebear: NamedAncestor) -> str:
 
 def _evaluation(evaluation: LastEvaluation) -> list[str]:
     score = evaluation.score
-    head = f"{evaluation.date}, protocol {evaluation.protocol}, starts {evaluation.starts}, {score.rounds:,} rounds"
+    exam = f"protocol {evaluation.protocol}" if evaluation.game_type == DUEL else evaluation.game_type
+    head = f"{evaluation.date}, {exam}, starts {evaluation.starts}, {score.rounds:,} rounds"
     rows = [*score.opponents.items(), ("(mean share)", score)]
     return [head, *table_lines(((name, with_interval(each.share, each.share_interval)) for name, each in rows), 2)]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from tankppo.game.messages import ChangeTps, GameSetup
 from tankppo.match.botdir.health import HANG_TURNS, FailureMonitor
-from tankppo.match.entrants import Entrant, HostedBot, gather, play_game, processes_of
+from tankppo.match.entrants import Entrant, gather, play_game, processes_of
 from tankppo.match.scoreboard import Commentator, Scoreboard
 from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.official import official_server
@@ -78,9 +78,8 @@ async def run_battle(
             await asyncio.sleep(_CLEAN_UP_SECONDS if number and not mock else 0.0)
             turns += await _play(referee, plan, entrants, board)
         seconds = time.monotonic() - began
-        for entrant in entrants:
-            if isinstance(entrant, HostedBot):
-                await entrant.finish(plan.games)
+        for bot in (bot for entrant in entrants for bot in entrant.hosted):
+            await bot.finish(plan.games)
     return BattleReport(turns, seconds, _standings(entrants, board, peers))
 
 
@@ -106,7 +105,8 @@ def _standings(entrants: Sequence[Entrant], board: Scoreboard, peers: dict[str, 
     """`peers` are the mock's. Another server tells only the bot of a skipped turn, and only a bot knows its latency."""
     whole, standings = sum(total.score for total in board.totals) or 1, []
     for e, t, failed in zip(entrants, board.totals, board.failed_rounds, strict=True):
-        skips, latency = (e.client.skipped_turns, e.client.latency_turns) if isinstance(e, HostedBot) else (None, None)
+        skips = sum(bot.client.skipped_turns for bot in e.hosted) if e.hosted else None
+        latency = e.hosted[0].client.latency_turns if e.hosted else None
         if peers:
             skips = sum(peers[session].skipped_turns for session in e.sessions)
         standings.append(Standing(e.name, e.ours, round(t.score), t.score / whole, t.wins, skips, latency, failed))

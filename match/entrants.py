@@ -17,13 +17,16 @@ from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.referee import BotLeftError, NotStartedError, Referee
 from tankppo.server_mock.peer import Peer
 
+FIRST_TEAM_ID = 1001
+
 
 class Entrant(ABC):
     """One row of the results: a bot or a team."""
 
     def __init__(self, name: str, ours: bool) -> None:
         self.name, self.ours = name, ours
-        self.processes: list[Process] = []  # Empty for a bot that runs in this process.
+        self.processes: list[Process] = []  # Those of its bots that run in their own,
+        self.hosted: list[HostedBot] = []  # and those that run in this one.
 
     @property
     @abstractmethod
@@ -49,7 +52,7 @@ class HostedBot(Entrant):
     def __init__(self, name: str, seat: LiveSeat, ours: bool, team: Mapping[str, str] = {}) -> None:
         """`team` has the booter's variables for a team's member."""
         super().__init__(name, ours)
-        self._seat, self._team = seat, team
+        self._seat, self._team, self.hosted = seat, team, [self]
         self._joined: list[str] = []
         self.reports: list[GameReport] = []
 
@@ -89,20 +92,32 @@ class HostedBot(Entrant):
 
 
 class HostedTeam(Entrant):
-    def __init__(self, name: str, seats: Sequence[LiveSeat], team_id: int) -> None:
-        super().__init__(name, ours=False)
-        self._members = [HostedBot(name, seat, ours=False, team=team_variables(team_id, name)) for seat in seats]
+    def __init__(self, name: str, seats: Sequence[LiveSeat], team_id: int, ours: bool = False) -> None:
+        super().__init__(name, ours)
+        self.hosted = [HostedBot(name, seat, ours, team_variables(team_id, name)) for seat in seats]
 
     @property
     def sessions(self) -> list[str]:
-        return [session for member in self._members for session in member.sessions]
+        return [session for member in self.hosted for session in member.sessions]
 
     async def join(self, endpoint: Endpoint, referee: Referee, stack: contextlib.AsyncExitStack, private: bool) -> None:
-        for member in self._members:
+        for member in self.hosted:
             await member.join(endpoint, referee, stack, private)
 
+    def expect(self, opponents: Sequence[str]) -> None:
+        for member in self.hosted:
+            member.expect(opponents)
+
+    def take_result(self, result: GameResult) -> None:
+        for member in self.hosted:
+            member.take_result(result)
+
     async def why_gone(self, session: str) -> UserError:
-        return await self._members[self.sessions.index(session)].why_gone(session)
+        return await self.hosted[self.sessions.index(session)].why_gone(session)
+
+
+def hosted_side(name: str, seats: Sequence[LiveSeat], team_id: int, ours: bool = False) -> Entrant:
+    return HostedTeam(name, seats, team_id, ours) if len(seats) > 1 else HostedBot(name, seats[0], ours)
 
 
 class BootedBot(Entrant):

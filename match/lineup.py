@@ -15,12 +15,15 @@ from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import require
 from tankppo.bot.policy.caller import Caller
 from tankppo.errors import UserError
+from tankppo.game.game_types import team_size
 from tankppo.match.botdir.directory import BotDirectory
-from tankppo.match.entrants import BootedBot, Entrant, HostedBot
+from tankppo.match.entrants import FIRST_TEAM_ID, BootedBot, Entrant, hosted_side
 from tankppo.match.names import distinct, visible
 from tankppo.match.opponents import find_opponent
 from tankppo.store.bot_weights import BotWeights, FixedWeights
 from tankppo.store.catalogue import Store, Weights
+
+_OUR_TEAM_ID = FIRST_TEAM_ID + 1
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class LineupRequest:
     per_opponent: bool = False
     seed: int = 0
     settings: Mapping[str, object] = field(default_factory=dict)
+    game_type: str = "classic"
 
 
 class Lineup:
@@ -51,7 +55,15 @@ class Lineup:
             raise UserError("--opponents-learn needs an opponent that is a snapshot, such as `default`")
         for weights in snapshots if request.opponents_learn else ():
             require(weights.snapshot, LEARNING, weights.label)
-        self.tanks = 1 + sum(len(o.programs) if isinstance(o, BotDirectory) else 1 for o in self._opponents)
+        self._size = team_size(request.game_type) if len(self._opponents) == 1 else 1  # Of a side.
+        for number, opponent in enumerate(self._opponents):
+            if isinstance(opponent, BotDirectory) and self._size > 1:
+                if problem := opponent.wrong_size(request.game_type):
+                    raise UserError(f"{opponent.name} cannot play: {problem}")
+                self._opponents[number] = opponent.as_side(FIRST_TEAM_ID, self._size)
+        self.tanks = self._size + sum(
+            len(each.programs) if isinstance(each, BotDirectory) else self._size for each in self._opponents
+        )
 
     def enter(self, stack: contextlib.ExitStack) -> list[Entrant]:
         """Our bot first. `stack` saves and closes the seats."""
@@ -59,30 +71,33 @@ class Lineup:
         learned: list[OnlineSeat] = []
         seeds = itertools.count(request.seed)
 
-        def learned_bot(name: str, source: BotWeights, ours: bool) -> HostedBot:
-            seat = OnlineSeat(name, source, next(seeds), request.settings, ours and request.per_opponent)
-            stack.callback(seat.close)
-            learned.append(seat)
-            return HostedBot(name, seat, ours)
+        def learning_seat(name: str, weights: Weights | None, learn: bool, per_opponent: bool) -> LiveSeat:
+            source = BotWeights(self._store, name, weights, learn)
+            learned.append(OnlineSeat(name, source, next(seeds), request.settings, per_opponent))
+            stack.callback(learned[-1].close)
+            return learned[-1]
 
-        entrants: list[Entrant] = []
+        team, entrants = range(self._size), list[Entrant]()  # Only the first member of a team learns.
         if isinstance(request.weights, Weights | Caller):
-            entrants.append(HostedBot(request.name, frozen_seat(request.name, request.weights, next(seeds)), ours=True))
+            seats = [frozen_seat(request.name, request.weights, next(seeds)) for _ in team]
         else:
-            own = BotWeights(self._store, request.name, self._weights, request.learn)
-            entrants.append(learned_bot(request.name, own, ours=True))
+            seats = [
+                learning_seat(request.name, self._weights, request.learn and not n, request.per_opponent) for n in team
+            ]
+        entrants.append(hosted_side(request.name, seats, _OUR_TEAM_ID, ours=True))
         for number, opponent in enumerate(self._opponents, start=1):
             if isinstance(opponent, BotDirectory):
                 continue
             if isinstance(opponent, str):
-                seat = LiveSeat(opponent, request.seed + number)
-                entrants.append(HostedBot(distinct(opponent[:MAX_NAME_CHARS], names), seat, ours=False))
+                name = distinct(opponent[:MAX_NAME_CHARS], names)
+                seats = [LiveSeat(opponent, request.seed + number + n) for n in team]
             elif request.opponents_learn and isinstance(opponent, Weights):
                 name = distinct("rival", names)
-                entrants.append(learned_bot(name, BotWeights(self._store, name, opponent, learn=True), ours=False))
+                seats = [learning_seat(name, opponent, not n, per_opponent=False) for n in team]
             else:
                 name = distinct(short_name(opponent), names)
-                entrants.append(HostedBot(name, frozen_seat(name, opponent, next(seeds)), ours=False))
+                seats = [frozen_seat(name, opponent, next(seeds)) for _ in team]
+            entrants.append(hosted_side(name, seats, FIRST_TEAM_ID))
         # Directories are named last, since a learning opponent's name says which weights are its own.
         for number, opponent in enumerate(self._opponents, start=1):
             if isinstance(opponent, BotDirectory):

@@ -1,11 +1,13 @@
 """From what a user asks of a battle to its plan."""
 
+import logging
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from tankppo.bot.client.connection import server_url
 from tankppo.errors import UserError
+from tankppo.game.game_types import MELEE, MELEE_SIZE, TWIN_DUEL, tank_count
 from tankppo.game.messages import GameSetup
 from tankppo.game.protocol import GAME_TYPES
 from tankppo.match.battle import MOCK, OFFICIAL
@@ -13,6 +15,8 @@ from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.official import java_command
 from tankppo.match.servers.official_jars import official_jar
 from tankppo.server_mock.lobby import setup_problem
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,13 @@ def choose_setup(request: SetupRequest, tanks: int, has_our_bot: bool = True) ->
     if request.game_type == "1v1" and tanks != 2:
         wanted = f"one opponent, not {tanks - 1}" if has_our_bot else f"two bots, not {tanks}"
         raise UserError(f"a 1v1 game takes {wanted}")
+    if request.game_type == TWIN_DUEL and tanks != tank_count(TWIN_DUEL):
+        how = "name one opponent, which plays twice, or one team of two" if has_our_bot else "two teams of two"
+        raise UserError(
+            f"a twinduel game takes four tanks, not {tanks}: {how}. The game type `custom` takes any number"
+        )
+    if request.game_type == MELEE and tanks < MELEE_SIZE:
+        log.warning("an official melee has %d tanks, and this one has %d", MELEE_SIZE, tanks)
     if problem := setup_problem(setup, tanks):
         raise UserError(problem)
     return setup

@@ -12,10 +12,12 @@ from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.config import DEFAULT_BOT_NAME
 from tankppo.errors import UserError, printable
 from tankppo.game import messages as m
+from tankppo.game.game_types import DUEL
+from tankppo.game.protocol import GAME_TYPES
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.botdir.health import HANG_TURNS, FailureMonitor
 from tankppo.match.botdir.process import OpponentError
-from tankppo.match.entrants import BootedBot, Entrant, HostedBot, gather, play_game, processes_of
+from tankppo.match.entrants import FIRST_TEAM_ID, BootedBot, Entrant, gather, hosted_side, play_game, processes_of
 from tankppo.match.scores import Scores, Tally
 from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.referee import referee_at
@@ -142,25 +144,38 @@ class Series:
 
 
 class Match(Series):
-    """Between one of our seats and one bot directory."""
+    """One of several series with the same bot directories. `on_round` is given our side's gains first."""
 
     def __init__(
-        self, directory: BotDirectory, seat: LiveSeat, on_round: Callable[[Tally], None], needs_rounds: bool
+        self,
+        ours: Sequence[LiveSeat],
+        opponents: Sequence[BotDirectory | Sequence[LiveSeat]],
+        game_type: str,
+        on_round: Callable[[list[Tally]], None],
+        needs_rounds: bool,
     ) -> None:
         def enter() -> list[Entrant]:
-            return [HostedBot(DEFAULT_BOT_NAME, seat, ours=True), BootedBot(directory)]
+            return [hosted_side(DEFAULT_BOT_NAME, ours, FIRST_TEAM_ID, ours=True)] + [
+                BootedBot(each.as_side(FIRST_TEAM_ID + number, len(ours)))
+                if isinstance(each, BotDirectory)
+                else hosted_side(f"opponent-{number}", each, FIRST_TEAM_ID + number)
+                for number, each in enumerate(opponents, start=1)
+            ]
 
-        def count(gains: list[Tally]) -> None:
-            ours, theirs = gains
-            on_round(Tally(1, int(ours.wins > theirs.wins), ours.score, theirs.score))
-
-        super().__init__(enter, m.GameSetup(), count, needs_rounds)
-        self._directory, self._has_started = directory, asyncio.Event()
+        super().__init__(enter, GAME_TYPES["classic" if game_type == DUEL else game_type], on_round, needs_rounds)
+        self._directories = [each for each in opponents if isinstance(each, BotDirectory)]
+        self._has_started = asyncio.Event()
 
     async def start(self, among: Sequence["Match"] = ()) -> None:
-        """Of the matches with one bot, the first starts alone: its script may build or install into its folder."""
-        first = next((match for match in among if match._directory == self._directory), self)
+        """Of the matches with the same bots, the first starts alone: a script may build or install into its folder."""
+        first = next((match for match in among if match._directories == self._directories), self)
         if first is not self:
             await first._has_started.wait()
         await super().start()
         self._has_started.set()
+
+
+def tally_of_round(gains: list[Tally]) -> Tally:
+    """Between two sides."""
+    ours, theirs = gains
+    return Tally(1, int(ours.wins > theirs.wins), ours.score, theirs.score)

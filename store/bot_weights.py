@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
+from tankppo.game.game_types import DUEL
 from tankppo.io.files import ReadError, WriteError, exists, write_atomically
 from tankppo.io.locks import BusyError, locked
 from tankppo.store.catalogue import DEFAULT, FORMER_DEFAULT, Owner, Store, Weights, load_playable, shipped
@@ -50,7 +51,10 @@ class FixedWeights:
 
 
 class BotWeights(CurrentWeights):
-    """Only the holder of a name's lock saves its weights. Any other bot of that name follows along in memory."""
+    """For duels, or for the game type of weights that are `asked` for.
+
+    Only the holder of a name's lock saves its weights. Any other bot of that name follows along in memory.
+    """
 
     def __init__(self, store: Store, bot_name: str, asked: Weights | None, learn: bool) -> None:
         self.was_asked = asked is not None
@@ -73,7 +77,8 @@ class BotWeights(CurrentWeights):
     def _open(self, store: Store, asked: Weights | None, saves: bool) -> None:
         if saves:
             self._locks.enter_context(bot_lock(store, self._name, f"another bot named {self._name!r} is learning"))
-        super().__init__(store, Owner(self._name), saves, LEARNING if saves else PLAYING)
+        owner = Owner(self._name, game_type=asked.snapshot.game_type if asked else DUEL)
+        super().__init__(store, owner, saves, LEARNING if saves else PLAYING)
         if asked is None:
             self.resume(lambda: store.load(DEFAULT))
         else:

@@ -16,6 +16,7 @@ from tankppo.bot.perception.features import FEATURES
 from tankppo.bot.plugins.marks import LIMITS
 from tankppo.controller.mapping import MAPPINGS, OUTPUTS
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, MELEE, TWIN_DUEL, GameType
 from tankppo.io.files import data_folder, exists, modified, user_path
 from tankppo.io.locks import locked
 from tankppo.io.settings import override
@@ -30,6 +31,8 @@ UNTRAINED = "untrained"
 LATEST = "latest"
 DEFAULT = "default"
 FORMER_DEFAULT = "hard"
+USUAL_WEIGHTS = {DUEL: DEFAULT, MELEE: "melee", TWIN_DUEL: "twin"}
+"""For a bot that is given none, by the game type."""
 CHECKPOINT_FILE = "run.checkpoint"
 _UNTRAINED_SEED = 0
 _UNTRAINED_STD = 0.6
@@ -41,17 +44,20 @@ _LOCK_SECONDS = 30.0
 
 
 class Owner(NamedTuple):
-    """Whose current weights: a bot's general ones, or those that it keeps for one opponent."""
+    """Whose current weights: a bot's general ones for a game type, or those that it keeps for duels with one opponent."""
 
     bot: str
     opponent: str | None = None
+    game_type: GameType = DUEL
 
     @property
     def weights_name(self) -> str:
-        return "@".join(filter(None, (LATEST, *self)))
+        name = "@".join(filter(None, (LATEST, self.bot, self.opponent)))
+        return name if self.game_type == DUEL else f"{name}:{self.game_type}"
 
     def __str__(self) -> str:
-        return " against ".join(filter(None, self))
+        who = " against ".join(filter(None, (self.bot, self.opponent)))
+        return who if self.game_type == DUEL else f"{who} in {self.game_type} games"
 
 
 @dataclass(frozen=True)
@@ -148,8 +154,8 @@ class Store:
         except OSError:
             return []
 
-    def latest_path(self, bot_name: str, opponent: str | None = None) -> Path:
-        return self.bot_folder(bot_name, opponent) / f"{LATEST}{SUFFIX}"
+    def latest_path(self, bot_name: str, opponent: str | None = None, game_type: GameType = DUEL) -> Path:
+        return self.bot_folder(bot_name, opponent) / ("" if game_type == DUEL else game_type) / f"{LATEST}{SUFFIX}"
 
     def run_folder(self, run: str) -> Path:
         return self.home / "runs" / run
@@ -174,6 +180,9 @@ class Store:
         found = {path: Owner(_unescaped(path.parent)) for path in self._find(f"bots/*/{file}")}
         for path in self._find(f"bots/*/{_OPPONENTS_FOLDER}/*/{file}"):
             found[path] = Owner(_unescaped(path.parents[2]), _unescaped(path.parent))
+        for game_type in (MELEE, TWIN_DUEL):
+            for path in self._find(f"bots/*/{game_type}/{file}"):
+                found[path] = Owner(_unescaped(path.parents[1]), None, game_type)
         return {path: found[path] for path in sorted(found, key=modified, reverse=True)}
 
     def catalogue(self) -> dict[str, tuple[str, Path]]:
@@ -181,7 +190,7 @@ class Store:
         found = {name: ("shipped", path) for name, path in shipped().items()}
         for path, owner in self.owners().items():
             found.setdefault(LATEST, ("learned", path))
-            if owner.opponent is None or owner.weights_name not in found:  # A bot's own name may hold an @.
+            if owner == Owner(owner.bot) or owner.weights_name not in found:  # A bot's own name may hold @ or :.
                 found[owner.weights_name] = "learned", path
         for path in self._find(f"weights/*{SUFFIX}"):
             found[path.stem] = "saved", path  # A user's name outranks one that a later release ships.

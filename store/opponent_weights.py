@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tankppo.errors import UserError
 from tankppo.store.bot_weights import BotWeights
-from tankppo.store.catalogue import DEFAULT, LATEST, Owner, Store, Weights
+from tankppo.store.catalogue import LATEST, USUAL_WEIGHTS, Owner, Store, Weights
 from tankppo.store.current_weights import CurrentWeights
 from tankppo.store.state_files import read_choices
 
@@ -61,7 +61,7 @@ class OpponentWeights:
         return any(use.serial > (self._outranked or 0) for use in own.uses())
 
     def _saved(self) -> set[str]:
-        return {opponent for bot, opponent in self._store.owners().values() if bot == self._bot and opponent}
+        return {opponent for bot, opponent, _ in self._store.owners().values() if bot == self._bot and opponent}
 
 
 def next_weights(store: Store, owner: Owner) -> Weights | None:
@@ -69,5 +69,7 @@ def next_weights(store: Store, owner: Owner) -> Weights | None:
     own = CurrentWeights(store, owner, saves=False, plugin_kinds=())
     if owner.opponent and not (own.uses() or own.lasts):
         return None
-    own.resume(lambda: (owner.opponent and next_weights(store, Owner(owner.bot))) or store.load(DEFAULT))
+    own.resume(
+        lambda: (owner.opponent and next_weights(store, Owner(owner.bot))) or store.load(USUAL_WEIGHTS[owner.game_type])
+    )
     return own.weights

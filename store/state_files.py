@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, GameType
 from tankppo.io.files import exists, read_text, write_atomically
 from tankppo.store.catalogue import Owner, Store
 
@@ -24,13 +25,14 @@ class Use(msgspec.Struct, omit_defaults=True):
     digest: Digest  # The weights are in the archive, so a later change to their source cannot alter the choice.
     bot: str | None  # None for every bot.
     opponent: str | None = None  # None for a bot's general weights.
+    game_type: GameType = DUEL
 
     @property
     def whom(self) -> str:
-        return str(Owner(self.bot or "every bot", self.opponent))
+        return str(Owner(self.bot or "every bot", self.opponent, self.game_type))
 
     def reaches(self, owner: Owner) -> bool:
-        return self.bot in (None, owner.bot) and self.opponent == owner.opponent
+        return self.bot in (None, owner.bot) and (self.opponent, self.game_type) == owner[1:]
 
 
 class Choices(msgspec.Struct):

@@ -171,7 +171,7 @@ def take_shortcuts() -> None:
     online.multiprocessing, online.serve = SimpleNamespace(get_context=lambda _: forking), serve_as_if_spawned
     LocalWorkers.train = train_here
     Exam.games = 2
-    milestones.standard_exam = lambda _: Exam((Opponent("rammer"),))
+    milestones.standard_exam = lambda *_: Exam((Opponent("rammer"),))
 
 
 @contextlib.contextmanager

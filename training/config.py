@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, make_dataclass, replace
-from typing import Annotated, Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 
 from tankppo.bot.config import CROWD_BOTS, DUEL_BOTS, SIMPLE_BOTS, SPARRING_BOTS, TRAINING_STYLES, RewardConfig
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, MELEE, TWIN_DUEL, GameType
 from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH, PpoConfig
 
 MAX_ROLLOUT_TICKS = 2**22
@@ -16,18 +17,8 @@ SPARRING_WEIGHTS = ("easy", "medium", "hard", "default")
 """Shipped weights that `sparring` may name."""
 MAX_MATCHES = 64
 
-
-class Seating(NamedTuple):
-    seats: int
-    team_size: int
-    learners: int  # The first seats, in an arena that is not self-play.
-
-
-SEATINGS = {"1v1": Seating(2, 1, 1), "melee": Seating(10, 1, 3), "twinduel": Seating(4, 2, 2)}
-
 C = TypeVar("C", bound=RewardConfig)
 _Width = Annotated[int, Meta(ge=1, le=MAX_WIDTH)]
-GameType = Literal["1v1", "melee", "twinduel"]
 _Features = Literal["plain", "relative", "surfing", "priced", "crowd"]
 _Mapping = Literal["arena", "relative", "orbit", "priced", "crowd"]
 
@@ -41,7 +32,7 @@ class TrainConfig(RewardConfig, PpoConfig):
     )
     seed: Annotated[int, Meta(description="decides the first weights and every game", ge=0, le=2**62)] = 0
     threads: Annotated[int, Meta(description="0 means one per core, up to 8", ge=0, le=256)] = 0
-    game_type: Annotated[GameType, Meta(description="the game that it learns")] = "1v1"
+    game_type: Annotated[GameType, Meta(description="the game that it learns")] = DUEL
     features: Annotated[_Features, Meta(description="the set of inputs")] = "plain"
     mapping: Annotated[_Mapping, Meta(description="the frame of goto and aimTo")] = "arena"
     duellist: Annotated[
@@ -103,7 +94,7 @@ class TrainConfig(RewardConfig, PpoConfig):
                 raise UserError(f"sparring: there is no bot {name!r}; choose from {', '.join(known)}")
         if unknown := [style for style in self.styles if style not in TRAINING_STYLES]:
             raise UserError(f"styles: {unknown[0]!r} is not one for training; choose from {', '.join(TRAINING_STYLES)}")
-        if self.game_type != "1v1" and (self.styles or self.exploiter_every):
+        if self.game_type != DUEL and (self.styles or self.exploiter_every):
             raise UserError(f"styles and exploiters are for duels, not {self.game_type}; leave them out")
         if self.self_play + self.past_play > 1.0 + 1e-9:
             raise UserError("self_play and past_play are fractions of the arenas, and add up to more than 1")
@@ -195,7 +186,7 @@ _LEAGUE = replace(
 )
 
 _MELEE = TrainConfig(
-    game_type="melee",
+    game_type=MELEE,
     features="crowd",
     mapping="crowd",
     steps=100_000_000,
@@ -232,7 +223,7 @@ _MELEE = TrainConfig(
 
 _TWIN = replace(
     _MELEE,
-    game_type="twinduel",
+    game_type=TWIN_DUEL,
     arenas=128,
     self_play=0.1,
     league_play=0.9,
@@ -250,6 +241,6 @@ PRESETS = {
     "melee": _MELEE,
     "twin": _TWIN,
 }
-DEFAULT_PRESETS = {"1v1": "league", "melee": "melee", "twinduel": "twin"}
+DEFAULT_PRESETS: dict[object, str] = {DUEL: "league", MELEE: "melee", TWIN_DUEL: "twin"}
 """By the game type."""
-DEFAULT_PRESET = DEFAULT_PRESETS["1v1"]
+DEFAULT_PRESET = DEFAULT_PRESETS[DUEL]

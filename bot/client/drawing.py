@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tankppo.bot.perception.mind import Mind
-from tankppo.bot.perception.scene import BINS, EnemyWave
+from tankppo.bot.perception.scene import BINS, EnemyWave, Wave
 
 _GOTO, _AIM, _WAVE, _DANGER = "#4ade80", "#f87171", "#cbd5e1", "#fbbf24"
 _LEAST_DANGER = 0.25
@@ -25,7 +25,7 @@ def draw(mind: Mind, value: float) -> str:
     goto, aim = _in_sight(mind, orders.goto_x, orders.goto_y), _in_sight(mind, orders.aim_x, orders.aim_y)
     ring = f'<circle cx="{goto[0]:.0f}" cy="{goto[1]:.0f}" r="{_MARK_RADIUS}" stroke-width="3"/>'
     cross = f'<path d="M{aim[0] - 6:.0f} {aim[1] - 6:.0f}l12 12m0-12l-12 12" stroke-width="3"/>'
-    shapes = list(_waves(mind))
+    shapes = list(_crossfire(mind) if mind.needs.crowd else _waves(mind))
     for name, (x, y), mark, colour in (("goto", goto, ring, _GOTO), ("aim", aim, cross, _AIM)):
         line = f'<path d="M{mind.me.x:.0f} {mind.me.y:.0f}L{x:.0f} {y:.0f}" stroke-opacity=".7"/>'
         shapes.append(f'<g id="{name}" stroke="{colour}">{line}{mark}</g>')
@@ -52,19 +52,36 @@ def _label(mind: Mind, text: str) -> str:
     return f'<text {place} y="{me.y + 4:.0f}" fill="{_GOTO}" font-size="12" font-family="sans-serif">{text}</text>'
 
 
+def _crossfire(mind: Mind) -> Iterator[str]:
+    """The fronts of the waves that are likely to be meant for us."""
+    volleys = (each for each in mind.crowd.crossfire.volleys if each.wave.active and each.attention > _LEAST_DANGER)
+    yield _fronts([_front(mind, volley.wave) for volley in volleys])
+
+
+def _front(mind: Mind, wave: Wave) -> str:
+    return f'<circle cx="{wave.x:.0f}" cy="{wave.y:.0f}" r="{_radius(mind, wave):.0f}"/>'
+
+
+def _fronts(circles: list[str]) -> str:
+    return f'<g id="wave" stroke="{_WAVE}" stroke-opacity=".6" stroke-width="1.5">{"".join(circles)}</g>'
+
+
+def _radius(mind: Mind, wave: Wave) -> float:
+    """A drawing is shown with the next tick, when the bullet is here."""
+    return wave.speed * (int(mind.turn) - wave.aimed_turn)
+
+
 def _waves(mind: Mind) -> Iterator[str]:
     """Their fronts, with a dot for each guess factor at which a bullet is likely."""
     fronts: list[str] = []
     dots: defaultdict[float, str] = defaultdict(str)
     for incoming in mind.enemy_waves:
         if (wave := incoming.wave).active:
-            # A drawing is shown with the next tick, when the bullet is here.
-            radius = wave.speed * (int(mind.turn) - wave.aimed_turn)
-            fronts.append(f'<circle cx="{wave.x:.0f}" cy="{wave.y:.0f}" r="{radius:.0f}"/>')
-            for danger, x, y in _dots(incoming, radius):
+            fronts.append(_front(mind, wave))
+            for danger, x, y in _dots(incoming, _radius(mind, wave)):
                 dots[danger] += f"M{x:.0f} {y:.0f}h0"  # A line of no length is just its round ends.
     if fronts:
-        yield f'<g id="wave" stroke="{_WAVE}" stroke-opacity=".6" stroke-width="1.5">{"".join(fronts)}</g>'
+        yield _fronts(fronts)
         yield f'<g stroke="{_DANGER}" stroke-linecap="round">'
         for danger, path in sorted(dots.items()):
             width, opacity = _WIDEST_DOT * danger, (1.0 + danger) / 2.0

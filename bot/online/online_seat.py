@@ -13,13 +13,15 @@ from tankppo.bot.online.learner import OnlineLearner
 from tankppo.bot.online.learner_process import Begin
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, MELEE, GameType, type_of_game
 from tankppo.game.tick import Setup
 from tankppo.io.settings import override
 from tankppo.ppo.rollout import Rollout
 from tankppo.store.bot_weights import BotWeights, FixedWeights, WeightSource
-from tankppo.store.catalogue import LATEST, online_config
+from tankppo.store.catalogue import LATEST, Owner, online_config
 from tankppo.store.current_weights import CurrentWeights
 from tankppo.store.game_history import history_path
+from tankppo.store.game_type_weights import GameTypeWeights
 from tankppo.store.opponent_weights import OpponentWeights
 
 log = logging.getLogger(__name__)
@@ -33,7 +35,7 @@ _FEWEST_TURNS_TO_JUDGE = 100
 class OnlineSeat(LiveSeat):
     """It learns if `source` is weights that it may save. `settings` are the user's changes to online learning.
 
-    With `per_opponent`, what it learns against one opponent is kept apart from the rest.
+    What it learns in each game type is kept apart, and with `per_opponent`, what it learns in duels with each opponent.
     """
 
     def __init__(
@@ -55,10 +57,12 @@ class OnlineSeat(LiveSeat):
         self._expected: list[str] | None = None
         self._results_follow = False
         self._game: tuple[Setup, int, GameReport] | None = None  # Set while one is on.
-        self._has_changed_in_round = False
-        self._has_wrong_weights = False  # They are for another opponent, so this game must not teach them.
+        self._game_type: GameType = DUEL
+        self._awaits_first_tick = self._has_changed_in_round = False
+        self._has_wrong_weights = False  # They are for another opponent or type, so this game must not teach them.
         try:
             self._by_opponent = OpponentWeights(general, per_opponent) if general else None
+            self._by_game_type = GameTypeWeights(general) if general else None
             self._check_for_opponent_weights()
             player, steps = self._load()
             super().__init__(player, seed, steps, self._unsent.append if self._learner else lambda _: None)
@@ -81,6 +85,9 @@ class OnlineSeat(LiveSeat):
         if self._log:
             self._log.begin_game()
         self._check_for_opponent_weights()
+        # Only a tick says how many enemies there are. Until then, the last game's weights are the best guess.
+        enemies = len(report.opponents) if report.opponents else 1 + (self._game_type == MELEE)
+        self._game_type, self._awaits_first_tick = type_of_game(len(self.teammates), enemies), True
         self._choose_weights(report.opponents, follow_use=True)
         self._take_seat(setup, my_id, report)
 
@@ -91,15 +98,23 @@ class OnlineSeat(LiveSeat):
         names = sorted(map(opponent_name, opponents))
         if self._game and names != self._game[2].opponents:
             self._game[2].opponents = names
-            if self._choose_weights(names, follow_use=False):
-                self._take_seat(*self._game)
-                self._has_changed_in_round = True
+            self._choose_again()
+
+    def _choose_again(self) -> None:
+        if self._game and self._choose_weights(self._game[2].opponents, follow_use=False):
+            self._take_seat(*self._game)
+            self._has_changed_in_round = True
 
     def take_result(self, result: GameResult) -> None:
         if self._log:
             self._log.take_result(result)
 
     def take_tick(self, turn: int, new_round: bool) -> None:
+        if self._awaits_first_tick:
+            guess, enemies = self._game_type, int(self.scratches[0].tick.state.enemy_count)
+            self._game_type, self._awaits_first_tick = type_of_game(len(self.teammates), enemies), False
+            if self._game_type != guess:
+                self._choose_again()
         self._take_up_published()
         super().take_tick(turn, new_round or self._has_changed_in_round)
         self._has_changed_in_round = False
@@ -121,7 +136,8 @@ class OnlineSeat(LiveSeat):
         report.updates = max(0, self._version - self._version_at_start)
         if self._learner and report.updates and not self._learner.save_problem:
             report.saved = self._source.weights.snapshot.model.digest()
-        if self._learner and report.turns >= _FEWEST_TURNS_TO_JUDGE and 2 * report.credited_turns < report.turns:
+        learns_every_turn = self._learner and not self._source.weights.snapshot.duellist
+        if learns_every_turn and report.turns >= _FEWEST_TURNS_TO_JUDGE and 2 * report.credited_turns < report.turns:
             applied = f"the server applied only {report.credited_turns:,} of its {report.turns:,} intents"
             log.warning("%s has learned little from this game: %s", self._name, applied)
         if self._log:
@@ -159,39 +175,50 @@ class OnlineSeat(LiveSeat):
 
     def _choose_weights(self, opponents: list[str] | None, follow_use: bool) -> bool:
         """Returns whether it has loaded any."""
-        if not self._by_opponent:
+        if not self._own:
             return False
-        name = opponents[0] if opponents and len(opponents) == 1 else None
+        wanted = self._wanted(opponents)
         try:
-            wanted = name if name and self._by_opponent.has(name) else None
-        except UserError as error:
-            wanted = None
-            log.warning("%s plays its general weights against %s: %s", self._name, name, error)
-        try:
-            is_due = wanted != self._opponent or (follow_use and self._source.change_is_due())
+            is_due = wanted != self._own.owner or (follow_use and self._source.change_is_due())
             if is_due:
-                self._change_weights(self._by_opponent, wanted, learn_first=follow_use)
+                self._change_weights(wanted, learn_first=follow_use)
         except UserError as error:
             is_due = False
             log.warning("%s keeps its weights: %s", self._name, error)
-        self._has_wrong_weights = self._opponent not in (None, wanted)
+        owner = self._own.owner
+        self._has_wrong_weights = owner.opponent not in (None, wanted.opponent) or owner.game_type != wanted.game_type
         return is_due
 
-    def _change_weights(self, by_opponent: OpponentWeights, opponent: str | None, learn_first: bool) -> None:
+    def _wanted(self, opponents: list[str] | None) -> Owner:
+        assert self._general and self._by_opponent and self._by_game_type
+        name = opponents[0] if opponents and len(opponents) == 1 and self._game_type == DUEL else None
+        try:
+            if name and self._by_opponent.has(name):
+                return Owner(self._general.owner.bot, name)
+            return self._by_game_type.owner(self._game_type)
+        except UserError as error:
+            log.warning("%s plays its general weights%s: %s", self._name, f" against {name}" if name else "", error)
+            return self._general.owner
+
+    def _change_weights(self, wanted: Owner, learn_first: bool) -> None:
+        assert self._own and self._general and self._by_opponent and self._by_game_type
         if learn_first:
             self.flush()
         if not self._save(_SAVE_SECONDS):
             raise UserError("its learner is still busy, so it will change them at a later game")
-        if opponent == self._opponent:
+        if wanted == self._own.owner:
             self._source.change()
         elif self._learner and self._learner.save_problem:
             raise UserError(f"what it has learned is not saved yet: {self._learner.save_problem}")
         else:
             try:
-                self._source = by_opponent.open(opponent)
+                is_other_type = not wanted.opponent and wanted != self._general.owner
+                self._source = (
+                    self._by_game_type.open(wanted) if is_other_type else self._by_opponent.open(wanted.opponent)
+                )
             except UserError as error:
                 log.warning("%s plays its general weights: %s", self._name, error)
-                self._source = self._general or self._source
+                self._source = self._general
         self.change_player(*self._load())
 
     def _take_seat(self, setup: Setup, my_id: int, report: GameReport) -> None:
@@ -217,7 +244,7 @@ class OnlineSeat(LiveSeat):
         weights, learner = self._source.weights, self._learner
         config = override(online_config(weights.snapshot, weights.label), self._settings, "settings")
         if learner and self._own and self._general:
-            learner.begin(Begin(weights.snapshot, config, self._own.path, self._general.path))
+            learner.begin(Begin(weights.snapshot, config, self._own.path, self._general.store.latest_path(self._name)))
         log.info("%s", self._describe())
         self._version = weights.snapshot.model.updates
         if not learner:

@@ -76,7 +76,8 @@ def _observe_enemies(mind: Mind, f: Features) -> None:
             weaker, attention = weaker + (track.energy < mind.me.energy), attention + track.attention
             oldest = max(oldest, mind.turn - track.seen_turn)
             least = tracks.enemies[max(weakest, 0)]
-            if weakest == NOBODY or (track.energy, track.distance) < (least.energy, least.distance):
+            is_nearer = track.energy == least.energy and track.distance < least.distance
+            if weakest == NOBODY or track.energy < least.energy or is_nearer:
                 weakest = place
     f.energy_rank, f.staleness, f.attention = (
         weaker / max(tracks.present, 1),

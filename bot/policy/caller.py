@@ -44,7 +44,7 @@ class Caller:
         return PlayerSettings(self.snapshot, is_caller=True)
 
     def answer(self, seats: Any, asked: NDArray[np.bool_] | slice = slice(None)) -> None:
-        """Write the outputs of those of a row of seats that are `asked`."""
+        """Write the outputs of those of an array of seats that are `asked`."""
         observations = observations_of(seats, len(self.snapshot.features))[asked]
         if len(observations):
             seats["outputs"]["action"][asked] = outputs_for(self.actions(observations))

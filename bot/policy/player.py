@@ -75,10 +75,14 @@ class Player(Record):
     layout: Layout
 
 
+def with_duellists(given: Sequence[PlayerSettings]) -> list[PlayerSettings]:
+    """Those given, then their duellists."""
+    return [*given, *{id(each.duellist): PlayerSettings(each.duellist) for each in given if each.duellist}.values()]
+
+
 def compile_players(given: Sequence[PlayerSettings]) -> tuple[Table[Player], Floats]:
-    """The records, and a row of weights for each. The duellists of those given come after them."""
-    duellists = {id(each.duellist): PlayerSettings(each.duellist) for each in given if each.duellist}
-    settings = [*given, *duellists.values()]
+    """The records, and a row of weights for each, in the order of `with_duellists`."""
+    settings = with_duellists(given)
     players = Player.zeros(len(settings))
     weights = {n: each.who.model.policy() for n, each in enumerate(settings) if isinstance(each.who, Snapshot)}
     width = max(map(len, weights.values()), default=1)
@@ -97,9 +101,9 @@ def compile_players(given: Sequence[PlayerSettings]) -> tuple[Table[Player], Flo
         else:
             player.kind, player.script = SCRIPT, script_of(each.who)
             player.needs.crowd = each.who in CROWD_BOTS
-        player.needs.tracks = player.needs.crowd or number >= len(given)
+        player.needs.tracks = player.needs.crowd or bool(each.duellist) or number >= len(given)
         if number < len(given) and each.duellist:
-            player.duellist = len(given) + list(duellists).index(id(each.duellist))
+            player.duellist = [id(other.who) for other in settings].index(id(each.duellist), len(given))
     return players, policies
 
 

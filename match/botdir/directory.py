@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from tankppo.errors import UserError
+from tankppo.game.game_types import RANKED_TYPES, TEAM_SIZE, TWIN_DUEL
 from tankppo.io.files import exists, read_limited
 from tankppo.match.botdir.files import BotFiles, decoded, find_bot, folders_in, sources_in
 from tankppo.match.botdir.pythons import Python, pythons_for, with_plain_python
@@ -86,6 +87,19 @@ class BotDirectory:
     @property
     def is_team(self) -> bool:
         return "TEAM_ID" in self.programs[0].variables
+
+    def wrong_size(self, game_type: str) -> str | None:
+        """Why it cannot be one side in a game of that type, if it cannot."""
+        if not self.is_team or game_type not in RANKED_TYPES:
+            return None
+        if game_type != TWIN_DUEL:
+            return "it is a team, and teams play only with --game-type classic or twinduel"
+        size = len(self.programs)
+        return None if size == TEAM_SIZE else f"it is a team of {size}, and twinduel is for teams of {TEAM_SIZE}"
+
+    def as_side(self, team_id: int, size: int) -> "BotDirectory":
+        """A team stays as it is but for its id. Any other bot makes up a team of `size`, if that is more than 1."""
+        return self.as_team(team_id, 1 if self.is_team else size) if self.is_team or size > 1 else self
 
     def as_team(self, team_id: int, copies: int = 1) -> "BotDirectory":
         """A team of that many copies of its bots."""

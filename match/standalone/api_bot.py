@@ -10,13 +10,16 @@ from robocode_tank_royale.bot_api.bot import Bot
 from robocode_tank_royale.bot_api.bot_info import BotInfo
 from robocode_tank_royale.bot_api.graphics.color import Color
 
+from tankppo.bot.client.radio import MESSAGE_TYPE
 from tankppo.match.standalone.api_seat import ApiSeat
+
+_Text = type(MESSAGE_TYPE, (str,), {})  # The API names a message's type after its class.
 
 
 class ApiBot(Bot):
-    def __init__(self, about: BotInfo, player: Any, policy: list[float], colours: Mapping[str, str]) -> None:
+    def __init__(self, about: BotInfo, brain: Any, colours: Mapping[str, str]) -> None:
         super().__init__(about)
-        self._player, self._policy = player, policy
+        self._brain = brain
         self._colours = {part: Color.from_hex_color(colour) for part, colour in colours.items()}
         self._has_failed = False
         self._answered = self._sent = 0  # The turns of the latest answer, and of the latest that has left.
@@ -28,7 +31,7 @@ class ApiBot(Bot):
 
     def on_game_started(self, event: Any) -> None:
         seed = random.getrandbits(64)
-        self._seat = ApiSeat(self._player, self._policy, event.game_setup, event.my_id, self.teammate_ids, seed)
+        self._seat = ApiSeat(self._brain, event.game_setup, event.my_id, self.teammate_ids, seed)
         gc.collect()
         gc.freeze()  # Or a collection would walk through all of the bot's memory in the middle of a turn.
 
@@ -54,6 +57,8 @@ class ApiBot(Bot):
         self.set_fire(0.0)  # The API leaves the last shot standing if it thinks that the tank cannot afford this one.
         if intent:
             self._give(intent)
+            for teammate, text in self._seat.messages(tick.turn_number) if tick.turn_number == self._sent else ():
+                self.send_team_message(teammate, _Text(text))
 
     def _give(self, intent: Any) -> None:
         self.target_speed, self.turn_rate = intent.target_speed, intent.turn_rate

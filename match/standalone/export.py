@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from msgspec.structs import asdict
 from tankppo import __version__
 from tankppo.bot.client.identity import parse_colours
 from tankppo.errors import UserError
+from tankppo.game.game_types import GameType
 from tankppo.io.files import WriteError, exists, read_text, user_path, write_atomically
 from tankppo.match.botdir.directory import MAX_BOT_JSON_BYTES
 from tankppo.match.botdir.export import BotExport
@@ -26,7 +28,7 @@ _MAX_AUTHORS, _MAX_AUTHOR_CHARS = 20, 50  # The official API's limits.
 _QUICK_WEIGHTS = 100_000  # So many take about 4 ms a turn.
 _IMPORTED = {PACKAGE, "robocode_tank_royale", "websockets", *sys.stdlib_module_names}
 
-_MAIN = '''"""A frozen PPO policy for Robocode Tank Royale. tankppo {version} wrote it, from the weights {digest}."""
+_MAIN = '''"""A frozen PPO policy for Robocode Tank Royale. tankppo {version} wrote it, from the weights {digests}."""
 
 import os
 import sys
@@ -39,14 +41,14 @@ COLOURS = {colours}
 def main():
     sys.dont_write_bytecode = True  # An entry may not write to its own folder.
     from brain.api_bot import ApiBot
-    from brain.frozen import PLAYER
-    from brain.weights import POLICY
+    from brain.frozen import BY_GAME_TYPE, PLAYERS
+    from brain.weights import POLICIES
 
     about = BotInfo.from_file(os.path.join(os.path.dirname(__file__), os.pardir, "{name}.json"))
     if os.environ.get("RUMBLE_SMOKE") == "1":
         print("RUMBLE_SMOKE_READY", about.name)
     else:
-        ApiBot(about, PLAYER, POLICY, COLOURS).start()
+        ApiBot(about, (PLAYERS, POLICIES, BY_GAME_TYPE), COLOURS).start()
 
 
 if __name__ == "__main__":
@@ -62,7 +64,9 @@ _WINDOWS_SCRIPT = """@setlocal
 """
 
 
-def write_standalone(root: Path, export: BotExport, snapshot: Snapshot, licence: str) -> tuple[Path, list[str]]:
+def write_standalone(
+    root: Path, export: BotExport, by_game_type: Mapping[GameType, Snapshot], licence: str
+) -> tuple[Path, list[str]]:
     """Write or refresh `root/NAME`. Returns that folder, and warnings for the user."""
     name = export.name
     folder = user_path(root).absolute() / name
@@ -72,10 +76,10 @@ def write_standalone(root: Path, export: BotExport, snapshot: Snapshot, licence:
     about |= {"platform": "Python", "programmingLang": LANGUAGE, "license": licence}
     # The JSON goes first, so that a folder which is left half written is still known as ours.
     files = {f"{name}.json": json.dumps(about, indent=2) + "\n", "requirements.txt": f"{rumble.API}\n"}
-    files |= {f"src/{name}.py": _main_source(export, snapshot)}
-    files |= {f"src/{path}": source for path, source in brain_files(snapshot, export.plugins).items()}
+    files |= {f"src/{name}.py": _main_source(export, by_game_type.values())}
+    files |= {f"src/{path}": source for path, source in brain_files(by_game_type, export.plugins).items()}
     warnings = [f"The Rumble will send it to a moderator: {doubt}." for doubt in rumble.screen(files)]
-    if (count := len(snapshot.model.architecture.actor_indices())) > _QUICK_WEIGHTS:
+    if (count := max(len(each.model.architecture.actor_indices()) for each in by_game_type.values())) > _QUICK_WEIGHTS:
         warnings.append(f"Its actor has {count:,} weights. With over {_QUICK_WEIGHTS:,}, plain Python may skip turns.")
 
     for path, text in files.items():
@@ -112,9 +116,10 @@ def _earlier_json(folder: Path) -> dict[str, Any]:
     return about
 
 
-def _main_source(export: BotExport, snapshot: Snapshot) -> str:
+def _main_source(export: BotExport, snapshots: Iterable[Snapshot]) -> str:
     colours = {part: colour for part, colour in asdict(parse_colours(export.colours)).items() if colour}
-    about = {"version": __version__, "digest": snapshot.model.digest(), "name": export.name}
+    digests = ", ".join(dict.fromkeys(each.model.digest() for each in snapshots))
+    about = {"version": __version__, "digests": digests, "name": export.name}
     return _MAIN.format(colours=json.dumps(colours, indent=4), **about)
 
 

@@ -94,11 +94,11 @@ def _is_slice(node: ast.expr) -> bool:
 
 
 class Lowering(ast.NodeTransformer):
-    """`fixed` are records of which a bot has only one value. A plugin's code is held to fewer constructs than ours."""
+    """`fixed` are all the values that a bot has of some records. A plugin's code is held to fewer constructs than ours."""
 
     def __init__(self, function: FunctionType, fixed: Sequence[Any], is_plugin: bool) -> None:
         self._function, self._is_plugin = function, is_plugin
-        self._fixed = {record.dtype.names: record for record in fixed}
+        self._fixed = fixed
         self._cells = inspect.getclosurevars(function).nonlocals
         self._locals: dict[str, Kind] = {}
 
@@ -172,9 +172,12 @@ class Lowering(ast.NodeTransformer):
         if is_array(kind_of(owner)):
             self._refuse(node, f"uses .{node.attr} of an array, which needs numpy")
         kind = kinds.of_field(kind_of(owner), node.attr)
-        record = self._fixed.get(kind_of(owner).names) if is_record(kind_of(owner)) else None
-        is_fixed = record is not None and number_letter(kind) in ("b", "i") and isinstance(node.ctx, ast.Load)
-        return _noted(node, kind, getattr(record, node.attr).item() if is_fixed else UNKNOWN)
+        may_be_fixed = (
+            is_record(kind_of(owner)) and number_letter(kind) in ("b", "i") and isinstance(node.ctx, ast.Load)
+        )
+        records = [each for each in self._fixed if may_be_fixed and each.dtype.names == kind_of(owner).names]
+        values = {getattr(record, node.attr).item() for record in records}
+        return _noted(node, kind, values.pop() if len(values) == 1 else UNKNOWN)
 
     # Arrays.
 

@@ -73,7 +73,8 @@ def battle(
     ours, replay = load(weights, plugin=plugin)._source, arguments.optional_path("record", record)
     if not (opponents := [source_or_name("against", each) for each in arguments.one_or_many(against)]):
         raise UserError("a battle needs an opponent, such as against='walls'")
-    lineup = Lineup(Store(), LineupRequest(opponents, short_name(ours), ours, learn=False, seed=numbers.seed))
+    request = LineupRequest(opponents, short_name(ours), ours, learn=False, seed=numbers.seed, game_type=game_type)
+    lineup = Lineup(Store(), request)
     wanted = SetupRequest(game_type, numbers.turn_timeout, None if arena is None else numbers.arena, numbers.rounds)
     where = choose_server(
         arguments.name_or_path("server", server, "'mock', 'official' or a URL"),

@@ -14,6 +14,7 @@ from tankppo.api.arguments import PathLike
 from tankppo.api.policies import Policy, WeightsLike, load, source_of
 from tankppo.bot.plugins.registry import load_plugin
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, GameType
 from tankppo.store.catalogue import Store
 from tankppo.training.evaluation import records
 from tankppo.training.evaluation.games import choose_exam
@@ -31,6 +32,7 @@ class _Limits:
     minutes: Annotated[float, Meta(description="of training", gt=0)] = 1.0
     rounds: Annotated[int, Meta(description="against each opponent", ge=1, le=MAX_ROUNDS)] = ROUNDS
     starts: Annotated[int, Meta(description="which set of starts", ge=0, le=2**31)] = FIXED_STARTS
+    game_type: Annotated[GameType, Meta(description="of the exam")] = DUEL
 
 
 def train(
@@ -94,17 +96,19 @@ def evaluate(
     starts: int = FIXED_STARTS,
     plugin: PathLike | None = None,
     protocol: int = DEFAULT_VERSION,
+    game_type: str = DUEL,
 ) -> dict[str, Any]:
     """What `tankppo eval --json` prints for these weights."""
     if not weights:
         raise UserError("evaluate needs some weights, such as 'default'")
     if not (np.isscalar(protocol) and protocol in PROTOCOLS):
         raise UserError(f"there is no protocol {protocol!r:.80}; choose from {', '.join(map(str, PROTOCOLS))}")
-    limits = arguments.checked(_Limits(rounds=PROTOCOLS[protocol].rounds), "evaluate", rounds=rounds, starts=starts)
+    limits = arguments.checked(_Limits(), "evaluate", rounds=rounds, starts=starts, game_type=game_type)
     if (path := arguments.optional_path("plugin", plugin)) is not None:
         load_plugin(path)
     entrants, names = [source_of("weights", each) for each in weights], None if against is None else _names(against)
-    exam = choose_exam(Store(), int(protocol), names, limits.rounds, limits.starts)
+    exam = choose_exam(Store(), int(protocol), limits.game_type, names)
+    exam = dataclasses.replace(exam, rounds=exam.rounds if rounds is None else limits.rounds, starts=limits.starts)
     with open_workers() as workers:
         outcome = records.evaluate(Store(), entrants, exam, workers)
     return msgspec.json.decode(msgspec.json.encode(outcome), type=dict[str, Any])

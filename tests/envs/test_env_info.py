@@ -40,7 +40,7 @@ def test_each_pettingzoo_agent_has_its_own_terms():
 def test_a_frame_shows_each_tank_and_bullet_where_it_is():
     env = envs.TankEnv("walls", render_mode="rgb_array")
     env.reset(seed=0)
-    worlds = env._duels._games.worlds
+    worlds = env._driven._games.worlds
     for _ in range(50):
         env.step(FIRING)
     frame, bullet = env.render(), worlds.bullets[0][0]

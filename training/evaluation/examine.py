@@ -26,19 +26,15 @@ def examine(who: Snapshot | Caller, exam: Exam, workers: Workers) -> ExamTallies
     data = who if isinstance(who, Caller) else encode_snapshot(who)
     size = min(exam.games if is_caller else -(-exam.games // _BATCHES_PER_OPPONENT), _MAX_BATCH_GAMES)
     parts = [range(exam.games)[first : first + size] for first in range(0, exam.games, size)]
-    simulated = [opponent for opponent in exam.opponents if opponent.directory is None]
-    lengths = [{game: exam.rounds_in(game) for game in part} for part in parts]
-    batches = [Batch(data, opponent, games, exam.starts) for opponent in simulated for games in lengths]
+    lineups, lengths = exam.lineups(), [{game: exam.rounds_in(game) for game in part} for part in parts]
+    simulated = [name for name, opponents in lineups.items() if not any(each.directory for each in opponents)]
+    batches = [
+        Batch(data, lineups[name], games, exam.starts, exam.game_type) for name in simulated for games in lengths
+    ]
     played = iter(map(play_batch, batches) if is_caller or not batches else workers.play(play_batch, batches))
     return {
-        opponent.name: play_live(
-            lambda: CallerSeat(who) if isinstance(who, Caller) else LiveSeat(who), opponent.directory, exam
-        )
-        if opponent.directory
-        else np.concatenate([next(played) for _ in parts])
-        for opponent in exam.opponents
+        name: np.concatenate([next(played) for _ in parts])
+        if name in simulated
+        else play_live(lambda: CallerSeat(who) if isinstance(who, Caller) else LiveSeat(who), opponents, exam)
+        for name, opponents in lineups.items()
     }
-
-
-def _live_seat(who: Snapshot | Caller) -> LiveSeat:
-    return CallerSeat(who) if isinstance(who, Caller) else LiveSeat(who)

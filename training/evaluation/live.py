@@ -1,11 +1,11 @@
-"""An exam's games against a bot directory, over websockets on the mock server."""
+"""An exam's games with bot directories, over websockets on the mock server."""
 
 import functools
 import itertools
 import logging
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from dataclasses import astuple
 
@@ -14,13 +14,15 @@ import numpy as np
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.compiled.rng import seed_state
 from tankppo.errors import printable
-from tankppo.match.botdir.directory import BotDirectory
-from tankppo.match.practice import Match
+from tankppo.game.game_types import team_size
+from tankppo.match.practice import Match, tally_of_round
 from tankppo.match.processes.background import POLL_SECONDS, in_background
 from tankppo.match.scores import Tally
 from tankppo.server_mock.server import warm_up
 from tankppo.training.evaluation import protocol
-from tankppo.training.evaluation.games import Exam, Tallies
+from tankppo.training.evaluation.field import field_tally
+from tankppo.training.evaluation.games import Exam, Opponent, Tallies
+from tankppo.training.evaluation.statistics import Values
 from tankppo.training.workers.local import usable_cores
 
 log = logging.getLogger(__name__)
@@ -33,11 +35,13 @@ def automatic_matches() -> int:
     return min(usable_cores() + 1, _MAX_AUTOMATIC_MATCHES)
 
 
-def play_live(new_seat: Callable[[], LiveSeat], directory: BotDirectory, exam: Exam) -> Tallies:
+def play_live(new_seat: Callable[[], LiveSeat], opponents: Sequence[Opponent], exam: Exam) -> Tallies:
     """A round that is cut short by a restart is not counted, and another is played in its place."""
-    tallies, waiting = np.zeros((exam.games, 4)), deque(range(exam.games))
+    columns = len(_row([Tally()] * (1 + len(opponents))))
+    tallies, waiting = np.zeros((exam.games, columns)), deque(range(exam.games))
+    name = printable(", ".join(each.directory.name for each in opponents if each.directory))
     count = min(exam.matches or automatic_matches(), exam.games)
-    players = [_ExamMatch(directory, new_seat(), tallies) for _ in range(count)]
+    players = [_ExamMatch(new_seat, opponents, exam.game_type, tallies) for _ in range(count)]
     matches = [player.match for player in players]
     warm_up()
     with in_background([functools.partial(player.play, exam, waiting, matches) for player in players]) as playing:
@@ -47,16 +51,26 @@ def play_live(new_seat: Callable[[], LiveSeat], directory: BotDirectory, exam: E
                 began = time.monotonic()
             if not estimated and 2 * count <= (done := int(tallies[:, 0].sum())) < exam.rounds:
                 minutes = (time.monotonic() - began) * (exam.rounds / done - 1.0) / 60.0
-                log.info("%s: about %.1f minutes to go, in %d matches.", printable(directory.name), minutes, count)
+                log.info("%s: about %.1f minutes to go, in %d matches.", name, minutes, count)
                 estimated = True
         playing.result()
     return tallies
 
 
+def _row(gains: list[Tally]) -> Values:
+    return field_tally([each.score for each in gains]) if len(gains) > 2 else np.array(astuple(tally_of_round(gains)))
+
+
 class _ExamMatch:
-    def __init__(self, directory: BotDirectory, seat: LiveSeat, tallies: Tallies) -> None:
-        self.match = Match(directory, seat, self._count, needs_rounds=True)
-        self._seat, self._tallies, self._game = seat, tallies, 0
+    def __init__(
+        self, new_seat: Callable[[], LiveSeat], opponents: Sequence[Opponent], game_type: str, tallies: Tallies
+    ) -> None:
+        team = range(team_size(game_type))
+        ours = [new_seat() for _ in team]
+        theirs = [each.directory or [LiveSeat(each.player()) for _ in team] for each in opponents]
+        self.match = Match(ours, theirs, game_type, self._count, needs_rounds=True)
+        self._seats = [*ours, *(seat for side in theirs if isinstance(side, list) for seat in side)]
+        self._tallies, self._game = tallies, 0
 
     async def play(self, exam: Exam, waiting: deque[int], matches: list[Match]) -> None:
         try:
@@ -65,13 +79,15 @@ class _ExamMatch:
                 self._game = game = waiting.popleft()
                 left = exam.rounds_in(game)
                 for attempt in itertools.count():  # Each has its own starts, as the last may be what broke the bot.
-                    self._seat.seed = int(seed_state(protocol.STREAM, exam.starts, game, attempt))
-                    left -= await self.match.play(left, self._seat.seed)
+                    seed = int(seed_state(protocol.STREAM, exam.starts, game, attempt))
+                    for number, seat in enumerate(self._seats):
+                        seat.seed = seed ^ number
+                    left -= await self.match.play(left, seed)
                     if not left:
                         break
                 await self.match.close()  # Games must be independent, and many bots remember while they run.
         finally:
             await self.match.close()
 
-    def _count(self, played: Tally) -> None:
-        self._tallies[self._game] += astuple(played)
+    def _count(self, gains: list[Tally]) -> None:
+        self._tallies[self._game] += _row(gains)

@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, RANKED_TYPES, GameType
 from tankppo.io.files import ReadError, exists
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import load_playable
@@ -79,7 +80,7 @@ class Milestones:
             write_snapshot(self._folder.best, snapshot)
             self._best_share = entry.score.share
         if not known:
-            self._record(entry)
+            self._record(entry, snapshot.game_type)
             run = self._folder.run
             name = f"{run}@{milestone}" if milestone else run
             figures = with_interval(entry.score.share, entry.score.share_interval)
@@ -98,12 +99,12 @@ class Milestones:
             self._best_share = entry.score.share
         return share > self._best_share
 
-    def _record(self, entry: Evaluation) -> None:
+    def _record(self, entry: Evaluation, game_type: GameType) -> None:
         if len(self._entries) >= MAX_EVALUATIONS:
             numbered = enumerate(self._entries)
             self._entries = [each for index, each in numbered if index % 2 or each.score.share == self._best_share]
         self._entries = sorted([*self._entries, entry], key=lambda each: each.steps)
-        evaluations = Evaluations(exam=standard_exam(MILESTONE_VERSION).identity(), entries=self._entries)
+        evaluations = Evaluations(exam=standard_exam(MILESTONE_VERSION, game_type).identity(), entries=self._entries)
         write_state(evaluations_path(self._folder.path), evaluations)
 
 
@@ -113,9 +114,10 @@ def entry_for(snapshot: Snapshot, entries: Iterable[Evaluation]) -> Evaluation |
 
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
-    exam = standard_exam(MILESTONE_VERSION)
-    score = score_of(examine(snapshot, replace(exam, rounds=_TRIAL_ROUNDS, version=1), workers))
-    if score.share >= _TRIAL_SHARE:
+    exam = standard_exam(MILESTONE_VERSION, snapshot.game_type)
+    trial = replace(exam, rounds=_TRIAL_ROUNDS, version=1) if exam.game_type == DUEL else exam
+    score = score_of(examine(snapshot, trial, workers))
+    if trial is not exam and score.share >= _TRIAL_SHARE:
         score = score_of(examine(snapshot, exam, workers))
     return Evaluation(steps, milestone, snapshot.model.digest(), score)
 
@@ -133,7 +135,8 @@ def read_evaluations(folder: Path, version: int = MILESTONE_VERSION) -> list[Eva
     except UserError as error:
         log.warning("%s; going on without it", error)
         return []
-    return stored.entries if stored and stored.exam == standard_exam(version).identity() else []
+    exams = (standard_exam(version, game_type).identity() for game_type in RANKED_TYPES)
+    return stored.entries if stored and stored.exam in exams else []
 
 
 def still_to_evaluate(kept: Iterable[int], entries: Sequence[Evaluation]) -> list[int]:

@@ -13,11 +13,13 @@ from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import require
 from tankppo.bot.policy.caller import Caller
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, MELEE, GameType
 from tankppo.io.files import modified
 from tankppo.store.catalogue import Store, Weights
 from tankppo.store.state_files import read_state, write_state
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.examine import examine
+from tankppo.training.evaluation.field import FIELD, field_shares, mean_rank
 from tankppo.training.evaluation.games import Exam
 from tankppo.training.evaluation.milestones import evaluations_path, read_evaluations
 from tankppo.training.evaluation.scores import Score, lead_of, score_of
@@ -30,6 +32,7 @@ class LastEvaluation(msgspec.Struct):
     starts: int
     score: Score
     format_version: Literal[1] = 1
+    game_type: GameType = DUEL
 
 
 def _path(store: Store, digest: str) -> Path:
@@ -47,7 +50,8 @@ def evaluate(store: Store, entrants: Sequence[Weights | Caller], exam: Exam, wor
         if isinstance(weights, Weights):
             digest = weights.snapshot.model.digest()
             with contextlib.suppress(UserError):  # The figures are of use even if the store cannot be written.
-                write_state(_path(store, digest), LastEvaluation(today, exam.version, exam.starts, score))
+                last = LastEvaluation(today, exam.version, exam.starts, score, game_type=exam.game_type)
+                write_state(_path(store, digest), last)
         means, who = msgspec.to_builtins(score), {"weights": weights.label}
         results += [who | {"opponent": name} | figures for name, figures in means.pop("opponents").items()]
         worst = score.worst()
@@ -56,11 +60,24 @@ def evaluate(store: Store, entrants: Sequence[Weights | Caller], exam: Exam, wor
         {"weights": one.label, "other": other.label} | msgspec.to_builtins(lead_of(by_opponent, others))
         for (one, by_opponent), (other, others) in itertools.combinations(zip(entrants, examined, strict=True), 2)
     ]
-    about = {"version": exam.version, "rounds": exam.rounds, "games": exam.games, "starts": exam.starts}
-    return {"protocol": about, "results": results, "overall": overall, "comparisons": comparisons}
+    about: dict[str, object] = {
+        "version": exam.version,
+        "rounds": exam.rounds,
+        "games": exam.games,
+        "starts": exam.starts,
+    }
+    outcome: dict[str, Any] = {"protocol": about, "results": results, "overall": overall, "comparisons": comparisons}
+    if exam.game_type != DUEL:
+        about["game_type"] = exam.game_type
+    if exam.game_type == MELEE:
+        outcome["field"], names = [], [each.name for each in exam.opponents]
+        for row, by_opponent in zip(results, examined, strict=True):
+            row["mean_rank"], shares = mean_rank(by_opponent[FIELD]), field_shares(by_opponent[FIELD], names)
+            outcome["field"] += [{"name": name, "share": shares[name], "weights": row["weights"]} for name in names]
+    return outcome
 
 
-def last_evaluation(store: Store, digest: str) -> LastEvaluation | None:
+def last_evaluation(store: Store, digest: str, trained_for: GameType = DUEL) -> LastEvaluation | None:
     """By `eval`, or else by the run that it came from. A damaged or unreadable record counts as none."""
     with contextlib.suppress(UserError):
         if found := read_state(_path(store, digest), LastEvaluation):
@@ -70,5 +87,5 @@ def last_evaluation(store: Store, digest: str) -> LastEvaluation | None:
         with contextlib.suppress(UserError):
             if entry := next((entry for entry in read_evaluations(folder, version) if entry.digest == digest), None):
                 date = datetime.date.fromtimestamp(modified(evaluations_path(folder, version))).isoformat()
-                return LastEvaluation(date, version, protocol.FIXED_STARTS, entry.score)
+                return LastEvaluation(date, version, protocol.FIXED_STARTS, entry.score, game_type=trained_for)
     return None

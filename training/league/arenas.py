@@ -11,12 +11,13 @@ from tankppo.bot.config import DUEL_BOTS, SPARRING_BOTS, TERMS
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.records import Floats
 from tankppo.compiled.threads import ThreadPool
+from tankppo.game.game_types import MELEE, tank_count, team_size
 from tankppo.game.messages import GameSetup
 from tankppo.match.scores import Tally
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import load_playable, shipped
-from tankppo.training.config import MAX_LEAGUE, SEATINGS, SPARRING_WEIGHTS, TrainConfig
+from tankppo.training.config import MAX_LEAGUE, SPARRING_WEIGHTS, TrainConfig
 from tankppo.training.league.ratings import AMONG_PAST, BY_RATING, League
 from tankppo.training.rollout.games import Games, GamesConfig
 
@@ -124,6 +125,11 @@ def _sparring_player(name: str) -> PlayerSettings:
     return PlayerSettings(name if name in SPARRING_BOTS else load_playable(shipped()[name]), own_metrics=True)
 
 
+def learners_in(game_type: str) -> int:
+    """The first seats of an arena that is not self-play. More would teach a melee's learner mostly about itself."""
+    return 3 if game_type == MELEE else team_size(game_type)
+
+
 def only_against_target(config: TrainConfig) -> TrainConfig:
     alone = dataclasses.replace(config, sparring=(TARGET,), styles=(), league_size=1, late_play=0.0, varied_arenas=0.0)
     return dataclasses.replace(alone, self_play=0.0, past_play=0.0, league_play=0.0)
@@ -153,10 +159,11 @@ def _new_games(config: TrainConfig, players: Sequence[PlayerSettings], opponents
     sizes[usual] = config.arena_width, config.arena_height
     width, height = sizes.max(axis=0).astype(int).tolist()
     largest = GameSetup(gun_cooling_rate=config.gun_cooling_rate, arena_width=width, arena_height=height)
-    seats, team_size, learners = SEATINGS[config.game_type]
+    seats, team = tank_count(config.game_type), team_size(config.game_type)
+    learners = learners_in(config.game_type)
     lengths = config.rollout_steps, config.max_game_rounds, config.max_round_turns
     seating = [[0] * learners + [opponent] * (seats - learners) for opponent in opponents]
-    games = Games(players, seating, GamesConfig(largest, *lengths, team_size=team_size))
+    games = Games(players, seating, GamesConfig(largest, *lengths, team_size=team, settles_rounds=True))
     games.worlds.arenas["setup"]["width"], games.worlds.arenas["setup"]["height"] = sizes.T
     late = rng.permutation(config.arenas) < int(config.arenas * config.late_play)
     games.games["delay"] = late * rng.integers(1, _LONGEST_DELAY + 1, config.arenas)

@@ -1,5 +1,6 @@
 """Is a run getting better? Snapshots from along it play each other, and are rated as in a tournament."""
 
+import itertools
 import logging
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, MELEE, GameType
 from tankppo.ppo.model import Model
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store, load_playable
@@ -16,7 +18,9 @@ from tankppo.store.sharing import name_of
 from tankppo.store.snapshot_file import encode_snapshot
 from tankppo.training.evaluation.early import ENOUGH_MILESTONES, early_snapshots
 from tankppo.training.evaluation.examine import examine
-from tankppo.training.evaluation.games import Exam, Opponent, Tallies
+from tankppo.training.evaluation.field import FIELD, scores_by_tank
+from tankppo.training.evaluation.games import Exam, Opponent, Tallies, standard_exam
+from tankppo.training.evaluation.protocol import DEFAULT_VERSION, protocol_for
 from tankppo.training.evaluation.scores import Figures, score_of, share_of_sums
 from tankppo.training.evaluation.statistics import Interval, Values, mean_interval, verdict
 from tankppo.training.evaluation.wording import with_interval
@@ -137,15 +141,37 @@ def _start_of(store: Store, snapshot: Snapshot) -> Snapshot | None:
     return None
 
 
+def rounds_for_a_pair(game_type: GameType) -> int:
+    return ROUNDS if game_type == DUEL else protocol_for(DEFAULT_VERSION, game_type).rounds
+
+
 def cross_play(stages: list[Stage], workers: Workers) -> Progress:
     opponents = [Opponent(str(at), encode_snapshot(stage.snapshot)) for at, stage in enumerate(stages)]
-    tallies, figures = {}, dict[tuple[int, int], Figures]()
-    for later in range(1, len(stages)):
-        played = examine(stages[later].snapshot, Exam(tuple(opponents[:later]), ROUNDS), workers)
-        for earlier, games in enumerate(played.values()):
-            tallies[later, earlier] = games
-            figures[later, earlier], figures[earlier, later] = score_of({"": games}), score_of({"": _mirrored(games)})
+    play = _play_melees if stages[-1].snapshot.game_type == MELEE else _play_pairs
+    tallies, figures = play(stages, opponents, workers), dict[tuple[int, int], Figures]()
+    for (later, earlier), games in tallies.items():
+        figures[later, earlier], figures[earlier, later] = score_of({"": games}), score_of({"": _mirrored(games)})
     return Progress(stages, figures, *rate(len(stages), tallies))
+
+
+def _play_pairs(stages: list[Stage], opponents: list[Opponent], workers: Workers) -> dict[tuple[int, int], Tallies]:
+    tallies, game_type = {}, stages[-1].snapshot.game_type
+    rounds = rounds_for_a_pair(game_type)
+    for later in range(1, len(stages)):
+        played = examine(stages[later].snapshot, Exam(tuple(opponents[:later]), rounds, game_type=game_type), workers)
+        tallies |= {(later, earlier): games for earlier, games in enumerate(played.values())}
+    return tallies
+
+
+def _play_melees(stages: list[Stage], opponents: list[Opponent], workers: Workers) -> dict[tuple[int, int], Tallies]:
+    """All share one arena, which the exam's field fills up. Each game counts as one round between every two."""
+    exam = standard_exam(DEFAULT_VERSION, MELEE)
+    exam = replace(exam, opponents=(*opponents[1:], *exam.opponents)[: len(exam.opponents)])
+    scores = scores_by_tank(examine(stages[0].snapshot, exam, workers)[FIELD]).T
+    return {
+        (a, b): np.column_stack([np.ones(exam.games), scores[a] > scores[b], scores[a], scores[b]])
+        for b, a in itertools.combinations(range(len(stages)), 2)
+    }
 
 
 def _mirrored(games: Tallies) -> Tallies:

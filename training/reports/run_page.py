@@ -2,37 +2,42 @@
 
 import math
 
+from tankppo.game.game_types import DUEL, MELEE
 from tankppo.pages import charts
 from tankppo.pages.markup import Cell, name_cell, page, paragraph, share_cell, subheading, table
 from tankppo.store.run_folder import BEST, step_label
 from tankppo.training.evaluation.milestones import Evaluation
-from tankppo.training.evaluation.protocol import MILESTONE_VERSION, PROTOCOLS
+from tankppo.training.evaluation.protocol import MILESTONE_VERSION, protocol_for
 from tankppo.training.evaluation.scores import Figures
 from tankppo.training.evaluation.wording import with_interval
 from tankppo.training.reports import run_charts
-from tankppo.training.reports.progress import ROUNDS, Progress, rough_steps
+from tankppo.training.reports.progress import Progress, rough_steps, rounds_for_a_pair
 from tankppo.training.reports.run_history import RunHistory
 
 _PAYOFF_COLUMNS = 12
 _FIGURES = "rounds won", "score share"
 _METHOD = (
-    f"Evaluation is on protocol {MILESTONE_VERSION}: {PROTOCOLS[MILESTONE_VERSION].rounds} rounds against each "
-    "opponent, with mean actions. Intervals are 95%, from resampling whole games."
+    "Evaluation is on {exam}: {rounds} rounds against {whom}, with mean actions. "
+    "Intervals are 95%, from resampling whole games."
 )
 _CROSS_PLAY = (
-    f"Snapshots from along the run have played each other, for {ROUNDS} rounds a pair. Their ratings have a mean of "
+    "Snapshots from along the run have played each other, for {rounds} rounds a pair. Their ratings have a mean of "
     "1500, and a lead of 100 stands for a share of 64%. Each numbered column has the row's share against that "
     "snapshot, in percent. Point at a cell for its interval."
 )
 
 
 def run_page(history: RunHistory) -> str:
+    game_type = history.snapshot.game_type
+    exam = f"protocol {MILESTONE_VERSION}" if game_type == DUEL else f"the {game_type} exam"
+    whom = "the field" if game_type == MELEE else "each opponent"
+    method = _METHOD.format(exam=exam, rounds=protocol_for(MILESTONE_VERSION, game_type).rounds, whom=whom)
     with charts.styled():
         rewards = run_charts.reward_components(history.updates)
         settings = ((key, str(value)) for key, value in history.snapshot.config.items())
         sections = {
             "Is it getting better?": _progress(history),
-            "Learning curves": run_charts.learning_curves(history) + paragraph(_METHOD),
+            "Learning curves": run_charts.learning_curves(history) + paragraph(method),
             "Share per opponent": run_charts.shares_by_opponent(history) + _opponents(history),
             "Milestones": _milestones(history),
             "Payoff table": _payoffs(history),
@@ -42,7 +47,7 @@ def run_page(history: RunHistory) -> str:
         }
     latest = history.latest
     share = with_interval(latest.score.share, latest.score.share_interval)
-    summary = f"After {latest.steps:,} steps, its mean score share on protocol {MILESTONE_VERSION} is {share}."
+    summary = f"After {latest.steps:,} steps, its mean score share on {exam} is {share}."
     return page(f"Run {history.run}", summary, sections.items())
 
 
@@ -57,8 +62,9 @@ def _cross_play(progress: Progress) -> str:
     for at, (stage, rating) in enumerate(zip(progress.stages, progress.ratings, strict=True)):
         shares = (_share(progress.figures.get((at, other))) for other in places)
         rows.append([str(at + 1), name_cell(stage.name), rough_steps(stage.steps), f"{rating:.0f}", *shares])
+    about = _CROSS_PLAY.format(rounds=rounds_for_a_pair(progress.stages[-1].snapshot.game_type))
     header = "", "weights", "steps", "rating", *(str(at + 1) for at in places)
-    return table(header, rows, text_columns=2) + paragraph(_CROSS_PLAY)
+    return table(header, rows, text_columns=2) + paragraph(about)
 
 
 def _share(figures: Figures | None) -> Cell:

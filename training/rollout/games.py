@@ -35,6 +35,7 @@ class GamesConfig:
     max_round_turns: int = UNLIMITED
     start_is_a_step: bool = False
     team_size: int = 1
+    settles_rounds: bool = False
 
 
 class Games:
@@ -53,7 +54,7 @@ class Games:
         self.seats["lane"]["index"] = np.where(recorded, recorded.cumsum().reshape(count, size) - 1, NOT_RECORDED)
         self.rollout = new_rollout(recorded.sum(), config.rollout_steps, self.players[0].layout.inputs, OUTPUTS)
         self._schedules = as_array(Schedule.zeros(1))
-        self._schedules[0] = config.max_game_rounds, config.max_round_turns, config.team_size, config.start_is_a_step
+        self._schedules[0] = tuple(getattr(config, name) for name in Schedule.dtype.names or ())
         self._state = State(self.worlds, self.games, self.seats.reshape(-1), self.tallies)
         self._scratches: list[Any] = []
         self._has_plugin = any(each.parts for each in players)
@@ -90,11 +91,17 @@ class Games:
         if self._has_plugin:
             check_faults(self.seats)
 
-    def play_out(self, caller: Caller) -> None:
-        """To the end of every game, with `caller` in each first seat. It needs `start_is_a_step`."""
+    def ask(self, caller: Caller, player: int) -> None:
+        """For the outputs of that player's living tanks."""
+        is_alive = self.seats["mind"]["me"]["energy"] >= 0.0
+        caller.answer(self.seats, (self.seats["player"] == player) & self.games["in_round"][:, None] & is_alive)
+
+    def play_out(self, caller: Caller | None = None) -> None:
+        """To the end of every game. A `caller` answers for player 0, and needs `start_is_a_step`."""
         while self.games["in_round"].any() or self.games["rounds_left"].any():
-            caller.answer(self.seats[:, 0], self.games["in_round"])
-            self.play(1)
+            if caller:
+                self.ask(caller, 0)
+            self.play(1 if caller else UNLIMITED)
 
 
 def _rebuild(_: PluginSources, arguments: tuple[Any, ...], saved: list[bytes]) -> Games:

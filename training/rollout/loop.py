@@ -29,6 +29,7 @@ class Schedule(Record):
     max_game_rounds: int  # When a game is over, one of up to this many rounds follows; with 0, none does.
     max_round_turns: int  # A longer round is truncated.
     team_size: int  # Seats that follow each other are a team, and are drawn as one.
+    settles_rounds: bool  # In a crowd, a round ends once player 0 is done with it in every seat.
     start_is_a_step: bool  # A round's first tick takes a step of its own, so that a caller can answer it.
 
 
@@ -125,7 +126,7 @@ def _advance(state: State, index: int, shared: Shared, rollout: Rollout, scratch
         _give_intents(world, game, seats, shared, rollout)
     play_scored_turn(world, size > 2)  # In a duel the rules differ only over a double kill, and exams keep 1.1.0's.
     game.in_round = not arena.round_over and arena.turn < shared.schedules[0].max_round_turns
-    learners = learning = 0
+    is_needed = size == 2 or not shared.schedules[0].settles_rounds
     for number in range(size):
         seat, tank = seats[number], world.tanks[(number + game.first_tank) % size]
         seat.reward = 0.0
@@ -138,8 +139,8 @@ def _advance(state: State, index: int, shared: Shared, rollout: Rollout, scratch
                 record_outcome(seat, shared.players[seat.player], rollout, is_last)
                 if not game.in_round:
                     _truncate(seat, shared, rollout, scratch)
-        learners, learning = learners + (seat.lane.index != NOT_RECORDED), learning + _is_learning(seat, shared)
-    if learners and not learning and not arena.round_over and size > 2:  # The rest would teach nothing.
+        is_needed = is_needed or (seat.player == 0 and _is_playing(seat, shared))
+    if not (is_needed or arena.round_over):
         settle_round(world)
         game.in_round = False
     if arena.round_over:
@@ -149,7 +150,12 @@ def _advance(state: State, index: int, shared: Shared, rollout: Rollout, scratch
 @kernel
 def _is_learning(seat: Seat, shared: Shared) -> bool:
     """Whether its answer to the latest tick is recorded."""
-    return seat.lane.index != NOT_RECORDED and not (is_decided(seat.mind) or is_relieved(seat, shared.players))
+    return seat.lane.index != NOT_RECORDED and _is_playing(seat, shared)
+
+
+@kernel
+def _is_playing(seat: Seat, shared: Shared) -> bool:
+    return not (is_decided(seat.mind) or is_relieved(seat, shared.players))
 
 
 @kernel

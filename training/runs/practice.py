@@ -19,9 +19,10 @@ from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.records import Floats
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.names import visible
-from tankppo.match.practice import Match
+from tankppo.match.practice import Match, tally_of_round
 from tankppo.match.processes.background import POLL_SECONDS, in_background
 from tankppo.match.scores import Tally
 from tankppo.ppo.rollout import Rollout
@@ -48,7 +49,7 @@ class PracticeMatches:
             which = index % len(directories)
             on_round = functools.partial(self._count, self._labels[which])
             self._seats.append(seat)
-            self._matches.append(Match(directories[which], seat, on_round, needs_rounds=False))
+            self._matches.append(Match([seat], [directories[which]], DUEL, on_round, needs_rounds=False))
         self._first_step, self._began = snapshot.model.steps, 0.0
         self._started: set[int] = set()
         self._playing = Future[None]()
@@ -106,9 +107,9 @@ class PracticeMatches:
         finally:
             await match.close()
 
-    def _count(self, label: str, played: Tally) -> None:
+    def _count(self, label: str, gains: list[Tally]) -> None:
         with self._lock:
-            self._results[label] += played
+            self._results[label] += tally_of_round(gains)
 
 
 def _labels(directories: Sequence[BotDirectory], taken: set[str]) -> list[str]:

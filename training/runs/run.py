@@ -14,6 +14,7 @@ from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import require
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL
 from tankppo.io.files import WriteError, exists, modified
 from tankppo.io.locks import BusyError
 from tankppo.match.opponents import find_directories
@@ -73,6 +74,8 @@ class Run:
             self.preset = request.preset or _usual_preset(request, self._start)
             self.config = new_config(request, PRESETS[self.preset], self._start)
             architecture = self._start.snapshot.model.architecture if self._start else architecture_of(self.config)
+        if request.against and self.config.game_type != DUEL:
+            raise UserError(f"--against is for duels, and this run learns {self.config.game_type}")
         self._directories = find_directories(request.against, MAX_MATCHES)
         check_footprint(self.config, architecture)
         self.first_step = self._checkpoint.progress.steps if self._checkpoint else 0
@@ -174,7 +177,9 @@ class Run:
         if self._checkpoint:
             return Trainer.resume(self.config, self._checkpoint, str(self._folder.checkpoint), pool)
         start = self._start.snapshot.child() if self._start else fresh_snapshot(self.config)
-        if self.config.game_type != "1v1" and (start.duellist is None or "duellist" in self._request.settings):
+        if self.config.game_type == DUEL:
+            start = dataclasses.replace(start, duellist=None)
+        elif start.duellist is None or "duellist" in self._request.settings:
             start = dataclasses.replace(start, duellist=_duellist(self._store, self.config.duellist))
         first = first_snapshot(self.config, start, self._request.plugin.note if self._request.plugin else None, pool)
         return Trainer(self.config, first, pool, target=self._target)
@@ -192,7 +197,7 @@ class Run:
 
 def _usual_preset(request: Request, start: Weights | None) -> str:
     """That of the game type that was asked for, or else of the one that the first weights learned."""
-    game_type = request.settings.get("game_type", start.snapshot.config.get("game_type") if start else None)
+    game_type = request.settings.get("game_type", start.snapshot.game_type if start else None)
     return DEFAULT_PRESETS.get(str(game_type), DEFAULT_PRESET)
 
 

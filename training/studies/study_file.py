@@ -15,6 +15,7 @@ from msgspec import Meta
 from tankppo.bot.plugins.loader import Plugin
 from tankppo.bot.plugins.registry import guests, load_plugin
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL
 from tankppo.io.files import user_path
 from tankppo.io.settings import override, settings_of
 from tankppo.match.opponents import sparring_bots
@@ -148,6 +149,8 @@ def plan_run(store: Store, origin: Origin, plugin: Plugin | None, settings: Tabl
         start = encode_snapshot(first) if first else None
         request = Request(None, origin.preset, origin.start_from or None, settings=settings, plugin=plugin)
         config = Run(store, request).config
+        if config.game_type != DUEL:
+            raise UserError(f"a study judges its runs by duels, so it cannot train for {config.game_type}")
     return RunSpec("", origin.preset, config, start, plugin.note if plugin else None)
 
 

@@ -25,7 +25,7 @@ from tankppo.match.names import distinct
 from tankppo.match.opponents import sparring_bots
 from tankppo.store.catalogue import UNTRAINED, Store
 from tankppo.training.evaluation.games import Opponent, find_opponents
-from tankppo.training.tournament.rules import MAX_ENTRANTS, TEAM_SIZE
+from tankppo.training.tournament.rules import MAX_ENTRANTS
 
 log = logging.getLogger(__name__)
 
@@ -113,12 +113,7 @@ def _directory_entry(path: Path) -> Entry:
 
 
 def _wrong_size(entry: Entry, game_type: str) -> str | None:
-    if not (entry.directory and entry.directory.is_team) or game_type == "classic":
-        return None
-    size = len(entry.directory.programs)
-    if game_type == "twinduel":
-        return None if size == TEAM_SIZE else f"it is a team of {size}, and twinduel is for teams of {TEAM_SIZE}"
-    return "it is a team, and teams play only with --game-type classic or twinduel"
+    return entry.directory.wrong_size(game_type) if entry.directory else None
 
 
 def _other_game_types(entry: Entry, game_type: str) -> str | None:

@@ -15,19 +15,19 @@ from tankppo.bot.client.identity import MAX_NAME_CHARS
 from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.plugins.registry import PluginSources
 from tankppo.compiled.rng import seed_state
+from tankppo.game.game_types import team_size
 from tankppo.game.protocol import GAME_TYPES
-from tankppo.match.entrants import BootedBot, Entrant, HostedBot, HostedTeam
+from tankppo.match.entrants import FIRST_TEAM_ID, BootedBot, Entrant, hosted_side
 from tankppo.match.names import visible
 from tankppo.match.practice import GivenUpError, Series
 from tankppo.match.scores import Tally
 from tankppo.server_mock.server import warm_up
 from tankppo.training.evaluation import protocol
 from tankppo.training.evaluation.games import Opponent
-from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
-from tankppo.training.tournament.rules import TEAM_SIZE
+from tankppo.training.evaluation.simulated import begin
+from tankppo.training.rollout.among import games_among
+from tankppo.training.rollout.games import Games, GamesConfig
 from tankppo.training.tournament.schedule import Game, Result
-
-_FIRST_TEAM_ID = 1001
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,6 @@ class Outcome:
     warnings: Sequence[str] = ()
 
 
-def fits_simulator(opponents: Sequence[Opponent], game_type: str) -> bool:
-    """The game loop has no teams, and adds up the scores of only two sides."""
-    return game_type in ("1v1", "classic") and not any(opponent.directory for opponent in opponents)
-
-
 def compile_for(simulated: bool, live: bool) -> None:
     """Here and once, where Ctrl-C can stop it, rather than in every worker."""
     sitter = Opponent("sitter").player()
@@ -68,13 +63,12 @@ def compile_for(simulated: bool, live: bool) -> None:
 
 def play_simulated(job: Job) -> Outcome:
     began = time.monotonic()
-    games = Games([opponent.player() for opponent in job.opponents], [(0, 1)], GamesConfig())
-    game = games.new_game(0, job.keys(), job.game.rounds)
-    # The server moves tanks in order, so the players take turns to be first.
-    game.first_tank, game.radar_offset = job.game.number % 2, protocol.RADAR_OFFSET
-    games.play(UNLIMITED)
-    tally = Tally(*games.tallies[0, 1].tolist())
-    return Outcome(Result([tally.score, tally.opponent_score], [0, 0], [0, 0], time.monotonic() - began))
+    games, sides = games_among([each.player() for each in job.opponents], job.game_type, 1), len(job.opponents)
+    begin(games, 0, job.keys(), job.game.number, job.game.rounds)
+    games.play_out()
+    tallies = games.tallies[0, 1:sides]
+    scores = [float(tallies["score"][0]), *tallies["opponent_score"].tolist()]
+    return Outcome(Result(scores, [0] * sides, [0] * sides, time.monotonic() - began))
 
 
 def play_live(job: Job) -> Outcome:
@@ -111,15 +105,11 @@ async def _play_series(job: Job) -> Result:
 
 
 def _entrant(job: Job, place: int, seed: int) -> Entrant:
-    name, opponent, team_id = job.game.names[place], job.opponents[place], _FIRST_TEAM_ID + place
-    copies = TEAM_SIZE if job.game_type == "twinduel" else 1
-    if directory := opponent.directory:
-        if directory.is_team or copies > 1:
-            directory = directory.as_team(team_id, 1 if directory.is_team else copies)
-        return BootedBot(directory, name)
-    seats = [LiveSeat(opponent.player(), int(seed_state(seed, place, copy))) for copy in range(copies)]
-    name = visible(name)[:MAX_NAME_CHARS]
-    return HostedTeam(name, seats, team_id) if copies > 1 else HostedBot(name, seats[0], ours=False)
+    name, opponent, size = job.game.names[place], job.opponents[place], team_size(job.game_type)
+    if opponent.directory:
+        return BootedBot(opponent.directory.as_side(FIRST_TEAM_ID + place, size), name)
+    seats = [LiveSeat(opponent.player(), int(seed_state(seed, place, copy))) for copy in range(size)]
+    return hosted_side(visible(name)[:MAX_NAME_CHARS], seats, FIRST_TEAM_ID + place)
 
 
 @contextlib.contextmanager

@@ -13,7 +13,7 @@ from tankppo.game.messages import GameSetup
 from tankppo.match.entrants import BootedBot
 from tankppo.match.practice import Series
 from tankppo.training.tournament.entries import Entry
-from tankppo.training.tournament.games import Job, Outcome, compile_for, fits_simulator, play_live, play_simulated
+from tankppo.training.tournament.games import Job, Outcome, compile_for, play_live, play_simulated
 from tankppo.training.tournament.pace import Pace, Progress
 from tankppo.training.tournament.rules import Rules
 from tankppo.training.tournament.schedule import Game, Result, schedule
@@ -107,7 +107,7 @@ class Tournament:
         return sorted((game for game in self._games if game not in self._results), key=self._is_simulated)
 
     def _is_simulated(self, game: Game) -> bool:
-        return fits_simulator([self._opponents[name] for name in game.names], self.rules.game_type)
+        return not self._directories_in(game)
 
     def _directories_in(self, game: Game) -> tuple[str, ...]:
         return tuple(name for name in game.names if self._opponents[name].directory)

@@ -7,8 +7,9 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from tankppo.errors import UserError
+from tankppo.game.game_types import MELEE_SIZE
 from tankppo.training.tournament.entries import Entry
-from tankppo.training.tournament.rules import MAX_GAMES, MELEE_SIZE, Rules
+from tankppo.training.tournament.rules import MAX_GAMES, Rules
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 

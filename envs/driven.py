@@ -20,12 +20,13 @@ from tankppo.bot.policy.player import PlayerSettings
 from tankppo.bot.policy.reward import Terms
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.envs.frames import Frame, draw_frame
+from tankppo.envs.others import Opponents, other_players
 from tankppo.errors import UserError
+from tankppo.game.game_types import DUEL, GameType, tank_count, team_size
+from tankppo.game.protocol import GAME_TYPES
 from tankppo.io.settings import override
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.store.catalogue import Store
 from tankppo.training.config import with_terms
-from tankppo.training.evaluation.games import find_opponents
 from tankppo.training.rollout.games import Games, GamesConfig
 
 log = logging.getLogger(__name__)
@@ -44,33 +45,38 @@ class _Options(RewardConfig):
     mapping: Annotated[str, Meta(description="the frame of goto and aimTo")] = DEFAULT_MAPPING
     game_rounds: Annotated[int, Meta(description="episodes for which memory of the opponent lasts", ge=1)] = 5
     max_round_turns: Annotated[int, Meta(description="a longer round is truncated", ge=2)] = 5000
+    game_type: Annotated[GameType, Meta(description="the game")] = DUEL
 
 
-class Duels:
-    """With no `opponent`, both players are driven from outside. Arrays are [games, players, ...].
+class DrivenGames:
+    """With no `opponent`, all tanks are driven from outside, and else the first. Arrays are [games, tanks, ...].
 
     No view of the games' memory is kept, since in a copy it would be an array of its own.
     """
 
     def __init__(
-        self, games: int, opponent: WeightsLike | None, like: WeightsLike | None, options: Mapping[str, object]
+        self, games: int, opponent: Opponents | None, like: WeightsLike | None, options: Mapping[str, object]
     ) -> None:
-        settings = plain(options)
+        teammate = options.get("teammate")
+        settings = plain({key: value for key, value in options.items() if key != "teammate"})
         if (mode := settings.pop("render_mode", None)) not in (None, "rgb_array"):
             raise UserError(f"render_mode must be 'rgb_array' or None, not {mode!r:.80}")
         self.render_mode = None if mode is None else "rgb_array"
         self._options, ours = _stand_in(like, settings)
+        game_type, others = self._options.game_type, other_players(self._options.game_type, opponent, teammate)
+        self._callers = {number: each for number, each in enumerate(others, start=1) if isinstance(each, Caller)}
         players = [PlayerSettings(ours, self._options, is_caller=True)]
-        theirs = None if opponent is None else _opponent(opponent)
-        self._rival = theirs if isinstance(theirs, Caller) else None
-        players += [] if theirs is None else [theirs.player() if isinstance(theirs, Caller) else theirs]
-        self._games = Games(players, [(0, len(players) - 1)] * games, GamesConfig(start_is_a_step=True))
-        self.features = ours.features
-        self._driven = 2 if opponent is None else 1
+        players += [each.player() if isinstance(each, Caller) else each for each in others]
+        seating = list(range(len(players))) if others else [0] * tank_count(game_type)
+        config = GamesConfig(
+            GAME_TYPES[game_type], start_is_a_step=True, team_size=team_size(game_type), settles_rounds=True
+        )
+        self._games = Games(players, [seating] * games, config)
+        self.features, self.driven = ours.features, seating.count(0)
         self._begun = False
         self._terms = [term for term in TERMS if getattr(self._options, f"reward_{term}")]
         self._added_terms = [part.name for part in ours.parts("reward")]
-        self._advanced = np.zeros((games, self._driven))  # Before the latest step.
+        self._advanced = np.zeros((games, self.driven))  # Before the latest step.
 
     def spaces(self) -> tuple[Box, Box]:
         """Of one player's observation and action."""
@@ -94,11 +100,11 @@ class Duels:
         """Observations, rewards, and for each game whether its round is decided and whether it is cut short."""
         if not self._begun:
             raise UserError("call reset() before step()")
-        seats = self._games.seats[:, : self._driven]
+        seats = self._games.seats[:, : self.driven]
         outputs = seats["outputs"]["action"]
         outputs[:] = outputs_for(_checked(actions, outputs.shape))
-        if self._rival:
-            self._rival.answer(self._games.seats[:, 1], self._games.games["in_round"])
+        for number, caller in self._callers.items():
+            self._games.ask(caller, number)
         seats["paid"], self._advanced[:] = _NOTHING_PAID, seats["advance"]
         self._games.play(1)
         going_on = self._games.games["in_round"]
@@ -106,7 +112,7 @@ class Duels:
         return self._observe(), seats["reward"].copy(), ~going_on, too_long
 
     def _observe(self) -> Array:
-        return observations_of(self._games.seats[:, : self._driven], len(self.features))
+        return observations_of(self._games.seats[:, : self.driven], len(self.features))
 
     def reward_terms(self, player: int) -> dict[str, Array]:
         """What each term paid in each game's latest step. Good until the next step."""
@@ -130,10 +136,15 @@ class Duels:
         return draw_frame(worlds.arenas[game], worlds.tanks[game], worlds.bullets[game])
 
     def outcome(self, game: int, player: int) -> dict[str, Any]:
-        """Of a round that has just been decided."""
-        ours, theirs = (self._games.worlds.tanks[game][side] for side in (player, 1 - player))
-        scores = {"score": float(ours.score.total), "opponent_score": float(theirs.score.total)}
-        return scores | {"won": bool(ours.rank == 1 and theirs.rank != 1)}
+        """Of a round that has just been decided, between the player's side and the best of the others."""
+        tanks = self._games.worlds.tanks[game]
+        sides = np.bincount(tanks["team"], tanks["score"]["total"])
+        ours, theirs = float(sides[tanks["team"][player]]), float(np.delete(sides, tanks["team"][player]).max())
+        return {"score": ours, "opponent_score": theirs, "won": ours > theirs}
+
+    def is_alive(self, player: int) -> bool:
+        """In the first game."""
+        return bool(self._games.worlds.tanks[0][player].state.energy >= 0.0)
 
 
 def _checked(actions: ArrayLike, shape: tuple[int, ...]) -> Array:
@@ -147,7 +158,8 @@ def _checked(actions: ArrayLike, shape: tuple[int, ...]) -> Array:
 def _stand_in(like: WeightsLike | None, given: Mapping[str, object]) -> tuple[_Options, Snapshot]:
     """The options, and a network that only fixes the inputs, the mapping and a plugin's reward terms."""
     if like is None:
-        options = override(_Options(), given, "options")
+        is_duel = override(_Options(), given, "options").game_type == DUEL
+        options = override(_Options() if is_duel else _Options(features="crowd", mapping="crowd"), given, "options")
         return options, stand_in(options.features, options.mapping, "options")
     if "features" in given or "mapping" in given:
         raise UserError("`like` sets the features and the mapping, so give neither with it")
@@ -168,11 +180,3 @@ def _with_loaded_terms(snapshot: Snapshot) -> Snapshot:
         parts = tuple(part for part in snapshot.plugin.parts if part.kind != "reward")
         return replace(snapshot, plugin=structs.replace(snapshot.plugin, parts=parts))
     return snapshot
-
-
-def _opponent(opponent: WeightsLike) -> PlayerSettings | Caller:
-    if not isinstance(opponent, str):
-        source = source_of("opponent", opponent)
-        return source if isinstance(source, Caller) else PlayerSettings(source.snapshot)
-    (found,) = find_opponents(Store(), [opponent])
-    return found.player()
