@@ -44,7 +44,7 @@ _LOCK_SECONDS = 30.0
 
 
 class Owner(NamedTuple):
-    """Whose current weights: a bot's general ones for a game type, or those that it keeps for duels with one opponent."""
+    """Whose current weights: a bot's general ones for a game type, or those for duels with one opponent."""
 
     bot: str
     opponent: str | None = None

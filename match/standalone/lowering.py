@@ -94,7 +94,7 @@ def _is_slice(node: ast.expr) -> bool:
 
 
 class Lowering(ast.NodeTransformer):
-    """`fixed` are all the values that a bot has of some records. A plugin's code is held to fewer constructs than ours."""
+    """`fixed` are all the values of some records in a bot. A plugin's code is held to fewer constructs than ours."""
 
     def __init__(self, function: FunctionType, fixed: Sequence[Any], is_plugin: bool) -> None:
         self._function, self._is_plugin = function, is_plugin

@@ -133,7 +133,7 @@ def _end_round_if_decided(world: World) -> None:
 
 @kernel
 def settle_round(world: World) -> None:
-    """End a round now, as if the tanks died in the order of their energy. No server does this; it saves training time."""
+    """End a round now, as if the tanks died in the order of their energy. Only training does this."""
     while not world.arena.round_over:
         weakest = -1
         for index in range(len(world.tanks)):

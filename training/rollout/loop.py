@@ -34,7 +34,7 @@ class Schedule(Record):
 
 
 class Game(Record):
-    """Its first seat's team is the one whose results are tallied. Seat n drives tank n + `first_tank`, round the circle.
+    """The results of its first seat's team are tallied. Seat n drives tank n + `first_tank`, round the circle.
 
     `first_tank` is a multiple of the team size.
     """
