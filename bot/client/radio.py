@@ -42,10 +42,11 @@ class Radio:
 
     def hear(self, sender: Any, text: Any) -> None:
         """Anything but a teammate's report of itself is passed over."""
-        if sender not in self._teammates or not isinstance(text, str) or len(text) > _MAX_CHARS:
+        is_report = isinstance(text, str) and len(text) <= _MAX_CHARS and text.startswith(_MARK)
+        if sender not in self._teammates or not is_report:
             return
         try:
-            turn, target_id, *rows = json.loads(text.removeprefix(_MARK)) if text.startswith(_MARK) else ()
+            turn, target_id, *rows = json.loads(text.removeprefix(_MARK))
             numbers = [turn, target_id, *(number for row in rows for number in row)]
             is_whole = 1 <= len(rows) <= REPORT_EVENTS and all(len(row) == _ROW for row in rows)
             if not (is_whole and all(abs(number) < _LARGEST for number in numbers) and rows[0][2] == sender):

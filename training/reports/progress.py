@@ -155,7 +155,7 @@ def cross_play(stages: list[Stage], workers: Workers) -> Progress:
 
 
 def _play_pairs(stages: list[Stage], opponents: list[Opponent], workers: Workers) -> dict[tuple[int, int], Tallies]:
-    tallies, game_type = {}, stages[-1].snapshot.game_type
+    tallies, game_type = dict[tuple[int, int], Tallies](), stages[-1].snapshot.game_type
     rounds = rounds_for_a_pair(game_type)
     for later in range(1, len(stages)):
         played = examine(stages[later].snapshot, Exam(tuple(opponents[:later]), rounds, game_type=game_type), workers)

@@ -97,27 +97,26 @@ def _note(crowd: Crowd, scene: Scene, event: Event, turn: int, energy: float) ->
         _note_scan(crowd, scene, event, turn, energy)
     elif event.kind == BULLET_FIRED and bullet.owner_id != scene.my_id:
         crossfire.note_friendly_shot(crowd.crossfire, bullet, turn)
-    elif event.kind == BULLET_HIT_BULLET and (shooter := place_of(crowd.tracks, event.other_bullet.owner_id)) != NOBODY:
-        crossfire.note_bullet(crowd.crossfire, shooter, event.other_bullet, turn, bullet.owner_id == scene.my_id)
+    elif event.kind == BULLET_HIT_BULLET:
+        shooter = place_of(crowd.tracks, event.other_bullet.owner_id)
+        if shooter != NOBODY:
+            crossfire.note_bullet(crowd.crossfire, shooter, event.other_bullet, turn, bullet.owner_id == scene.my_id)
     elif event.kind == BULLET_HIT_BOT:
         _note_hit(crowd, scene, event, turn)
-    elif event.kind == BOT_HIT_BOT and (rammed := place_of(crowd.tracks, event.other_id)) != NOBODY:
-        crowd.tracks.enemies[rammed].energy -= rules.RAM_DAMAGE
+    elif event.kind == BOT_HIT_BOT and place_of(crowd.tracks, event.other_id) != NOBODY:
+        crowd.tracks.enemies[place_of(crowd.tracks, event.other_id)].energy -= rules.RAM_DAMAGE
 
 
 @kernel
 def _note_scan(crowd: Crowd, scene: Scene, scan: Event, turn: int, energy: float) -> None:
-    if (number := teammate_number(scene, scan.other_id)) != NOBODY:
+    number = teammate_number(scene, scan.other_id)
+    if number != NOBODY:
         mate, sighting = crowd.tracks.teammates[number], scene.sightings[scan.other_id % SIGHTINGS]
         if not mate.is_present or turn > mate.seen_turn:
             tracks.follow(mate, scan, turn)
             mate.energy = energy
-            sighting.id, sighting.turn, sighting.x, sighting.y = (
-                scan.other_id,
-                turn,
-                scan.x,
-                scan.y,
-            )  # For the duellist.
+            sighting.id, sighting.turn = scan.other_id, turn  # The duellist keeps away from sightings.
+            sighting.x, sighting.y = scan.x, scan.y
         return
     place = place_of(crowd.tracks, scan.other_id)
     if place == NOBODY:
