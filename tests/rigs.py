@@ -19,6 +19,7 @@ from tankppo.bot.client.session import BotSession
 from tankppo.game import messages as m
 from tankppo.game.protocol import decode, encode
 from tankppo.game.tick import setup_record
+from tankppo.match.botdir.directory import team_variables
 from tankppo.server_mock.lobby import Lobby, ServerOptions
 from tankppo.server_mock.peer import Peer
 from tankppo.server_mock.sim import world as simulator_state
@@ -116,9 +117,9 @@ class Table:
         client.send(m.BotHandshake(session_id=client.peer.session_id, name=name, version="1", **profile))
         return client
 
-    def host(self, seat, name="bot", **options):
-        client = Client(self)
-        self.sessions[client] = BotSession(seat, handshake(name, None), **options)
+    def host(self, seat, name="bot", team=None, **options):
+        client, variables = Client(self), team_variables(team, name) if team else {}
+        self.sessions[client] = BotSession(seat, handshake(name, None, variables), **options)
         self.pump(client)
         return client
 

@@ -38,7 +38,7 @@ def test_six_seats_play_one_game_and_a_dead_seats_rows_teach_the_actor_nothing(s
     assert rollout.rewards.shape == (10, STEPS)
     assert (games.seats["mind"]["standing"]["shots"].sum(axis=0) > 0).all()
     assert tally["rounds"].sum() >= 3
-    assert 0.05 < tally["score"].sum() / (tally["score"] + tally["opponent_score"]).sum() < 1 / 2
+    assert 0.05 < tally["score"].sum() / games.tallies["opponent_score"].sum() < 1
     inputs = dict(zip(store.load("hard").snapshot.features, np.moveaxis(rollout.observations, -1, 0), strict=True))
     dead = inputs["energy.1"] < 0
     assert 0 < dead.mean() < 0.5

@@ -1,0 +1,115 @@
+"""Perception and reward among many tanks, held against the simulator's truth."""
+
+import numpy as np
+import pytest
+
+from tankppo.bot.perception.crowd.tracks import TRACKS
+from tankppo.bot.policy.player import PlayerSettings
+from tankppo.compiled.threads import ThreadPool
+from tankppo.game.messages import GameSetup
+from tankppo.training.config import PRESETS, RewardConfig
+from tankppo.training.rollout.among import games_among
+from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
+
+FIELD = ("skirmisher", "crazy", "walls", "orbiter", "spinner", "surfer", "wingman")
+
+
+def turns_of(names, seed=0, game_type="melee"):
+    """Yields the first seat's mind and all tanks, on each turn of a round in which it is alive among several."""
+    games = games_among(list(map(PlayerSettings, names)), game_type, 1)
+    games.new_game(0, (seed,), rounds=1)
+    mind = games.seats[0, 0].mind
+    games.play(1)
+    while games.games["in_round"][0] and mind.me.energy >= 0 and mind.me.enemy_count > 1:
+        yield mind, games.worlds.tanks[0]
+        games.play(1)
+
+
+def present(mind):
+    return [track for track in mind.crowd.tracks.enemies[: mind.crowd.tracks.used] if track.is_present]
+
+
+def test_the_radar_keeps_every_tank_fresh_and_the_dead_are_soon_dropped():
+    ages, errors, ghosts = [], [], []
+    for mind, tanks in turns_of(FIELD):
+        if mind.turn > 10:
+            living = {tank.id: tank.state for tank in tanks[1:] if tank.state.energy >= 0}
+            tracks = {track.id: track for track in present(mind)}
+            ghosts.append(tracks.keys() != living.keys())
+            for number in tracks.keys() & living.keys():
+                ages.append(mind.turn - tracks[number].seen_turn)
+                errors.append(np.hypot(tracks[number].x - living[number].x, tracks[number].y - living[number].y))
+    assert len(ghosts) > 300
+    assert np.mean(ghosts) < 0.1
+    assert np.percentile(ages, 99) <= 8
+    assert np.mean(ages) < 3.5
+    assert np.mean(errors) < 8
+
+
+def test_attention_is_high_for_the_enemies_whose_nearest_tank_we_are():
+    ours, others = [], []
+    for mind, tanks in turns_of(FIELD):
+        places = {tank.id: complex(tank.state.x, tank.state.y) for tank in tanks if tank.state.energy >= 0}
+        for track in present(mind) if mind.turn > 10 else ():
+            if here := places.get(track.id):
+                nearest = min(places.keys() - {track.id}, key=lambda other: abs(places[other] - here))
+                (ours if nearest == mind.my_id else others).append(track.attention)
+    assert np.mean(ours) > 0.6
+    assert np.mean(others) < 0.2
+
+
+def test_the_observation_does_not_depend_on_the_order_of_the_tanks(store):
+    def observe(order):
+        players = [PlayerSettings(store.load("melee").snapshot), PlayerSettings("sitter")]
+        games = Games(players, [(0, 1, 1, 1, 1)], GamesConfig(GameSetup(arena_width=1000, arena_height=1000)))
+        games.new_game(0, (0,), rounds=1)
+        games.play(1)
+        others = games.worlds.tanks["state"][0, 1:]
+        others[:] = others[order]
+        for seat in games.seats[0]:
+            seat.mind.crowd.tracks.used = 0
+        games.play(60)
+        return games.seats["observation"][0, 0].copy(), games.seats[0, 0].mind.crowd.tracks.present
+
+    (first, seen), (second, _) = observe([0, 1, 2, 3]), observe([2, 0, 3, 1])
+    assert seen == 4
+    np.testing.assert_allclose(first, second, atol=1e-4)
+
+
+def test_more_tanks_than_tracks_are_no_trouble(store):
+    players = [PlayerSettings(store.load("melee").snapshot), PlayerSettings("crazy")]
+    games = Games(players, [(0, *[1] * 30)], GamesConfig(GameSetup(arena_width=1500, arena_height=1500)))
+    games.new_game(0, (0,), rounds=2)
+    games.play(100)
+    assert games.seats[0, 0].mind.crowd.tracks.used == TRACKS
+    assert np.isfinite(games.seats["observation"]).all()
+    games.play(UNLIMITED)
+    assert games.tallies[0, 1]["score"] > games.tallies[0, 1]["opponent_score"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_reward_follows_the_official_score_with_its_survival_points(seed):
+    earned, official = 0.0, 0.0
+    for mind, tanks in turns_of(FIELD, seed):
+        earned, score = earned + mind.ledger.score, tanks[0].score
+        official = score.survival + score.bullet_damage + score.bullet_kill_bonus + score.ram_damage
+    assert score.survival >= 50 or seed
+    assert earned == pytest.approx(official, rel=0.05, abs=10)
+
+
+def test_teammates_share_their_scans_and_seldom_hit_each_other():
+    ages, ours = [], []
+    for mind, _ in turns_of(["wingman", "surfer"], game_type="twinduel"):
+        mate = mind.crowd.tracks.teammates[0]
+        ours.append(mate.report_turn == mind.turn - 1 and mate.is_present)
+        ages += [mind.turn - track.seen_turn for track in present(mind)]
+    assert np.mean(ours[2:200]) == 1
+    assert np.mean(ages) < 1.5
+
+    games, friendly, hostile = games_among([PlayerSettings("wingman"), PlayerSettings("surfer")], "twinduel", 20), 0, 0
+    for index in range(20):
+        games.new_game(index, (index,), rounds=1)
+    games.play(UNLIMITED)
+    dealt = games.worlds.harm
+    friendly, hostile = dealt[:, :2, :2].sum(), dealt[:, :2, 2:].sum()
+    assert friendly < 0.03 * hostile
