@@ -149,7 +149,7 @@ class Features(Record):
     crowd_hit_rate: Annotated[Floats, 2, _crowd("how often our shots have hit, lately and over the game")]
     hits_taken: Annotated[Float32, _crowd("the hits that we have taken in this game, beside those that we have dealt")]
     points_to_come: Annotated[Float32, _crowd("the prospects in a crowd, in hundreds of points")]
-    choosing: Annotated[Floats, 2, _crowd("1 on a tick on which a destination is chosen, and a target")]
+    choosing: Annotated[Floats, 2, _crowd("1 on a tick on which a stance is chosen, and a target")]
     exposure: Annotated[Floats, 2, _crowd("of the place where we are, and of the least exposed destination")]
     expected_hits: Annotated[Floats, 3, _crowd("the energy that bullets would take at those two, and the least at any")]
     near_closeness: Annotated[Floats, NEAREST, _crowd("inverse distance to each of the three nearest enemies")]

@@ -24,7 +24,7 @@ def observe_crowd(mind: Mind, f: Features) -> None:
     f.crowd_hit_rate[0], f.crowd_hit_rate[1] = 3.0 * standing.recent_hit_rate, 3.0 * hit_rates(standing)[0]
     f.hits_taken = (standing.enemy_hits + 3.0) / (standing.enemy_hits + standing.hits + 6.0)
     f.points_to_come = min(standing.prospects, 10.0)
-    f.choosing[0], f.choosing[1] = crowd.destinations.is_due, crowd.targets.stage == DECIDING
+    f.choosing[0], f.choosing[1] = crowd.destinations.takes_stance, crowd.targets.stage == DECIDING
     if crowd.destinations.is_due:
         _observe_destinations(mind)
     for index in range(2):

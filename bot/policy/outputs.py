@@ -39,10 +39,10 @@ def follow_in_crowd(outputs: Outputs, player: Player, mind: Mind, plugin: Plugin
     """As `follow_outputs`, for the crowd mapping."""
     crowd, counted, leanings = mind.crowd, outputs.counted, outputs.leanings
     deciding = crowd.targets.stage == targets.DECIDING
-    mapping.map_crowd(outputs.action[:], leanings)
+    mapping.map_crowd(outputs.action[:], crowd.destinations.takes_stance, leanings)
     steer_in_crowd(mind, leanings)
     searching = crowd.tracks.present == 0 and steer_search(mind)
-    counted[0] = counted[1] = crowd.destinations.is_due and not searching
+    counted[0] = counted[1] = crowd.destinations.takes_stance and not searching
     counted[2] = counted[3] = deciding and crowd.tracks.present > 1
     counted[mapping.FIRE], counted[mapping.POWER] = deciding, deciding and leanings.fire
     if player.hooks.mapping:

@@ -68,15 +68,19 @@ def _hit_reward(mind: Mind, weights: Terms, damage: float, refund: float, energi
 
 @kernel
 def credit_shots(mind: Mind, weights: Terms, rewards: Floats, row: int) -> None:
-    """Move each hit's reward from `rewards[row]`, that of the tick just perceived, to the decision that fired."""
-    energies = mind.me.energy, mind.enemy.energy
+    """Move each hit's reward from `rewards[row]`, that of the tick just perceived, to the decision that fired.
+
+    In a crowd a hit's worth depends on whom it struck, so the whole of the tick's reward is taken to be for its hits.
+    """
+    energies, whole = (mind.me.energy, mind.enemy.energy), rewards[row]
     for index in range(mind.ledger.hit_count - 1, -1, -1):
         hit = mind.ledger.hits[index]
         energies = energies[0] - hit.refund, energies[1] + hit.damage
         reward = _hit_reward(mind, weights, hit.damage, hit.refund, energies)
-        rewards[row] -= reward
         if 0 <= hit.row < len(rewards):
+            reward = whole / mind.ledger.hit_count if mind.needs.crowd else reward
             rewards[hit.row] += reward
+        rewards[row] -= reward
     for index in range(SHOTS):
         if mind.shots[index].active and mind.shots[index].fired_turn == tick_turn(mind):
             mind.shots[index].row = row

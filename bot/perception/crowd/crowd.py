@@ -56,7 +56,8 @@ def begin_round(crowd: Crowd, tick: Tick) -> None:
     paths.begin_round(crowd.paths, tick.state.enemy_count, crowd.last_turn)
     for index in range(crossfire.VOLLEYS):
         crowd.crossfire.volleys[index].wave.active = False
-    crowd.crossfire.first = crowd.crossfire.count = crowd.destinations.due_turn = crowd.targets.offer_turn = 0
+    crowd.crossfire.first = crowd.crossfire.count = crowd.targets.offer_turn = 0
+    crowd.destinations.due_turn = crowd.destinations.stance_turn = 0
     crowd.targets.stage, crowd.targets.target, crowd.crossfire.gear = targets.IDLE, NOBODY, 1.0
     crowd.last_turn, crowd.inbox_count, crowd.enemies_left = 0, 0, tick.state.enemy_count
 

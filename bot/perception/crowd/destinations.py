@@ -14,6 +14,8 @@ from tankppo.game.geometry import Point, keep_inside, length
 from tankppo.game.quick_trig import unit
 
 PLAN_TURNS = 5
+_STANCE_TURNS = 40
+"""The policy's weights for them stand this long. Range changes slowly, and noise that is redrawn sooner cancels out."""
 STAY, GO_ON = 0, 1
 _HEADINGS = 12
 _REACHES = (60.0, 150.0)
@@ -42,7 +44,9 @@ class Destination(Record):
 
 class Destinations(Record):
     is_due: bool  # They have just been priced, and one is to be chosen on this tick.
+    takes_stance: bool  # So are the weights by which they are chosen.
     due_turn: int
+    stance_turn: int
     chosen: int
     summary: Annotated[Floats, 5]  # As the features give it.
     urgency: Annotated[Floats, VOLLEYS]
@@ -52,8 +56,11 @@ class Destinations(Record):
 @kernel
 def plan(destinations: Destinations, tracks: Tracks, crossfire: Crossfire, scene: Scene, rng: Rng) -> None:
     destinations.is_due = scene.turn >= destinations.due_turn
+    destinations.takes_stance = destinations.is_due and scene.turn >= destinations.stance_turn
     if not destinations.is_due:
         return
+    if destinations.takes_stance and tracks.present:
+        destinations.stance_turn = scene.turn + _STANCE_TURNS
     me, points = scene.me, destinations.points
     destinations.due_turn, first_angle = scene.turn + PLAN_TURNS, between(rng, 0.0, 360.0)
     _lay(points[STAY], (me.x, me.y), scene)

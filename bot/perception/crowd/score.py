@@ -8,7 +8,9 @@ from tankppo.game import rules
 
 _POINTS = 100.0  # The unit of prospects in a crowd.
 _TEAM_STAKE = 150.0  # A team's round swings the lead in score by about twice this.
-_GUN_WORTH = 25.0  # In energy: two tanks beat one that has as much as both.
+_GUN_WORTH = 8.0  # In energy.
+_SECOND_GUN = 0.7
+_ROLL_CALL_TURNS = 10  # Until then, a teammate may not have been found.
 
 
 @kernel
@@ -51,9 +53,25 @@ def _points_to_come(tracks: Tracks, scene: Scene) -> float:
 @kernel
 def _team_lead(tracks: Tracks, scene: Scene) -> float:
     """It outlasts the bot, whose teammates play on. A dead bot is told of all living tanks as its enemies."""
-    ours, left = (scene.me.energy + _GUN_WORTH if scene.me.energy >= 0.0 else 0.0), scene.me.enemy_count
+    is_alive, left = scene.me.energy >= 0.0, scene.me.enemy_count
+    ours = our_best = scene.me.energy + _GUN_WORTH if is_alive else 0.0
     for index in range(scene.teammate_count):
-        if tracks.teammates[index].is_present:
-            ours += tracks.teammates[index].energy + _GUN_WORTH
-            left -= scene.me.energy < 0.0
-    return _TEAM_STAKE * prospects(ours / 2.0, max(left, 0) * (enemies_energy(tracks, scene) + _GUN_WORTH) / 2.0)
+        mate = tracks.teammates[index]
+        if mate.is_present:
+            ours, our_best = ours + mate.energy + _GUN_WORTH, max(our_best, mate.energy + _GUN_WORTH)
+            left -= not is_alive
+    if scene.turn <= _ROLL_CALL_TURNS:
+        return 0.0
+    their_best = mean = enemies_energy(tracks, scene) + _GUN_WORTH
+    for index in range(tracks.used):
+        if tracks.enemies[index].is_present:
+            their_best = max(their_best, tracks.enemies[index].energy + _GUN_WORTH)
+    if left < tracks.present:  # One has died unseen, most likely the weakest.
+        mean = their_best
+    return _TEAM_STAKE * prospects(_strength(ours, our_best), _strength(max(left, 0) * mean, their_best))
+
+
+@kernel
+def _strength(total: float, most: float) -> float:
+    """By Lanchester's law, the weaker tanks' energy counts for more, since it keeps a second gun firing."""
+    return (total + _SECOND_GUN * max(total - most, 0.0)) / 2.0
