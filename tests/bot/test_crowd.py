@@ -5,9 +5,7 @@ import pytest
 
 from tankppo.bot.perception.crowd.tracks import TRACKS
 from tankppo.bot.policy.player import PlayerSettings
-from tankppo.compiled.threads import ThreadPool
 from tankppo.game.messages import GameSetup
-from tankppo.training.config import PRESETS, RewardConfig
 from tankppo.training.rollout.among import games_among
 from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
 
@@ -106,10 +104,10 @@ def test_teammates_share_their_scans_and_seldom_hit_each_other():
     assert np.mean(ours[2:200]) == 1
     assert np.mean(ages) < 1.5
 
-    games, friendly, hostile = games_among([PlayerSettings("wingman"), PlayerSettings("surfer")], "twinduel", 20), 0, 0
+    games = games_among([PlayerSettings("wingman"), PlayerSettings("surfer")], "twinduel", 20)
     for index in range(20):
         games.new_game(index, (index,), rounds=1)
     games.play(UNLIMITED)
-    dealt = games.worlds.harm
+    dealt = games.worlds.harm["bullet_damage"]
     friendly, hostile = dealt[:, :2, :2].sum(), dealt[:, :2, 2:].sum()
     assert friendly < 0.03 * hostile
