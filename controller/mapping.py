@@ -126,8 +126,8 @@ class Leanings(Record):
 def map_crowd(outputs: Floats, takes_stance: bool, leanings: Leanings) -> None:
     if takes_stance:
         leanings.caution = 4.0 * math.exp(1.5 * rules.clamp(outputs[0], -3.0, 3.0))
-        leanings.pursuit = 0.007 * math.exp(1.4 * rules.clamp(outputs[1], -3.0, 3.0)) - 0.003
-    leanings.for_weak, leanings.for_attentive = 3.0 * outputs[2], outputs[3]
+        leanings.pursuit = 0.016 * math.exp(1.4 * rules.clamp(outputs[1], -3.0, 3.0)) - 0.003
+    leanings.for_weak, leanings.for_attentive = 3.0 * (1.0 + outputs[2]), outputs[3]
     weakening = decay(2.0 * rules.clamp(_FULL_POWER_OUTPUT - _CROWD_SHIFT - outputs[POWER], 0.0, 2.0))
     leanings.fire, leanings.power = outputs[FIRE] >= -_CROWD_SHIFT, max(rules.MAX_POWER * weakening, rules.MIN_POWER)
 
