@@ -232,6 +232,7 @@ _TWIN = replace(
     arena_width=800,
     arena_height=800,
     max_game_rounds=24,
+    reward_share=0.012,
 )
 
 PRESETS = {

@@ -98,7 +98,9 @@ def perceive(mind: Mind, tick: Tick, new_round: bool) -> None:
         _change_enemy_energy(mind, mind.enemy.id, -rules.INACTIVITY_DAMAGE)
     deaths = crowd.take_in(mind.crowd, mind, tick) if mind.needs.tracks else 0
     mind.inactive_turns += 1
-    if mind.needs.crowd:
+    if mind.needs.crowd and mind.teammate_count:
+        score.keep_team_score(mind.crowd.tracks, mind, mind.crowd.mates_dealt, mind.crowd.mates_took)
+    elif mind.needs.crowd:
         score.keep_score(mind.crowd.tracks, mind, deaths, mind.crowd.kill_bonus)
     else:
         keep_score(mind)

@@ -34,7 +34,9 @@ class Report(Record):
 class Crowd(Record):
     last_turn: int
     enemies_left: int
-    kill_bonus: float  # In the latest tick.
+    kill_bonus: float  # In the latest tick,
+    mates_dealt: float  # as is the damage that teammates reported.
+    mates_took: float
     inbox_count: int
     targets: Targets
     destinations: Destinations
@@ -66,7 +68,7 @@ def begin_round(crowd: Crowd, tick: Tick) -> None:
 def take_in(crowd: Crowd, scene: Scene, tick: Tick) -> int:
     """Returns how many enemies have just died."""
     crossfire.note_own_turn(crowd.crossfire, scene, scene.turn - crowd.last_turn)
-    crowd.kill_bonus = 0.0
+    crowd.kill_bonus = crowd.mates_dealt = crowd.mates_took = 0.0
     for index in range(crowd.inbox_count):
         _read_report(crowd, scene, crowd.inbox[index])
     for index in range(tick.event_count):
@@ -160,14 +162,20 @@ def _note_hit(crowd: Crowd, scene: Scene, hit: Event, turn: int) -> None:
 @kernel
 def _read_report(crowd: Crowd, scene: Scene, report: Report) -> None:
     """One that is too late, out of order, or left over from another round is passed over."""
-    number = teammate_number(scene, report.events[0].other_id)
+    sender = report.events[0].other_id
+    number = teammate_number(scene, sender)
     if number == NOBODY or not 0 < scene.turn - report.turn <= _STALE_REPORT_TURNS:
         return
     mate = crowd.tracks.teammates[number]
     if report.turn > mate.report_turn:
         mate.report_turn, mate.target_id = report.turn, report.target_id
         for index in range(report.event_count):
-            _note(crowd, scene, report.events[index], report.turn, report.events[index].energy)
+            event = report.events[index]
+            _note(crowd, scene, event, report.turn, event.energy)
+            if event.kind == BULLET_HIT_BOT and event.bot_id != scene.my_id:
+                damage = rules.clamp(event.energy + event.damage, 0.0, event.damage)
+                crowd.mates_took += damage * (event.bot_id == sender)
+                crowd.mates_dealt += damage * (event.bot_id != sender)
 
 
 @kernel

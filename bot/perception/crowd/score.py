@@ -8,24 +8,40 @@ from tankppo.game import rules
 
 _POINTS = 100.0  # The unit of prospects in a crowd.
 _TEAM_STAKE = 150.0  # A team's round swings the lead in score by about twice this.
-_GUN_WORTH = 8.0  # In energy.
+_GUN_WORTH = 15.0  # In energy.
 _SECOND_GUN = 0.7
 _ROLL_CALL_TURNS = 10  # Until then, a teammate may not have been found.
 
 
 @kernel
 def keep_score(tracks: Tracks, scene: Scene, deaths: int, kill_bonus: float) -> None:
-    """`deaths` are those of enemies in this tick. Among many, one rival's points hardly change our share."""
-    ledger, standing, alive = scene.ledger, scene.standing, scene.me.energy >= 0.0
-    ledger.score, ledger.enemy_score = (
-        ledger.damage_dealt + kill_bonus,
-        ledger.damage_taken * (scene.teammate_count > 0),
-    )
-    if alive:
+    """In a melee, where one rival's points hardly change our share. `deaths` are those of this tick."""
+    ledger = scene.ledger
+    ledger.score, ledger.enemy_score = ledger.damage_dealt + kill_bonus, 0.0
+    if scene.me.energy >= 0.0:
         ledger.score += rules.SURVIVAL_SCORE * deaths
         ledger.score += rules.LAST_SURVIVOR_SCORE * tracks.opponents * (scene.me.enemy_count == 0)
-    now = (_team_lead(tracks, scene) if scene.teammate_count else _points_to_come(tracks, scene)) / _POINTS
-    ledger.prospects_change, standing.prospects = now - standing.prospects, now
+    _note_prospects(scene, _points_to_come(tracks, scene))
+
+
+@kernel
+def keep_team_score(tracks: Tracks, scene: Scene, mates_dealt: float, mates_took: float) -> None:
+    """Every member is paid alike, or each would learn to hang back and leave the other to be shot at.
+
+    So the last one alive, whose teammate is paid no more, has only its prospects. Survival points are among those.
+    """
+    ledger, has_company = scene.ledger, False
+    for index in range(scene.teammate_count):
+        has_company = has_company or tracks.teammates[index].is_present
+    ledger.score = (ledger.damage_dealt + mates_dealt) * has_company
+    ledger.enemy_score = (ledger.damage_taken + mates_took) * has_company
+    _note_prospects(scene, _team_lead(tracks, scene))
+
+
+@kernel
+def _note_prospects(scene: Scene, points: float) -> None:
+    now = points / _POINTS
+    scene.ledger.prospects_change, scene.standing.prospects = now - scene.standing.prospects, now
 
 
 @kernel
