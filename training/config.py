@@ -225,9 +225,10 @@ _MELEE = TrainConfig(
 _TWIN = replace(
     _MELEE,
     game_type=TWIN_DUEL,
+    initial_std=0.22,
+    min_std=0.18,
+    learning_rate=4e-4,
     arenas=128,
-    self_play=0.1,
-    league_play=0.9,
     sparring=("rammer", "surfer", "champion", "wildcard", "hard", "default", "default", *CROWD_BOTS, *["wingman"] * 4),
     arena_width=800,
     arena_height=800,
