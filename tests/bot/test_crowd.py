@@ -2,20 +2,22 @@
 
 import numpy as np
 import pytest
+from rigs import ScriptedTicks
 
+from tankppo.bot.client.live_seat import LiveSeat
 from tankppo.bot.perception.crowd.tracks import TRACKS
 from tankppo.bot.policy.player import PlayerSettings
-from tankppo.game.messages import GameSetup
+from tankppo.game.messages import GameSetup, TickEvent
 from tankppo.training.rollout.among import games_among
 from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
 
 FIELD = ("skirmisher", "crazy", "walls", "orbiter", "spinner", "surfer", "wingman")
 
 
-def turns_of(names, seed=0, game_type="melee"):
+def turns_of(names, game_type="melee"):
     """Yields the first seat's mind and all tanks, on each turn of a round in which it is alive among several."""
     games = games_among(list(map(PlayerSettings, names)), game_type, 1)
-    games.new_game(0, (seed,), rounds=1)
+    games.new_game(0, (0,), rounds=1)
     mind = games.seats[0, 0].mind
     games.play(1)
     while games.games["in_round"][0] and mind.me.energy >= 0 and mind.me.enemy_count > 1:
@@ -56,22 +58,21 @@ def test_attention_is_high_for_the_enemies_whose_nearest_tank_we_are():
     assert np.mean(others) < 0.2
 
 
-def test_the_observation_does_not_depend_on_the_order_of_the_tanks(store):
-    def observe(order):
-        players = [PlayerSettings(store.load("melee").snapshot), PlayerSettings("sitter")]
-        games = Games(players, [(0, 1, 1, 1, 1)], GamesConfig(GameSetup(arena_width=1000, arena_height=1000)))
-        games.new_game(0, (0,), rounds=1)
-        games.play(1)
-        others = games.worlds.tanks["state"][0, 1:]
-        others[:] = others[order]
-        for seat in games.seats[0]:
-            seat.mind.crowd.tracks.used = 0
-        games.play(60)
-        return games.seats["observation"][0, 0].copy(), games.seats[0, 0].mind.crowd.tracks.present
+def test_the_observation_does_not_depend_on_the_tanks_ids(store):
+    def observe(ids):
+        seat = LiveSeat(store.load("melee").snapshot)
+        ticks = ScriptedTicks(seat)
+        for turn in range(1, 60):
+            places = (100, 100 + 3 * turn), (700 - turn, 150), (650, 500), (250 + 2 * turn, 420)
+            scans = [
+                TickEvent("ScannedBotEvent", turn, scanned_bot_id=tank, energy=90 - n - turn // 20, x=x, y=y)
+                for n, (tank, (x, y)) in enumerate(zip(ids, places, strict=True))
+            ]
+            ticks.tick(turn, enemies=4, events=scans)
+        assert seat.state.mind.crowd.tracks.present == 4
+        return seat.state.observation
 
-    (first, seen), (second, _) = observe([0, 1, 2, 3]), observe([2, 0, 3, 1])
-    assert seen == 4
-    np.testing.assert_allclose(first, second, atol=1e-4)
+    np.testing.assert_allclose(observe([2, 3, 4, 5]), observe([9, 4, 7, 2]), atol=1e-5)
 
 
 def test_more_tanks_than_tracks_are_no_trouble(store):
@@ -87,12 +88,15 @@ def test_more_tanks_than_tracks_are_no_trouble(store):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_reward_follows_the_official_score_with_its_survival_points(seed):
-    earned, official = 0.0, 0.0
-    for mind, tanks in turns_of(FIELD, seed):
-        earned, score = earned + mind.ledger.score, tanks[0].score
-        official = score.survival + score.bullet_damage + score.bullet_kill_bonus + score.ram_damage
-    assert score.survival >= 50 or seed
-    assert earned == pytest.approx(official, rel=0.05, abs=10)
+    games = games_among([PlayerSettings("skirmisher"), *[PlayerSettings("crazy")] * 3], "melee", 1)
+    games.new_game(0, (seed,), rounds=1)
+    games.players["duellist"], earned = 0, 0.0
+    while not games.tallies[0, 1]["rounds"]:
+        games.play(1)
+        earned += games.seats[0, 0].mind.ledger.score
+    score = games.worlds.tanks[0, 0].score
+    assert score.survival == 150
+    assert earned == pytest.approx(score.total, rel=0.03)
 
 
 def test_teammates_share_their_scans_and_seldom_hit_each_other():

@@ -19,7 +19,7 @@ def report(turn, sender=2, x=100.0):
 
 
 def message(text, turn, sender=2, kind=MESSAGE_TYPE):
-    return m.Event("TeamMessageEvent", turn, message=json.dumps(text), message_type=kind, sender_id=sender)
+    return m.TickEvent("TeamMessageEvent", turn, message=json.dumps(text), message_type=kind, sender_id=sender)
 
 
 def hears(*texts, turn=30, **options):
@@ -62,7 +62,7 @@ def test_an_enemys_message_is_passed_over():
 def test_a_team_wins_within_the_servers_limits_with_messages_lost_or_a_teammate_that_sends_none(mate, kept):
     table, sizes = Table(seed=1), []
     names = ("wingman", mate, "crazy", "walls")
-    bots = [table.host(LiveSeat(name, n), name, team=1 + n // 2) for n, name in enumerate(names)]
+    bots = [table.host(LiveSeat(name, n), team=1 + n // 2) for n, name in enumerate(names)]
     controller = table.controller()
     table.start(controller, bots, number_of_rounds=2, arena_width=800, arena_height=800)
     while not table.sessions[bots[0]].games_finished:

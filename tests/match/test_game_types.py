@@ -17,7 +17,7 @@ def test_a_bot_given_no_weights_picks_them_by_the_game_and_learns_each_type_apar
         assert learned.game_type == game_type
         assert learned.model.steps > shipped.model.steps
         assert learned.duellist.model.digest() == shipped.duellist.model.digest()
-    assert store.load("latest@tankppo").snapshot.model.digest() == store.load("default").snapshot.model.digest()
+    assert "latest@tankppo" not in store.catalogue()
 
 
 @pytest.mark.parametrize(("game_type", "preset"), [("melee", "melee"), ("twinduel", "twin")])
@@ -59,7 +59,7 @@ def test_a_team_folder_from_bot_dir_plays_a_twinduel(tmp_path):
     cli("bot-dir", tmp_path, "--name", "Pair", "--game-type", "twinduel", "--no-learn")
     assert json.loads((tmp_path / "PairTeam" / "PairTeam.json").read_text())["teamMembers"] == ["Pair", "Pair"]
     battle = cli_json("battle", tmp_path / "PairTeam", "--game-type", "twinduel", "--weights", "untrained", *QUICK)
-    assert max(battle["bots"], key=lambda bot: bot["share"])["name"] == "PairTeam"
+    assert max(battle["results"], key=lambda bot: bot["share"])["name"] == "PairTeam"
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_a_bot_given_no_weights_has_the_shipped_ones_of_each_type_and_one_given_
 
 
 def test_weights_chosen_for_a_crowd_reach_only_their_own_type_until_a_rollback(store):
-    mine = Weights("mine", random_snapshot(1, "melee"), None)
+    mine = Weights("mine", replace(random_snapshot(1, "melee"), config={"game_type": "melee"}), None)
     use(store, mine, None)
     assert by_type(store) == [*digests(store, "default"), digest(mine), *digests(store, "twin")]
     assert json.loads((store.home / "choices.json").read_text())["format_version"] == 2

@@ -63,7 +63,7 @@ def test_live_play_and_training_agree_in_a_crowd_and_after_the_duellist_takes_ov
         answers = not stepper.games["in_round"][0] or (seat.mind.me.energy >= 0 and seat.mind.me.enemy_count > 0)
         in_duel = bool(stepper.games["in_round"][0] and seat.decider != 0)
         stepper.play(1)
-        intents += [(in_duel, tank["intent"].item())] * answers
+        intents += [(in_duel, tank["intent"].item())] * bool(answers)
     assert intents == live.intents
     assert 0 < np.mean([in_duel for in_duel, _ in intents]) < 1
 
