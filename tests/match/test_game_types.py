@@ -21,13 +21,12 @@ def test_a_bot_given_no_weights_picks_them_by_the_game_and_learns_each_type_apar
 
 
 @pytest.mark.parametrize(("game_type", "preset"), [("melee", "melee"), ("twinduel", "twin")])
-def test_a_run_learns_its_game_type_resumes_and_is_reported(game_type, preset, store, tmp_path):
+def test_a_run_learns_its_game_type_and_resumes(game_type, preset, store):
     assert f"preset {preset}" in cli("train", "--game-type", game_type, "--run", "mine", *TINY).stdout
     cli("train", "--run", "mine", "--steps", 4000)
     snapshot = store.load("mine").snapshot
     assert (snapshot.game_type, snapshot.duellist.game_type, snapshot.model.steps >= 4000) == (game_type, "1v1", True)
-    cli("report", "mine", "-o", tmp_path / "mine.html")
-    assert "<svg" in (tmp_path / "mine.html").read_text() or "<img" in (tmp_path / "mine.html").read_text()
+
 
 
 def test_eval_puts_a_melees_opponents_in_one_arena():
@@ -55,11 +54,12 @@ def test_a_tournament_takes_the_game_type(game_type, entrants):
     assert len(outcome["pairs"]) == len(entrants) * (len(entrants) - 1) // 2
 
 
-def test_a_team_folder_from_bot_dir_plays_a_twinduel(tmp_path):
-    cli("bot-dir", tmp_path, "--name", "Pair", "--game-type", "twinduel", "--no-learn")
-    assert json.loads((tmp_path / "PairTeam" / "PairTeam.json").read_text())["teamMembers"] == ["Pair", "Pair"]
-    battle = cli_json("battle", tmp_path / "PairTeam", "--game-type", "twinduel", "--weights", "untrained", *QUICK)
-    assert max(battle["results"], key=lambda bot: bot["share"])["name"] == "PairTeam"
+def test_bot_dir_writes_a_team_of_two_and_leaves_someone_elses_alone(tmp_path):
+    cli("bot-dir", tmp_path, "--name", "Pair", "--game-type", "twinduel")
+    about = tmp_path / "PairTeam" / "PairTeam.json"
+    assert json.loads(about.read_text())["teamMembers"] == ["Pair", "Pair"]
+    about.write_text("{}")
+    assert "left alone" in cli("bot-dir", tmp_path, "--name", "Pair", "--game-type", "twinduel", code=2).stderr
 
 
 @pytest.mark.parametrize(

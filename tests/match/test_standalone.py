@@ -23,6 +23,7 @@ from tankppo.bot.plugins.registry import load_plugin
 from tankppo.compiled.rng import seed_state
 from tankppo.errors import UserError
 from tankppo.game import messages as m
+from tankppo.game.game_types import RANKED_TYPES
 from tankppo.game.protocol import encode
 from tankppo.game.tick import Intent
 from tankppo.match.botdir.export import BotExport
@@ -34,7 +35,8 @@ SEED = 3
 
 
 def export(root, snapshot, name="Ada", authors=("A",), plugins=()):
-    return write_standalone(root, BotExport(name, "1.0", authors, plugins=plugins), snapshot, "MIT")
+    snapshots = dict.fromkeys(RANKED_TYPES, snapshot)
+    return write_standalone(root, BotExport(name, "1.0", authors, plugins=plugins), snapshots, "MIT")
 
 
 def lively_snapshot(features="plain", mapping="arena", **settings):
@@ -53,7 +55,9 @@ def brain_in(monkeypatch):
     def load(folder):
         monkeypatch.syspath_prepend(folder / "src")
         names = "api_bot", "api_seat", "frozen", "weights"
-        return SimpleNamespace(**{name: importlib.import_module(f"brain.{name}") for name in names})
+        brain = SimpleNamespace(**{name: importlib.import_module(f"brain.{name}") for name in names})
+        brain.whole = brain.frozen.PLAYERS, brain.weights.POLICIES, brain.frozen.BY_GAME_TYPE
+        return brain
 
     yield load
     for name in [name for name in sys.modules if name.partition(".")[0] == "brain"]:
@@ -93,7 +97,7 @@ def shadow_a_game(snapshot, brain, turns, opponents=("champion",)):
         message = json.loads(frame)
         if message["type"] == "GameStartedEventForBot":
             my_id, setup, seed = message["myId"], m.GameSetup(), int(seed_state(SEED, 1))
-            seat.copy = brain.api_seat.ApiSeat(brain.frozen.PLAYER, brain.weights.POLICY, setup, my_id, (), seed)
+            seat.copy = brain.api_seat.ApiSeat(brain.whole, setup, my_id, (), seed)
         elif message["type"] == "TickEventForBot":
             seat.answer = seat.copy.answer(api_tick(frame, my_id))
         table.sessions[ours].receive(frame)
@@ -119,6 +123,7 @@ def assert_alike(seat):
         ("relative", "relative", ["champion"], {}),
         ("surfing", "orbit", ["champion", "walls"], {}),
         ("priced", "priced", ["champion"], {}),
+        ("crowd", "crowd", ["champion", "walls", "crazy"], {}),
     ],
 )
 def test_its_inputs_and_intents_are_the_compiled_bots(tmp_path, brain_in, features, mapping, opponents, settings):
@@ -194,13 +199,20 @@ def test_it_beats_an_untrained_bot_through_the_official_api(entry):
     assert (winner["name"], winner["skipped_turns"]) == ("Ada", 0)
 
 
+def test_its_team_folder_plays_a_twinduel_through_the_official_api(tmp_path):
+    cli("bot-dir", tmp_path, "--name", "Ada", "--game-type", "twinduel", "--standalone", "--license", "MIT")
+    assert json.loads((tmp_path / "AdaTeam" / "AdaTeam.json").read_text())["teamMembers"][0].startswith("Ada ")
+    options = "--weights", "untrained", "--no-learn", "--rounds", 1, "--turn-timeout", 5000, "--arena", "400x400"
+    battle = cli_json("battle", tmp_path / "AdaTeam", "--game-type", "twinduel", *options)
+    assert (battle["results"][0]["name"], battle["results"][0]["failed_rounds"]) == ("AdaTeam", 0)
+
+
 def test_a_bot_that_has_fallen_behind_knows_which_answers_were_never_sent(entry, brain_in, monkeypatch):
     for stream in ("stdout", "stderr"):  # The API replaces both.
         monkeypatch.setattr(sys, stream, getattr(sys, stream))
     brain = brain_in(entry)
-    player, policy = brain.frozen.PLAYER, brain.weights.POLICY
-    bot = brain.api_bot.ApiBot(BotInfo.from_file(entry / "Ada.json"), player, policy, {})
-    bot._seat = brain.api_seat.ApiSeat(player, policy, m.GameSetup(), 1, (), 0)
+    bot = brain.api_bot.ApiBot(BotInfo.from_file(entry / "Ada.json"), brain.whole, {})
+    bot._seat = brain.api_seat.ApiSeat(brain.whole, m.GameSetup(), 1, (), 0)
     state = m.BotState(100.0, 400, 300, 0, 0, 0, 0, 0, 0, 0, 0, 1.0, 1, False, False)
     for turns in ([1], [2, 3, 4], [8]):
         for turn in turns:

@@ -20,6 +20,7 @@ from tankppo.training.studies.experiment import ExperimentState
 from tankppo.training.studies.tuning_state import TuningState
 
 DIGESTS = {
+    "crowd-1/archive/d647e11a41cba6ee.tppo": "d647e11a41cba6ee",
     "export-1.tppo": "b6b98660cd417db2",
     "plugin-1.tppo": "ae43c06afb8f73a2",
     "league-1/runs/league/milestones/best.tppo": "ac9d8bcd08b9048e",
@@ -34,6 +35,7 @@ DIGESTS = {
     "store-1/weights/kept.tppo": "2b9f2fdce740de83",
 }
 STATES = {
+    "crowd-1/choices.json": Choices,
     "evaluations-1.json": Evaluations,
     "experiment-1.json": ExperimentState,
     "last-evaluation-1.json": LastEvaluation,
@@ -48,6 +50,11 @@ def test_every_stored_snapshot_and_checkpoint_keeps_its_digest():
     found = {path: load_playable(path) for path in FIXTURES.rglob("*.tppo")}
     found |= {path: decode_snapshot(read_checkpoint(path).snapshot, "it") for path in FIXTURES.rglob("*.checkpoint")}
     assert {path.relative_to(FIXTURES).as_posix(): each.model.digest() for path, each in found.items()} == DIGESTS
+
+
+def test_a_stored_snapshot_keeps_its_duellist():
+    snapshot = load_playable(FIXTURES / "crowd-1" / "archive" / "d647e11a41cba6ee.tppo")
+    assert (snapshot.game_type, snapshot.duellist.model.digest()) == ("melee", "a1a36805f6d9c76c")
 
 
 @pytest.mark.parametrize("name", STATES)
