@@ -225,6 +225,7 @@ _MELEE = TrainConfig(
 _TWIN = replace(
     _MELEE,
     game_type=TWIN_DUEL,
+    steps=50_000_000,
     initial_std=0.22,
     min_std=0.18,
     learning_rate=4e-4,

@@ -30,13 +30,13 @@ from tankppo.server_mock.sim.simulator import play_turn, start_round, tell
 
 
 def fight(players, seed, rounds=1, seats=None, **setup):
-    """Yields (world, minds) on every tick of a game in which each mind works out all that it can."""
+    """Yields (world, minds) on every tick of a game in which each mind works out all that it can for a duel."""
     world, seats = new_world(len(players), seed, **setup), seats or list(map(LiveSeat, players))
     minds = [seat.state.mind for seat in seats]
     for side, seat in enumerate(seats):
         seat.seed = seed * 10 + side
         seat.begin_game(world.arena.setup, side + 1, GameReport())
-        seat.state.mind.needs = (True,) * len(Needs.dtype)
+        seat.state.mind.needs = tuple(name != "crowd" for name in Needs.dtype.names)
     while True:
         for seat, tank in zip(seats, world.tanks, strict=True):
             if tell(world, tank, seat.scratches[0].tick):
