@@ -28,7 +28,6 @@ def test_a_run_learns_its_game_type_and_resumes(game_type, preset, store):
     assert (snapshot.game_type, snapshot.duellist.game_type, snapshot.model.steps >= 4000) == (game_type, "1v1", True)
 
 
-
 def test_eval_puts_a_melees_opponents_in_one_arena():
     outcome = cli_json("eval", "melee", "--game-type", "melee", "--against", "crazy", "walls", "walls", "--rounds", 10)
     (ours,), field = outcome["results"], outcome["field"]

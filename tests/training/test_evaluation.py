@@ -30,14 +30,14 @@ WALLS = Opponent("walls")
 
 def tallies(snapshot, games=range(2), opponent=WALLS, rounds=100):
     lengths = {game: Exam(rounds=rounds).rounds_in(game) for game in games}
-    return play_batch(Batch(encode_snapshot(snapshot), opponent, lengths, protocol.FIXED_STARTS)).tolist()
+    return play_batch(Batch(encode_snapshot(snapshot), (opponent,), lengths, protocol.FIXED_STARTS)).tolist()
 
 
 def starts(snapshot, opponent, games, which=protocol.FIXED_STARTS):
     """Every round's first tick, as (x, y, direction, radar direction) of both tanks."""
     seen = []
     for game in games:
-        played = set_up(Batch(encode_snapshot(snapshot), opponent, {game: 5}, which))
+        played = set_up(Batch(encode_snapshot(snapshot), (opponent,), {game: 5}, which))
         played._schedules["start_is_a_step"] = True
         for _ in range(5):
             played.play(1)
@@ -121,7 +121,7 @@ def test_a_bad_opponent_is_named(names, cause, store):
 
 @pytest.fixture
 def milestones(store, monkeypatch):
-    monkeypatch.setattr("tankppo.training.evaluation.milestones.standard_exam", lambda _: Exam((WALLS,), 20))
+    monkeypatch.setattr("tankppo.training.evaluation.milestones.standard_exam", lambda *_: Exam((WALLS,), 20))
     return lambda: Milestones(RunFolder(store, "run"), LocalWorkers(1))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from rigs import FIXTURES, TINY_RUN, cli, cli_json, line_with, random_snapshot, running
 
-from tankppo.bot.config import SIMPLE_BOTS, SPARRING_BOTS
+from tankppo.bot.config import DUEL_BOTS, SIMPLE_BOTS
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.io.settings import override, read_toml, settings_of
@@ -57,7 +57,7 @@ def test_a_short_run_learns_to_beat_the_sparring_bots(store):
         return sum(row["score"] for row in rows) / sum(row["score"] + row["opponent_score"] for row in rows)
 
     assert share(lines[-30:]) > share(lines[:15]) + 0.3
-    assert {"past", *SPARRING_BOTS} == set(lines[-1])
+    assert {"past", *DUEL_BOTS} == set(lines[-1])
 
 
 def test_milestones_are_kept_under_their_step_counts(store):
