@@ -8,7 +8,7 @@ import msgspec
 
 from tankppo.bot.config import RewardConfig
 from tankppo.cli.output import log, table_lines
-from tankppo.game.game_types import DUEL
+from tankppo.game.game_types import DUEL, trained_for
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store
 from tankppo.store.sharing import NamedAncestor, lineage
@@ -21,11 +21,12 @@ _WIDTH = 86
 def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], as_text: bool) -> dict[str, Any]:
     """What `--json` prints."""
     architecture, note = snapshot.model.architecture, snapshot.plugin
-    forebears, evaluation = lineage(store, snapshot), last_evaluation(store, summary["digest"], snapshot.game_type)
+    game_type = trained_for(snapshot.config)
+    forebears, evaluation = lineage(store, snapshot), last_evaluation(store, summary["digest"], game_type)
     settings = dataclasses.asdict(RewardConfig()) | snapshot.config
     reward = {key.removeprefix("reward_"): value for key, value in settings.items() if key.startswith("reward_")}
     about = summary | {"parent": snapshot.parent, "mapping": snapshot.mapping}
-    about |= {"game_type": snapshot.game_type, "duellist": snapshot.duellist and snapshot.duellist.model.digest()}
+    about |= {"game_type": game_type, "duellist": snapshot.duellist and snapshot.duellist.model.digest()}
     about |= {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
     if as_text:
         rows = {key: [] if value is None else [str(value)] for key, value in about.items()}

@@ -1,5 +1,6 @@
 """The three game types that the Rumble ranks. Each has weights of its own."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 GameType = Literal["1v1", "melee", "twinduel"]
@@ -24,3 +25,8 @@ def tank_count(game_type: str) -> int:
 def type_of_game(teammates: int, enemies: int) -> GameType:
     """The nearest to a game of any name. The GUI's `classic` games have any number of bots and teams."""
     return TWIN_DUEL if teammates else MELEE if enemies > 1 else DUEL
+
+
+def trained_for(config: Mapping[str, object]) -> GameType:
+    """By a snapshot's settings."""
+    return next((each for each in RANKED_TYPES if each == config.get("game_type")), DUEL)

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from tankppo.game.game_types import DUEL, RANKED_TYPES, GameType
 from tankppo.ppo.model import Model
 
 MAX_COUNT = 2**62
@@ -59,11 +58,6 @@ class Snapshot:
     ancestors: tuple[Ancestor, ...] = ()  # The parent first. Early snapshots have none, even with a parent.
     plugin: PluginNote | None = None
     duellist: "Snapshot | None" = None  # Frozen weights that take over once a single enemy is left.
-
-    @property
-    def game_type(self) -> GameType:
-        """The one that it was trained for."""
-        return next((each for each in RANKED_TYPES if each == self.config.get("game_type")), DUEL)
 
     def parts(self, kind: Kind) -> list[Part]:
         """Those of its plugin, if it has one."""

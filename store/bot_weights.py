@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
-from tankppo.game.game_types import DUEL
+from tankppo.game.game_types import DUEL, trained_for
 from tankppo.io.files import ReadError, WriteError, exists, write_atomically
 from tankppo.io.locks import BusyError, locked
 from tankppo.store.catalogue import DEFAULT, FORMER_DEFAULT, Owner, Store, Weights, load_playable, shipped
@@ -77,7 +77,7 @@ class BotWeights(CurrentWeights):
     def _open(self, store: Store, asked: Weights | None, saves: bool) -> None:
         if saves:
             self._locks.enter_context(bot_lock(store, self._name, f"another bot named {self._name!r} is learning"))
-        owner = Owner(self._name, game_type=asked.snapshot.game_type if asked else DUEL)
+        owner = Owner(self._name, game_type=trained_for(asked.snapshot.config) if asked else DUEL)
         super().__init__(store, owner, saves, LEARNING if saves else PLAYING)
         if asked is None:
             self.resume(lambda: store.load(DEFAULT))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from tankppo.errors import UserError, printable
-from tankppo.game.game_types import DUEL
+from tankppo.game.game_types import DUEL, trained_for
 from tankppo.store.archive import prune_archive
 from tankppo.store.catalogue import Store, Weights
 from tankppo.store.state_files import CHOICES_FILE, Choices, Use, read_choices, write_state
@@ -23,7 +23,7 @@ def _editing(store: Store) -> Iterator[Choices]:
 
 def use(store: Store, weights: Weights, bot: str | None, opponent: str | None = None) -> Use:
     """Unless they are for an opponent, they are for the game type that they were trained for."""
-    label, game_type = printable(weights.full_name), DUEL if opponent else weights.snapshot.game_type
+    label, game_type = printable(weights.full_name), DUEL if opponent else trained_for(weights.snapshot.config)
     with _editing(store) as choices:
         # Bots remember serials, so none may come round again even if choices.json has been deleted.
         choices.last_serial = max(choices.last_serial + 1, time.time_ns() // 10**6)

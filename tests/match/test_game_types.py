@@ -5,6 +5,8 @@ import json
 import pytest
 from rigs import cli, cli_json
 
+from tankppo.game.game_types import trained_for
+
 QUICK = ("--rounds", 1, "--turn-timeout", 5000, "--seed", 1)
 TINY = ("--arenas", 4, "--rollout-steps", 64, "--minibatch-size", 256, "--steps", 2000)
 
@@ -14,7 +16,7 @@ def test_a_bot_given_no_weights_picks_them_by_the_game_and_learns_each_type_apar
     cli("battle", "crazy", "--game-type", "twinduel", *QUICK)
     for name, game_type in (("melee", "melee"), ("twin", "twinduel")):
         learned, shipped = store.load(f"latest@tankppo:{game_type}").snapshot, store.load(name).snapshot
-        assert learned.game_type == game_type
+        assert trained_for(learned.config) == game_type
         assert learned.model.steps > shipped.model.steps
         assert learned.duellist.model.digest() == shipped.duellist.model.digest()
     assert "latest@tankppo" not in store.catalogue()
@@ -25,7 +27,8 @@ def test_a_run_learns_its_game_type_and_resumes(game_type, preset, store):
     assert f"preset {preset}" in cli("train", "--game-type", game_type, "--run", "mine", *TINY).stdout
     cli("train", "--run", "mine", "--steps", 4000)
     snapshot = store.load("mine").snapshot
-    assert (snapshot.game_type, snapshot.duellist.game_type, snapshot.model.steps >= 4000) == (game_type, "1v1", True)
+    assert (trained_for(snapshot.config), trained_for(snapshot.duellist.config)) == (game_type, "1v1")
+    assert snapshot.model.steps >= 4000
 
 
 def test_eval_puts_a_melees_opponents_in_one_arena():

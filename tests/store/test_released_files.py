@@ -6,6 +6,7 @@ import shutil
 import pytest
 from rigs import FIXTURES
 
+from tankppo.game.game_types import trained_for
 from tankppo.store.catalogue import load_playable
 from tankppo.store.checkpoint import read_checkpoint
 from tankppo.store.run_folder import RunFolder
@@ -54,7 +55,7 @@ def test_every_stored_snapshot_and_checkpoint_keeps_its_digest():
 
 def test_a_stored_snapshot_keeps_its_duellist():
     snapshot = load_playable(FIXTURES / "crowd-1" / "archive" / "d647e11a41cba6ee.tppo")
-    assert (snapshot.game_type, snapshot.duellist.model.digest()) == ("melee", "a1a36805f6d9c76c")
+    assert (trained_for(snapshot.config), snapshot.duellist.model.digest()) == ("melee", "a1a36805f6d9c76c")
 
 
 @pytest.mark.parametrize("name", STATES)

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from tankppo.errors import UserError
-from tankppo.game.game_types import DUEL, RANKED_TYPES, GameType
+from tankppo.game.game_types import DUEL, RANKED_TYPES, GameType, trained_for
 from tankppo.io.files import ReadError, exists
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import load_playable
@@ -80,7 +80,7 @@ class Milestones:
             write_snapshot(self._folder.best, snapshot)
             self._best_share = entry.score.share
         if not known:
-            self._record(entry, snapshot.game_type)
+            self._record(entry, trained_for(snapshot.config))
             run = self._folder.run
             name = f"{run}@{milestone}" if milestone else run
             figures = with_interval(entry.score.share, entry.score.share_interval)
@@ -114,7 +114,7 @@ def entry_for(snapshot: Snapshot, entries: Iterable[Evaluation]) -> Evaluation |
 
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
-    exam = standard_exam(MILESTONE_VERSION, snapshot.game_type)
+    exam = standard_exam(MILESTONE_VERSION, trained_for(snapshot.config))
     trial = replace(exam, rounds=_TRIAL_ROUNDS, version=1) if exam.game_type == DUEL else exam
     score = score_of(examine(snapshot, trial, workers))
     if trial is not exam and score.share >= _TRIAL_SHARE:

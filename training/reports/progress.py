@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from tankppo.errors import UserError
-from tankppo.game.game_types import DUEL, MELEE, GameType
+from tankppo.game.game_types import DUEL, MELEE, GameType, trained_for
 from tankppo.ppo.model import Model
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store, load_playable
@@ -147,7 +147,7 @@ def rounds_for_a_pair(game_type: GameType) -> int:
 
 def cross_play(stages: list[Stage], workers: Workers) -> Progress:
     opponents = [Opponent(str(at), encode_snapshot(stage.snapshot)) for at, stage in enumerate(stages)]
-    play = _play_melees if stages[-1].snapshot.game_type == MELEE else _play_pairs
+    play = _play_melees if trained_for(stages[-1].snapshot.config) == MELEE else _play_pairs
     tallies, figures = play(stages, opponents, workers), dict[tuple[int, int], Figures]()
     for (later, earlier), games in tallies.items():
         figures[later, earlier], figures[earlier, later] = score_of({"": games}), score_of({"": _mirrored(games)})
@@ -155,7 +155,7 @@ def cross_play(stages: list[Stage], workers: Workers) -> Progress:
 
 
 def _play_pairs(stages: list[Stage], opponents: list[Opponent], workers: Workers) -> dict[tuple[int, int], Tallies]:
-    tallies, game_type = dict[tuple[int, int], Tallies](), stages[-1].snapshot.game_type
+    tallies, game_type = dict[tuple[int, int], Tallies](), trained_for(stages[-1].snapshot.config)
     rounds = rounds_for_a_pair(game_type)
     for later in range(1, len(stages)):
         played = examine(stages[later].snapshot, Exam(tuple(opponents[:later]), rounds, game_type=game_type), workers)

@@ -2,7 +2,7 @@
 
 import math
 
-from tankppo.game.game_types import DUEL, MELEE
+from tankppo.game.game_types import DUEL, MELEE, trained_for
 from tankppo.pages import charts
 from tankppo.pages.markup import Cell, name_cell, page, paragraph, share_cell, subheading, table
 from tankppo.store.run_folder import BEST, step_label
@@ -28,7 +28,7 @@ _CROSS_PLAY = (
 
 
 def run_page(history: RunHistory) -> str:
-    game_type = history.snapshot.game_type
+    game_type = trained_for(history.snapshot.config)
     exam = f"protocol {MILESTONE_VERSION}" if game_type == DUEL else f"the {game_type} exam"
     whom = "the field" if game_type == MELEE else "each opponent"
     method = _METHOD.format(exam=exam, rounds=protocol_for(MILESTONE_VERSION, game_type).rounds, whom=whom)
@@ -62,7 +62,7 @@ def _cross_play(progress: Progress) -> str:
     for at, (stage, rating) in enumerate(zip(progress.stages, progress.ratings, strict=True)):
         shares = (_share(progress.figures.get((at, other))) for other in places)
         rows.append([str(at + 1), name_cell(stage.name), rough_steps(stage.steps), f"{rating:.0f}", *shares])
-    about = _CROSS_PLAY.format(rounds=rounds_for_a_pair(progress.stages[-1].snapshot.game_type))
+    about = _CROSS_PLAY.format(rounds=rounds_for_a_pair(trained_for(progress.stages[-1].snapshot.config)))
     header = "", "weights", "steps", "rating", *(str(at + 1) for at in places)
     return table(header, rows, text_columns=2) + paragraph(about)
 

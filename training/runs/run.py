@@ -14,7 +14,7 @@ from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import require
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
-from tankppo.game.game_types import DUEL
+from tankppo.game.game_types import DUEL, trained_for
 from tankppo.io.files import WriteError, exists, modified
 from tankppo.io.locks import BusyError
 from tankppo.match.opponents import find_directories
@@ -197,7 +197,7 @@ class Run:
 
 def _usual_preset(request: Request, start: Weights | None) -> str:
     """That of the game type that was asked for, or else of the one that the first weights learned."""
-    game_type = request.settings.get("game_type", start.snapshot.game_type if start else None)
+    game_type = request.settings.get("game_type", trained_for(start.snapshot.config) if start else None)
     return DEFAULT_PRESETS.get(str(game_type), DEFAULT_PRESET)
 
 
