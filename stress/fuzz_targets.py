@@ -162,7 +162,7 @@ def recordings(store: Store) -> Target:
 def messages_to_bots(store: Store) -> Target:
     """The bots are never made afresh, so a mutant also meets what earlier ones have left in their minds."""
     frames = _frames_to_a_bot()
-    learned = [store.load("default"), Weights("plain", _small("baseline"), None)]
+    learned = [store.load("default"), *(Weights(name, _small(name), None) for name in ("baseline", "melee"))]
     players = [_Player(OnlineSeat("bot", FixedWeights(weights))) for weights in learned]
     sparring = [_Player(LiveSeat(name, 0)) for name in SPARRING_BOTS]
     kinds = [json.loads(frame)["type"] for frame in frames]

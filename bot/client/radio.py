@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tankppo.bot.perception.crowd.crowd import INBOX, REPORT_EVENTS
+from tankppo.game.rules import MAX_SPEED
 
 MESSAGE_TYPE = "java.lang.String"
 """The official Java API fails on a class that its bot lacks, and every Java bot has this one."""
@@ -13,7 +14,7 @@ _MARK = "tankppo 1 "
 _MAX_CHARS = 4096  # Servers before 1.4.0 drop a longer message,
 _MAX_MESSAGES = 5  # and any after this many.
 _GREETING_TURNS, _GREETINGS = 2, 6
-_LARGEST = 1e9
+_LARGEST = 1e6
 _IDS = ("kind", "bot_id", "other_id")
 _NUMBERS = ("energy", "x", "y", "direction", "speed", "damage")
 _BULLET_NUMBERS = ("power", "x", "y", "direction")
@@ -78,6 +79,7 @@ def _fill(event: Any, row: list[float]) -> None:
         setattr(event, name, int(next(values)))
     for name in _NUMBERS:
         setattr(event, name, float(next(values)))
+    event.speed = min(max(event.speed, -MAX_SPEED), MAX_SPEED)
     event.bullet.owner_id = int(next(values))
     for name in _BULLET_NUMBERS:
         setattr(event.bullet, name, float(next(values)))

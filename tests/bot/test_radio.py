@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from rigs import ScriptedTicks, Table
 
@@ -79,3 +80,15 @@ def test_a_team_wins_within_the_servers_limits_with_messages_lost_or_a_teammate_
     assert ours.total_score > 3 * theirs.total_score
     assert max(sizes, default=0) < 4096
     assert bool(sizes) == (mate == "wingman")
+
+
+def test_a_teammates_absurd_figures_do_no_harm(store):
+    rng, seat = np.random.default_rng(0), LiveSeat(store.load("twin").snapshot)
+    ticks = ScriptedTicks(seat, teammates=[2])
+    for turn in range(1, 1000):
+        rows = rng.choice([0, 1, 2, 3, 4, 7.5, 99, 98, 400, -5, 9e5, -9e5], (6, 14))
+        rows[:, 0], rows[0, :3] = rng.integers(0, 9, 6), (SCANNED_BOT, 2, 2)
+        text = "tankppo 1 " + json.dumps([turn - 1, 3, *rows.tolist()])
+        (intent,) = ticks.tick(turn, enemies=2, events=[message(text, turn)])
+        assert np.isfinite([intent.target_speed, intent.gun_turn_rate, *seat.state.outputs.action]).all()
+    assert seat.state.mind.crowd.tracks.used == 2

@@ -265,3 +265,12 @@ def test_it_reads_the_same_shots_whether_scans_come_before_or_after_the_turns_hi
 
     for read, fired in map(shots_read, (False, True)):
         assert len(read & fired) >= 0.93 * len(read | fired) > 10
+
+
+def test_a_speed_beyond_the_rules_never_reaches_the_planners(store):
+    seat = LiveSeat(store.load("default").snapshot)
+    ticks = ScriptedTicks(seat)
+    scan = m.TickEvent("ScannedBotEvent", 1, scanned_bot_id=2, energy=100, x=100, y=100, direction=0, speed=-360)
+    ticks.send(m.TickEventForBot(1, 1, m.BotState(100, 400, 300, 0, 0, 0, 0, 1000, 0, 0, 0, 1.0, 1), [], [scan]))
+    assert (seat.state.mind.me.speed, seat.state.mind.enemy.pose.speed) == (8, -8)
+    assert np.isfinite(seat.state.outputs.action).all()
