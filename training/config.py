@@ -225,7 +225,7 @@ _MELEE = TrainConfig(
 _TWIN = replace(
     _MELEE,
     game_type=TWIN_DUEL,
-    steps=50_000_000,
+    steps=20_000_000,
     initial_std=0.22,
     min_std=0.18,
     learning_rate=4e-4,
@@ -234,7 +234,6 @@ _TWIN = replace(
     arena_width=800,
     arena_height=800,
     max_game_rounds=24,
-    reward_share=0.012,
 )
 
 PRESETS = {

@@ -7,7 +7,7 @@ from tankppo.compiled.jit import kernel
 from tankppo.game import rules
 
 _POINTS = 100.0  # The unit of prospects in a crowd.
-_TEAM_STAKE = 150.0  # A team's round swings the lead in score by about twice this.
+_TEAM_STAKE = 110.0  # The first kill swings a team's lead in score by about twice this, and so does the last.
 _GUN_WORTH = 15.0  # In energy.
 _SECOND_GUN = 0.7
 _ROLL_CALL_TURNS = 10  # Until then, a teammate may not have been found.
@@ -84,7 +84,23 @@ def _team_lead(tracks: Tracks, scene: Scene) -> float:
             their_best = max(their_best, tracks.enemies[index].energy + _GUN_WORTH)
     if left < tracks.present:  # One has died unseen, most likely the weakest.
         mean = their_best
-    return _TEAM_STAKE * prospects(_strength(ours, our_best), _strength(max(left, 0) * mean, their_best))
+    last_kill = prospects(_strength(ours, our_best), _strength(max(left, 0) * mean, their_best))
+    return _TEAM_STAKE * (_first_kill(tracks, scene, left) + last_kill)
+
+
+@kernel
+def _first_kill(tracks: Tracks, scene: Scene, enemies_left: int) -> float:
+    """From -1 to 1: by the weakest tank of each team, until one has died."""
+    ours, theirs, lost = scene.me.energy, rules.START_ENERGY, int(scene.me.energy < 0.0)
+    for index in range(scene.teammate_count):
+        mate = tracks.teammates[index]
+        ours, lost = min(ours, mate.energy) if mate.is_present else ours, lost + (not mate.is_present)
+    for index in range(tracks.used):
+        theirs = min(theirs, tracks.enemies[index].energy) if tracks.enemies[index].is_present else theirs
+    killed = tracks.opponents - enemies_left
+    if lost:
+        return -0.5 if killed else -1.0
+    return 1.0 if killed > 0 else prospects(ours, theirs)
 
 
 @kernel
