@@ -80,3 +80,8 @@ def gun_heat(power: float) -> float:
 @kernel
 def is_disabled(energy: float) -> bool:
     return 0.0 <= energy < DISABLED_BELOW
+
+
+def possible_speed(speed: float) -> float:
+    """For one from the network. The planners size their tables by the rules, so a greater one must never reach them."""
+    return min(max(speed, -MAX_SPEED), MAX_SPEED)

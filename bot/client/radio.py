@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tankppo.bot.perception.crowd.crowd import INBOX, REPORT_EVENTS
-from tankppo.game.rules import MAX_SPEED
+from tankppo.game.rules import possible_speed
 
 MESSAGE_TYPE = "java.lang.String"
 """The official Java API fails on a class that its bot lacks, and every Java bot has this one."""
@@ -79,7 +79,7 @@ def _fill(event: Any, row: list[float]) -> None:
         setattr(event, name, int(next(values)))
     for name in _NUMBERS:
         setattr(event, name, float(next(values)))
-    event.speed = min(max(event.speed, -MAX_SPEED), MAX_SPEED)
+    event.speed = possible_speed(event.speed)
     event.bullet.owner_id = int(next(values))
     for name in _BULLET_NUMBERS:
         setattr(event.bullet, name, float(next(values)))

@@ -8,7 +8,7 @@ from tankppo.bot.policy.seat import Scratch
 from tankppo.compiled.records import Table, as_array
 from tankppo.game import tick as kinds
 from tankppo.game.messages import BotIntent, Bullet, TickEvent, TickEventForBot
-from tankppo.game.rules import MAX_SPEED
+from tankppo.game.rules import possible_speed
 from tankppo.game.tick import MAX_TICK_EVENTS, Intent, TankState
 
 _KINDS = {name: kind for kind, name in enumerate(kinds.EVENT_TYPES) if kind != kinds.BOT_DEATH}
@@ -31,7 +31,7 @@ class Translator:
         rows = rows[-MAX_TICK_EVENTS:]  # In a vast melee, scans are dropped before hits.
         self._turn[0], self._count[0] = tick.turn_number, len(rows)
         self._state[0] = astuple(tick.bot_state)[:_STATE_FIELDS]
-        self._speed[0] = _possible(tick.bot_state.speed)
+        self._speed[0] = possible_speed(tick.bot_state.speed)
         for index, row in enumerate(rows):
             self._events[index] = row
 
@@ -46,14 +46,9 @@ def _row(event: TickEvent) -> tuple[Any, ...]:
         ids = event.scanned_by_bot_id, event.scanned_bot_id
     else:
         ids = (event.bot_id, event.victim_id) if kind == kinds.BOT_HIT_BOT else (event.victim_id, 0)
-    speed = _possible(event.speed or 0.0)
+    speed = possible_speed(event.speed or 0.0)
     numbers = *ids, event.energy, event.x, event.y, event.direction, speed, event.damage, event.rammed
     return kind, *[number or 0 for number in numbers], _bullet(event.bullet), _bullet(event.hit_bullet)
-
-
-def _possible(speed: float) -> float:
-    """The planners size their tables by the rules, so a speed beyond those must never reach them."""
-    return min(max(speed, -MAX_SPEED), MAX_SPEED)
 
 
 def _bullet(bullet: Bullet | None) -> tuple[Any, ...]:

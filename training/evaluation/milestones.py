@@ -115,9 +115,9 @@ def entry_for(snapshot: Snapshot, entries: Iterable[Evaluation]) -> Evaluation |
 
 def evaluation_of(steps: int, milestone: str | None, snapshot: Snapshot, workers: Workers) -> Evaluation:
     exam = standard_exam(MILESTONE_VERSION, trained_for(snapshot.config))
-    trial = replace(exam, rounds=_TRIAL_ROUNDS, version=1) if exam.game_type == DUEL else exam
-    score = score_of(examine(snapshot, trial, workers))
-    if trial is not exam and score.share >= _TRIAL_SHARE:
+    has_trial = exam.game_type == DUEL
+    score = score_of(examine(snapshot, replace(exam, rounds=_TRIAL_ROUNDS, version=1) if has_trial else exam, workers))
+    if has_trial and score.share >= _TRIAL_SHARE:
         score = score_of(examine(snapshot, exam, workers))
     return Evaluation(steps, milestone, snapshot.model.digest(), score)
 

@@ -77,7 +77,7 @@ def evaluate(store: Store, entrants: Sequence[Weights | Caller], exam: Exam, wor
     return outcome
 
 
-def last_evaluation(store: Store, digest: str, trained_for: GameType = DUEL) -> LastEvaluation | None:
+def last_evaluation(store: Store, digest: str, game_type: GameType = DUEL) -> LastEvaluation | None:
     """By `eval`, or else by the run that it came from. A damaged or unreadable record counts as none."""
     with contextlib.suppress(UserError):
         if found := read_state(_path(store, digest), LastEvaluation):
@@ -87,5 +87,5 @@ def last_evaluation(store: Store, digest: str, trained_for: GameType = DUEL) -> 
         with contextlib.suppress(UserError):
             if entry := next((entry for entry in read_evaluations(folder, version) if entry.digest == digest), None):
                 date = datetime.date.fromtimestamp(modified(evaluations_path(folder, version))).isoformat()
-                return LastEvaluation(date, version, protocol.FIXED_STARTS, entry.score, game_type=trained_for)
+                return LastEvaluation(date, version, protocol.FIXED_STARTS, entry.score, game_type=game_type)
     return None

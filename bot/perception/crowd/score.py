@@ -69,6 +69,8 @@ def _points_to_come(tracks: Tracks, scene: Scene) -> float:
 @kernel
 def _team_lead(tracks: Tracks, scene: Scene) -> float:
     """It outlasts the bot, whose teammates play on. A dead bot is told of all living tanks as its enemies."""
+    if scene.turn <= _ROLL_CALL_TURNS:
+        return 0.0
     is_alive, left = scene.me.energy >= 0.0, scene.me.enemy_count
     ours = our_best = scene.me.energy + _GUN_WORTH if is_alive else 0.0
     for index in range(scene.teammate_count):
@@ -76,8 +78,6 @@ def _team_lead(tracks: Tracks, scene: Scene) -> float:
         if mate.is_present:
             ours, our_best = ours + mate.energy + _GUN_WORTH, max(our_best, mate.energy + _GUN_WORTH)
             left -= not is_alive
-    if scene.turn <= _ROLL_CALL_TURNS:
-        return 0.0
     their_best = mean = enemies_energy(tracks, scene) + _GUN_WORTH
     for index in range(tracks.used):
         if tracks.enemies[index].is_present:
