@@ -163,7 +163,8 @@ _LEAGUE = replace(
     gunner=True,
     starts_dodging=True,
     learning_rate=1e-3,
-    anneal_steps=400_000_000,
+    min_learning_rate=5e-5,
+    anneal_steps=750_000_000,
     gamma=0.9998,
     gae_lambda=0.95,
     mean_coef=0.001,
@@ -247,7 +248,7 @@ PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
     "league": _LEAGUE,
-    "best": replace(_LEAGUE, steps=400_000_000),
+    "best": replace(_LEAGUE, steps=750_000_000),
     "melee": _MELEE,
     "twin": _TWIN,
 }
