@@ -14,8 +14,8 @@ CROWD_BOTS = ("skirmisher", "wingman")  # Each leaves the last enemy to `champio
 SPARRING_BOTS = (*DUEL_BOTS, *CROWD_BOTS)
 GUEST = len(SPARRING_BOTS)  # The number of a plugin's sparring bot.
 TRAINING_STYLES = ("plain", "quiet", "light", "steady", "heavy", "close")
-STYLES = (*TRAINING_STYLES, "bursts", "erratic", "trailing", "ramming", "scripted")
-"""Rules that can be laid over a snapshot; see `policy/styles.py`. No league has the last five, so exams can."""
+STYLES = (*TRAINING_STYLES, "bursts", "erratic", "trailing", "ramming", "scripted", "flat", "flat-light")
+"""Rules that can be laid over a snapshot; see `policy/styles.py`. Exams can use those that no league has."""
 
 
 def script_of(name: str) -> int:

@@ -2,9 +2,11 @@
 
 import math
 
-from tankppo.bot.config import STYLES
+from tankppo.bot.config import STYLES, TRAINING_STYLES
 from tankppo.bot.perception.mind import Mind
+from tankppo.bot.perception.neighbours import forecast
 from tankppo.bot.perception.neighbours.routes import STOP
+from tankppo.bot.perception.scene import ENEMY_WAVES
 from tankppo.bot.sparring.guns import careful_power
 from tankppo.bot.sparring.movers import Habits, preferred_lean
 from tankppo.bot.sparring.scripts import draw_champions_ways, draw_metrics
@@ -14,7 +16,8 @@ from tankppo.compiled.rng import between, uniform
 from tankppo.controller.mapping import MAX_LEAN
 from tankppo.game import rules
 
-PLAIN, QUIET, LIGHT, STEADY, HEAVY, CLOSE, BURSTS, ERRATIC, TRAILING, RAMMING, SCRIPTED = range(len(STYLES))
+PLAIN, QUIET, LIGHT, STEADY, HEAVY, CLOSE = range(len(TRAINING_STYLES))
+BURSTS, ERRATIC, TRAILING, RAMMING, SCRIPTED, FLAT, FLAT_LIGHT = range(len(TRAINING_STYLES), len(STYLES))
 
 _QUIET_RANGE = 200.0
 _BURST_TURNS = 150
@@ -40,13 +43,17 @@ def restyle(style: int, mind: Mind, habits: Habits, shot: tuple[bool, float], ac
     """`shot` is whether to fire and at what power, as the network has it. Outputs 0 to 3 may be overwritten."""
     (fire, power), enemy = shot, mind.enemy
     is_easy = enemy.distance < _QUIET_RANGE or rules.is_disabled(max(enemy.energy, 0.0))
+    if style in (FLAT, FLAT_LIGHT) and enemy.shot_turn == mind.turn and mind.needs.neighbours:
+        _favour_random_place(mind)
+    if style == FLAT:
+        return shot
     if style == QUIET:
         return fire and is_easy, power
     if style == BURSTS:
         return is_easy or mind.turn // _BURST_TURNS % 2 == 0, power
     if style == TRAILING:
         return is_easy or mind.me.energy < enemy.energy, power
-    if style == LIGHT:
+    if style in (LIGHT, FLAT_LIGHT):
         return True, power if is_easy else rules.MIN_POWER
     if style == HEAVY:
         return True, rules.clamp(mind.me.energy / 8.0, rules.MIN_POWER, rules.MAX_POWER)
@@ -63,3 +70,12 @@ def restyle(style: int, mind: Mind, habits: Habits, shot: tuple[bool, float], ac
     if style == CLOSE:
         action[1] = rules.clamp(enemy.distance / habits.preferred_distance - 1.0, -0.8, 0.6)
     return True, careful_power(mind, habits)
+
+
+@kernel
+def _favour_random_place(mind: Mind) -> None:
+    """Within reach on the latest wave. No gun can learn where that will be."""
+    index = (mind.enemy_wave_count - 1) % ENEMY_WAVES
+    situation = mind.forecasts.waves[index].situation
+    factor = between(mind.rng, -0.85 * min(situation.span_back, 1.0), min(situation.span_onwards, 1.0))
+    forecast.favour(mind.forecasts, mind, index, factor)

@@ -127,6 +127,13 @@ def test_new_weights_start_by_dodging_only_if_asked():
     assert taken[0] < 0.15 < 0.3 < taken[1]
 
 
+def test_a_flat_style_gives_up_the_safest_place_for_a_random_one():
+    players = [PlayerSettings(by_rule(fire=-1.0), style=style) for style in ("plain", "flat")]
+    plain, flat = (duels(player, PlayerSettings("sitter"), 6).seats["mind"]["standing"][:, 0] for player in players)
+    assert 2 * plain["enemy_hits"].sum() < flat["enemy_hits"].sum() < 0.15 * flat["enemy_shots"].sum()
+    assert flat["shots"].sum() == 0
+
+
 def test_the_scripted_style_leaves_nothing_to_the_network():
     players = [PlayerSettings(snapshot, style="scripted") for snapshot in (by_rule(), random_snapshot(3, "league"))]
     first, second = (duels(player, PlayerSettings("surfer"), 2).tallies[:, 1] for player in players)

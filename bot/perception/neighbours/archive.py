@@ -7,7 +7,7 @@ from typing import Annotated
 
 from tankppo.bot.perception.neighbours import segments
 from tankppo.bot.perception.neighbours.cases import FINE_BINS, Cases, Metric, Poll, Situation, remember, take_poll
-from tankppo.bot.perception.neighbours.log_linear import take_curve
+from tankppo.bot.perception.neighbours.log_linear import take_curve, take_curve_of
 from tankppo.bot.perception.neighbours.segments import Segments
 from tankppo.bot.perception.neighbours.situations import stretched
 from tankppo.compiled.jit import kernel
@@ -51,6 +51,4 @@ def consult(archive: Archive, situation: Situation, poll: Poll, by_segment: Floa
         take_poll(archive.rings[ring], situation, _LASTING, (situation.span_onwards, situation.span_back), poll)
         for at in range(FINE_BINS):
             archive.votes[at] += poll.votes[at]
-    for at in range(FINE_BINS):
-        poll.votes[at] = archive.votes[at]
-    take_curve(poll, by_neighbour)
+    take_curve_of(archive.votes[:], poll, by_neighbour)

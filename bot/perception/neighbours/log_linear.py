@@ -80,6 +80,14 @@ def take_curve(poll: Poll, curve: Floats) -> None:
     take_log(poll.density[:], _FLOOR * total / FINE_BINS, curve)
 
 
+@kernel
+def take_curve_of(votes: Floats, poll: Poll, curve: Floats) -> None:
+    """As `take_curve`, for votes that are kept elsewhere."""
+    for at in range(FINE_BINS):
+        poll.votes[at] = votes[at]
+    take_curve(poll, curve)
+
+
 @vector_kernel
 def predict(model: LogLinear, evidence: Evidence) -> None:
     """Fill in `model.density`, which sums to 1."""

@@ -13,13 +13,12 @@ from tankppo.bot.perception.neighbours.cases import (
     FINE_BINS,
     ZERO_BIN,
     Metric,
-    Poll,
     Situation,
     add_vote,
     take_poll,
 )
 from tankppo.bot.perception.neighbours.forecast import ZERO_POSITION
-from tankppo.bot.perception.neighbours.log_linear import Evidence, LogLinear, take_curve, take_log
+from tankppo.bot.perception.neighbours.log_linear import Evidence, LogLinear, take_curve, take_curve_of, take_log
 from tankppo.bot.perception.pricing import profiles
 from tankppo.bot.perception.pricing.profiles import Profile, Trust
 from tankppo.bot.perception.scene import Scene, Wave
@@ -99,21 +98,14 @@ def predict(chances: Chances, aiming: Aiming, scene: Scene, gunner: Gunner) -> N
         take_curve(aiming.poll, curves[_SEEN])
         take_poll(aiming.seen, situation, _LATELY_SEEN_METRIC, (1.0, 1.0), aiming.poll)
         take_curve(aiming.poll, curves[_LATELY_SEEN])
-        _take_votes(aiming.long_seen[:], aiming.poll, curves[_LONG_SEEN])
-        _take_votes(aiming.last_visits[:], aiming.poll, curves[_LAST_VISITS])
+        take_curve_of(aiming.long_seen[:], aiming.poll, curves[_LONG_SEEN])
+        take_curve_of(aiming.last_visits[:], aiming.poll, curves[_LAST_VISITS])
     log_linear.predict(chances.model, aim.evidence)
     if aim.has_profile:
         _ask_gunner(chances, aim, situation, scene, gunner)
     chances.below[0] = 0.0
     for at in range(FINE_BINS):
         chances.below[at + 1] = chances.below[at] + chances.model.density[at]
-
-
-@kernel
-def _take_votes(votes: Floats, poll: Poll, curve: Floats) -> None:
-    for at in range(FINE_BINS):
-        poll.votes[at] = votes[at]
-    take_curve(poll, curve)
 
 
 @kernel
