@@ -10,9 +10,10 @@ import itertools
 
 import numpy as np
 
+from tankppo.bot.online.learner_process import narrowed_learner
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.threads import ThreadPool
-from tankppo.ppo.learner import Learner, Progress
+from tankppo.ppo.learner import Learner
 from tankppo.store.catalogue import Store, online_config
 from tankppo.training.evaluation.games import find_opponents
 from tankppo.training.evaluation.statistics import mean_interval
@@ -35,8 +36,7 @@ class Trial:
         self.config = online_config(self.snapshot, weights)
 
     def new_learner(self, seed: int) -> Learner:
-        narrow = dataclasses.replace(self.config, min_std=self.config.min_std * self.config.exploration)
-        return Learner(self.snapshot.model.with_spread(self.config.exploration), narrow, Progress(seed), ThreadPool(1))
+        return narrowed_learner(self.snapshot.model, self.config, seed, ThreadPool(1))
 
     def player(self, learner: Learner | None) -> PlayerSettings:
         if learner is None:

@@ -15,6 +15,7 @@ from tankppo.compiled.records import Floats
 from tankppo.compiled.threads import ThreadPool
 from tankppo.errors import UserError
 from tankppo.ppo.learner import DivergedError, Learner, Progress, warm_up
+from tankppo.ppo.model import Model
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.bot_weights import learner_lock
@@ -51,6 +52,12 @@ class Saved:
 class Published:
     version: int  # The model's count of updates.
     policy: Floats
+
+
+def narrowed_learner(model: Model, config: OnlineConfig, seed: int, pool: ThreadPool) -> Learner:
+    """It has the narrower policy that is played. What is saved is widened again, for the next to narrow."""
+    narrow = dataclasses.replace(config, min_std=config.min_std * config.exploration)
+    return Learner(model.with_spread(config.exploration), narrow, Progress(seed), pool)
 
 
 def serve(commands: Connection, replies: Connection) -> None:
@@ -98,10 +105,7 @@ class _Study:
     def begin(self, begin: Begin) -> None:
         config = begin.snapshot.config | dataclasses.asdict(begin.config)
         self._begin, self._snapshot, self._child = begin, begin.snapshot, with_config(begin.snapshot.child(), config)
-        # The learner has the narrower policy that is played. What is saved is widened again, for the next to narrow.
-        model = self._child.model.with_spread(begin.config.exploration)
-        narrow = dataclasses.replace(begin.config, min_std=begin.config.min_std * begin.config.exploration)
-        self._learner = Learner(model, narrow, Progress(model.steps), self._pool)
+        self._learner = narrowed_learner(self._child.model, begin.config, self._child.model.steps, self._pool)
         self._unsaved, self._saved_at = False, time.monotonic()
 
     def learn(self, rollout: Rollout) -> None:
