@@ -13,11 +13,13 @@ MAX_WIDTH = 1024
 class PpoConfig:
     learning_rate: Annotated[float, Meta(description="Adam's step size at the start", gt=0, le=1)] = 1e-3
     lr_schedule: Annotated[
-        Literal["constant", "anneal", "kl"],
-        Meta(description="keep the rate, lower it linearly, or adapt it to hold target_kl"),
+        Literal["constant", "anneal", "inverse", "kl"],
+        Meta(description="keep the rate, lower it linearly or inversely with the steps, or adapt it to hold target_kl"),
     ] = "constant"
-    min_learning_rate: Annotated[float, Meta(description="the floor of `anneal` and `kl`", ge=0, le=1)] = 2e-5
-    anneal_steps: Annotated[int, Meta(description="steps over which `anneal` reaches the floor", ge=1)] = 50_000_000
+    min_learning_rate: Annotated[float, Meta(description="the floor of each schedule", ge=0, le=1)] = 2e-5
+    anneal_steps: Annotated[
+        int, Meta(description="steps over which `anneal` reaches the floor, or `inverse` halves the rate", ge=1)
+    ] = 50_000_000
     target_kl: Annotated[float, Meta(description="the KL divergence per update that `kl` aims for", gt=0)] = 0.01
     gamma: Annotated[float, Meta(description="discount per tick", ge=0, le=1)] = 0.99
     gae_lambda: Annotated[float, Meta(description="GAE's trade of bias against variance", ge=0, le=1)] = 0.95
@@ -35,7 +37,7 @@ class PpoConfig:
         float, Meta(description="the step size of the six outputs' biases, if it is above learning_rate", ge=0, le=1)
     ] = 0.0
     gunner_rate: Annotated[
-        float, Meta(description="Adam's step size for the gunner, which `anneal` lowers too", ge=0, le=1)
+        float, Meta(description="Adam's step size for the gunner, which falls with the actor's", ge=0, le=1)
     ] = 3e-3
     refit_steps: Annotated[
         int, Meta(description="steps in which only the critic learns, after the reward has changed", ge=0)

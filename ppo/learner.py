@@ -107,8 +107,9 @@ class Learner:
 
     def _learning_rate(self) -> float:
         config = self._config
-        if config.lr_schedule == "anneal":
-            left = max(0.0, 1.0 - self.progress.steps / config.anneal_steps)
+        if config.lr_schedule in ("anneal", "inverse"):
+            gone = self.progress.steps / config.anneal_steps
+            left = 1.0 - gone if config.lr_schedule == "anneal" else 1.0 / (1.0 + gone)
             return min(config.learning_rate, max(config.learning_rate * left, config.min_learning_rate))
         return (config.lr_schedule == "kl" and self.progress.adapted_rate) or config.learning_rate
 

@@ -115,6 +115,8 @@ def test_learning_rate_schedules(pool):
 
     assert rates() == [4e-3] * 4
     assert rates(lr_schedule="anneal", anneal_steps=1024, min_learning_rate=1e-3) == [4e-3, 2e-3, 1e-3, 1e-3]
+    inverse = rates(lr_schedule="inverse", anneal_steps=512, min_learning_rate=1.2e-3)
+    assert inverse == pytest.approx([4e-3, 2e-3, 4e-3 / 3, 1.2e-3])
     assert rates(lr_schedule="kl", target_kl=1e-9) == pytest.approx([4e-3 / 1.5**n for n in range(4)])
     assert rates(lr_schedule="kl", target_kl=100.0) == pytest.approx([4e-3, 6e-3, 9e-3, 1e-2])
 
