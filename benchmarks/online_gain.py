@@ -6,7 +6,7 @@ effect a few ticks later. Each game of a learner is paired with a frozen one fro
 
 import argparse
 import dataclasses
-import itertools
+import math
 
 import numpy as np
 
@@ -43,12 +43,13 @@ class Trial:
             return PlayerSettings(self.snapshot)
         return PlayerSettings(dataclasses.replace(self.snapshot, model=learner.model), self.config, samples=True)
 
-    def learn_in_game(self, learner: Learner, keys: tuple[int, ...]) -> float:
+    def learn_in_game(self, learner: Learner, keys: tuple[int, ...], ticks: float = math.inf) -> float:
+        """It leaves the game once the learner has had `ticks` in all."""
         steps = self.config.rollout_steps
         games = Games([self.player(learner), self.opponent], [(0, 1)], GamesConfig(rollout_steps=steps))
         game = games.new_game(0, keys, ROUNDS)
         games.play(steps)
-        while game.in_round or game.rounds_left:
+        while (game.in_round or game.rounds_left) and learner.progress.steps + steps <= ticks:
             learner.update(games.rollout)
             policy = learner.model.policy()
             games.policies[0, : len(policy)] = policy
@@ -66,14 +67,9 @@ class Trial:
         return self.learn_in_game(self.new_learner(seed), (seed,)), self.play(None, [(seed,)])
 
     def after_practice(self, seed: int, ticks: int) -> tuple[float, float]:
-        """Practice ends with the last whole game within `ticks`."""
         learner, later = self.new_learner(seed), [(seed, 2, number) for number in range(LATER_GAMES)]
-        for number in itertools.count():
-            model = learner.model
-            self.learn_in_game(learner, (seed, 1, number))
-            if learner.progress.steps > ticks:
-                learner.model = model
-                break
+        while learner.progress.steps + self.config.rollout_steps <= ticks:
+            self.learn_in_game(learner, (seed, 1, learner.progress.steps), ticks)
         return self.play(learner, later), self.play(None, later)
 
 

@@ -14,7 +14,10 @@ CROWD_BOTS = ("skirmisher", "wingman")  # Each leaves the last enemy to `champio
 SPARRING_BOTS = (*DUEL_BOTS, *CROWD_BOTS)
 GUEST = len(SPARRING_BOTS)  # The number of a plugin's sparring bot.
 TRAINING_STYLES = ("plain", "quiet", "light", "steady", "heavy", "close")
-STYLES = (*TRAINING_STYLES, "bursts", "erratic", "trailing", "ramming", "scripted", "flat", "flat-light")
+STYLES = (
+    *TRAINING_STYLES,
+    *("bursts", "erratic", "trailing", "ramming", "scripted", "flat", "flat-light", "patient", "cornered"),
+)
 """Rules that can be laid over a snapshot; see `policy/styles.py`. Exams can use those that no league has."""
 
 
@@ -49,7 +52,6 @@ class OnlineConfig(RewardConfig, PpoConfig):
 ONLINE_DEFAULTS = OnlineConfig(
     learning_rate=1e-4,
     bias_rate=3e-3,
-    gunner_rate=1e-3,
     minibatch_size=512,
     epochs=3,
     entropy_coef=0.001,

@@ -15,11 +15,14 @@ from tankppo.compiled.records import Floats
 from tankppo.compiled.rng import between, uniform
 from tankppo.controller.mapping import MAX_LEAN
 from tankppo.game import rules
+from tankppo.game.geometry import room_along
 
 PLAIN, QUIET, LIGHT, STEADY, HEAVY, CLOSE = range(len(TRAINING_STYLES))
-BURSTS, ERRATIC, TRAILING, RAMMING, SCRIPTED, FLAT, FLAT_LIGHT = range(len(TRAINING_STYLES), len(STYLES))
+BURSTS, ERRATIC, TRAILING, RAMMING, SCRIPTED, FLAT, FLAT_LIGHT, PATIENT, CORNERED = range(CLOSE + 1, len(STYLES))
 
-_QUIET_RANGE = 200.0
+_QUIET_RANGE, _PATIENT_RANGE = 200.0, 500.0
+_CORNERED_ROOM = 100.0
+_FLAT_FAVOUR, _CORNERED_FAVOUR = 3.0, 1.5  # In nats. Protocol 2 depends on the first.
 _BURST_TURNS = 150
 _ARCHIVING = 0.4  # The part of the league's styled games. In the rest it aims and dodges more as hand-built bots do.
 
@@ -43,10 +46,12 @@ def restyle(style: int, mind: Mind, habits: Habits, shot: tuple[bool, float], ac
     """`shot` is whether to fire and at what power, as the network has it. Outputs 0 to 3 may be overwritten."""
     (fire, power), enemy = shot, mind.enemy
     is_easy = enemy.distance < _QUIET_RANGE or rules.is_disabled(max(enemy.energy, 0.0))
-    if style in (FLAT, FLAT_LIGHT) and enemy.shot_turn == mind.turn and mind.needs.neighbours:
-        _favour_random_place(mind)
-    if style == FLAT:
+    if style in (FLAT, FLAT_LIGHT, CORNERED) and enemy.shot_turn == mind.turn and mind.needs.neighbours:
+        _favour_place(style, mind)
+    if style in (FLAT, CORNERED):
         return shot
+    if style == PATIENT:
+        return fire and (is_easy or enemy.distance < _PATIENT_RANGE), power
     if style == QUIET:
         return fire and is_easy, power
     if style == BURSTS:
@@ -73,9 +78,15 @@ def restyle(style: int, mind: Mind, habits: Habits, shot: tuple[bool, float], ac
 
 
 @kernel
-def _favour_random_place(mind: Mind) -> None:
-    """Within reach on the latest wave. No gun can learn where that will be."""
-    index = (mind.enemy_wave_count - 1) % ENEMY_WAVES
+def _favour_place(style: int, mind: Mind) -> None:
+    """Within reach on the latest wave. No gun can learn a flat tank's, and only a gunner sees what corners a tank."""
+    index, enemy = (mind.enemy_wave_count - 1) % ENEMY_WAVES, mind.enemy
     situation = mind.forecasts.waves[index].situation
-    factor = between(mind.rng, -0.85 * min(situation.span_back, 1.0), min(situation.span_onwards, 1.0))
-    forecast.favour(mind.forecasts, mind, index, factor)
+    back, onwards = -min(situation.span_back, 1.0), min(situation.span_onwards, 1.0)
+    if style == CORNERED:
+        size = mind.setup.width, mind.setup.height
+        room = room_along((mind.me.x, mind.me.y), (-enemy.towards_x, -enemy.towards_y), size)
+        factor, nats = 0.6 * onwards if room < _CORNERED_ROOM else 0.5 * back, _CORNERED_FAVOUR
+    else:
+        factor, nats = between(mind.rng, 0.85 * back, onwards), _FLAT_FAVOUR
+    forecast.favour(mind.forecasts, mind, index, factor, nats)

@@ -11,7 +11,9 @@ from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import forecast, log_linear
 from tankppo.bot.perception.neighbours.cases import FINE_BINS
 from tankppo.bot.perception.pricing import prices, shelter
+from tankppo.bot.policy import styles
 from tankppo.bot.policy.player import PlayerSettings
+from tankppo.bot.sparring.movers import Habits
 from tankppo.game import rules
 from tankppo.ppo import gunner
 from tankppo.training.config import TrainConfig
@@ -132,6 +134,25 @@ def test_a_flat_style_gives_up_the_safest_place_for_a_random_one():
     plain, flat = (duels(player, PlayerSettings("sitter"), 6).seats["mind"]["standing"][:, 0] for player in players)
     assert 2 * plain["enemy_hits"].sum() < flat["enemy_hits"].sum() < 0.15 * flat["enemy_shots"].sum()
     assert flat["shots"].sum() == 0
+
+
+def test_a_cornered_style_shelters_the_way_on_by_a_wall_and_the_way_back_elsewhere():
+    sides = []
+    for x in (60, 300):
+        mind = Mind.new()
+        mind.setup.width, mind.setup.height, mind.me.x, mind.me.y, mind.enemy.towards_x = 800, 600, x, 300, 1
+        mind.needs.neighbours, mind.enemy_wave_count, aimed = True, 1, mind.forecasts.waves[0]
+        aimed.situation.span_back = aimed.situation.span_onwards = aimed.unshadowed[:] = 1
+        styles.restyle(styles.CORNERED, mind, Habits.new(), (True, 1.0), np.zeros(6, np.float32))
+        sides.append(np.sign(aimed.unshadowed.argmin() - FINE_BINS / 2))
+    assert sides == [1, -1]
+
+
+@pytest.mark.parametrize(("distance", "fires"), [(490, True), (510, False)])
+def test_a_patient_style_holds_its_fire_at_long_range(distance, fires):
+    mind = Mind.new()
+    mind.enemy.distance, mind.enemy.energy = distance, 50
+    assert styles.restyle(styles.PATIENT, mind, Habits.new(), (True, 1.0), np.zeros(6, np.float32)) == (fires, 1)
 
 
 def test_the_scripted_style_leaves_nothing_to_the_network():

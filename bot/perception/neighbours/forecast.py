@@ -48,7 +48,7 @@ _LEARNED_BLUR = 5.0
 _TAILS = 0.25 / 3.0  # So that further from a guess is safer.
 _TRUST_RATE = 0.06
 _LEAST_TRUST = 0.002
-_FAVOUR, _FAVOUR_REACH = 3.0, 0.35  # In nats, and in guess factors. Protocol 2 depends on them.
+_FAVOUR_REACH = 0.35  # In guess factors. Protocol 2 depends on it.
 # The log-linear model's curves are the mixture, these experts, the archive's two, and those of the plain guns.
 _REFINING_EXPERTS = RANDOM, HITS, RECENT_HITS, VISITS, RECENT_VISITS
 _BY_SEGMENT, _BY_NEIGHBOUR, _FIRST_PLAIN_GUN = 6, 7, 8
@@ -252,11 +252,11 @@ def cast_shadows(forecasts: Forecasts, scene: Scene, shot: Shot) -> None:
 
 
 @kernel
-def favour(forecasts: Forecasts, scene: Scene, index: int, factor: float) -> None:
+def favour(forecasts: Forecasts, scene: Scene, index: int, factor: float, nats: float) -> None:
     """Make the places about `factor` seem safer, as if they lay in a soft shadow."""
     for at in range(FINE_BINS):
         nearness = max(1.0 - abs((at - ZERO_BIN) / BINS_PER_FACTOR - factor) / _FAVOUR_REACH, 0.0)
-        forecasts.waves[index].unshadowed[at] *= math.exp(-_FAVOUR * nearness)
+        forecasts.waves[index].unshadowed[at] *= math.exp(-nats * nearness)
     _mix(forecasts, scene, index)
 
 
