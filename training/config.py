@@ -249,7 +249,7 @@ PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
     "league": _LEAGUE,
-    "best": replace(_LEAGUE, steps=750_000_000),
+    "best": replace(_LEAGUE, steps=700_000_000),
     "melee": _MELEE,
     "twin": _TWIN,
 }
