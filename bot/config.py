@@ -51,7 +51,6 @@ class OnlineConfig(RewardConfig, PpoConfig):
 
 ONLINE_DEFAULTS = OnlineConfig(
     learning_rate=1e-4,
-    bias_rate=3e-3,
     minibatch_size=512,
     epochs=3,
     entropy_coef=0.001,

@@ -33,9 +33,6 @@ class PpoConfig:
     epochs: Annotated[int, Meta(description="passes over each rollout", ge=1, le=100)] = 2
     minibatch_size: Annotated[int, Meta(description="steps per Adam step", ge=1, le=2**20)] = 2048
     min_std: Annotated[float, Meta(description="the floor of each output's standard deviation", ge=1e-3, le=1)] = 0.1
-    bias_rate: Annotated[
-        float, Meta(description="the step size of the six outputs' biases, if it is above learning_rate", ge=0, le=1)
-    ] = 0.0
     gunner_rate: Annotated[
         float, Meta(description="Adam's step size for the gunner, which falls with the actor's", ge=0, le=1)
     ] = 3e-3

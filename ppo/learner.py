@@ -21,7 +21,6 @@ from tankppo.ppo.rollout import Rollout, new_rollout
 
 _KL_RATE_FACTOR = 1.5
 _MAX_KL_RATE = 1e-2
-_MOST_BIAS_GAIN = 30.0  # So that a low learning rate still slows everything.
 _PACKING_PARTS = 16  # Fixed, so that the normaliser's rounding does not depend on the number of threads.
 
 
@@ -77,7 +76,6 @@ class Learner:
             (estimates, explained_variance), (order, gunner_loss) = estimated, drawn
             self._pack(model, rollout, estimates)
             mean = self._epochs.run(model, self._batch, rate, order) | {"gunner_loss": gunner_loss}
-            self._hasten_biases(model)
         if not (model.is_finite() and all(map(math.isfinite, mean.values()))):
             raise DivergedError(f"update {model.updates + 1} was not finite and has been discarded")
         model.steps += size
@@ -98,12 +96,6 @@ class Learner:
         passes = config.epochs * (np.ones(len(rollout.profiles), int) if repeats is None else repeats)
         rate = config.gunner_rate * min(rate / config.learning_rate, 1.0)
         return 0.0 if model.refit_steps else teach(model, rollout.profiles, passes, rate, rng)
-
-    def _hasten_biases(self, model: Model) -> None:
-        """Take their step further. A few thousand steps tell little of each weight, but enough of these few."""
-        if (gain := min(self._config.bias_rate / self._config.learning_rate, _MOST_BIAS_GAIN)) > 1.0:
-            old, new = (each.architecture.parts(each.parameters).actor[-1].biases for each in (self.model, model))
-            new[:] = old + gain * (new - old)
 
     def _learning_rate(self) -> float:
         config = self._config

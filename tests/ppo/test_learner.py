@@ -125,14 +125,3 @@ def test_normalisers_freeze_once_they_have_seen_enough(pool):
     learner = new_learner(pool, freeze_normalisers_after=1000)
     train(learner, mirror, 5)
     assert learner.model.observation_moments.count == learner.model.return_moments.count == 1024
-
-
-@pytest.mark.parametrize(("bias_rate", "gain"), [(1e-5, 1), (1e-3, 10), (1.0, 30)])
-def test_a_bias_rate_lengthens_the_step_of_the_outputs_biases_and_of_nothing_else(bias_rate, gain, pool):
-    plain, hasty = (new_learner(pool, learning_rate=1e-4, bias_rate=rate) for rate in (0.0, bias_rate))
-    start = plain.model.parameters
-    for learner in (plain, hasty):
-        train(learner, mirror, 1)
-    expected = plain.model.parameters - start
-    plain.model.architecture.parts(expected).actor[-1].biases[:] *= gain
-    np.testing.assert_allclose(hasty.model.parameters - start, expected, atol=1e-7)
