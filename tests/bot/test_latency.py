@@ -53,7 +53,7 @@ def test_a_late_bot_knows_how_late_foresees_its_own_tank_and_still_hits(late, de
     _, session = play(seat, "sitter", lambda: late)
     standing = seat.state.mind.standing
     assert session.latency_turns == late
-    assert standing.hits >= 0.85 * standing.shots > 0
+    assert standing.hits >= standing.shots - 1 > 2  # The last may be in flight when the sitter dies.
     turns = range(2 * late + 2, max(seat.shown))
     pose = slice(1, 12)  # Not the energy, which hits change.
     np.testing.assert_allclose([seat.foreseen[t][pose] for t in turns], [seat.shown[t][pose] for t in turns])

@@ -160,7 +160,7 @@ def test_a_number_is_the_same_in_any_spelling_as_a_flag_or_in_a_file(text):
         (b"gamma = 0.9\nsteps = 1,000,000\n", "line 2.*steps = 1,000,000"),
         (b"steps = 20M", "steps = 20M"),
         (b'steps = "1,000"', "not a number like"),
-        (b'lr_schedule = "KL"', "choose from anneal, constant, kl"),
+        (b'lr_schedule = "KL"', "choose from anneal, constant, inverse, kl"),
         (b"steps = 1e30", "too large"),
         (b"steps = " + b"9" * 5000, "not valid TOML"),
         (b"gamma = 0x" + b"f" * 5000, "gamma"),

@@ -63,7 +63,7 @@ def test_ray_gives_the_local_results_also_when_a_worker_and_a_node_are_killed(cl
     assert expected.trials[0].results
     assert holds(cli_json("tune", path, "--plugin", plugin, *on_ray), expected)
 
-    path = written(tmp_path, experiment_text(head="steps = 60_000\nseeds = [0, 1]").replace("= 2000", "= 20_000"))
+    path = written(tmp_path, experiment_text(head="steps = 60_000\nseeds = [0, 1, 2, 3]").replace("= 2000", "= 20_000"))
     with running("experiment", path, *on_ray, "--json") as process:
         assert any(" of 60,000 steps\n" in line for line in process.stderr)
         print(file=cluster.stdin, flush=True)
