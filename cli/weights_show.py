@@ -28,7 +28,7 @@ def describe(store: Store, snapshot: Snapshot, summary: dict[str, Any], as_text:
     about = summary | {"parent": snapshot.parent, "mapping": snapshot.mapping}
     about |= {"game_type": game_type, "duellist": snapshot.duellist and snapshot.duellist.model.digest()}
     about |= {"hidden": architecture.hidden, "shared_trunk": architecture.shared_trunk}
-    about |= {"has_gunner": architecture.has_gunner}
+    about |= {"has_scorers": architecture.has_scorers}
     if as_text:
         rows = {key: [] if value is None else [str(value)] for key, value in about.items()}
         rows |= {"inputs": [str(architecture.inputs)], "parameters": [str(architecture.size)]}

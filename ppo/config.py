@@ -33,8 +33,8 @@ class PpoConfig:
     epochs: Annotated[int, Meta(description="passes over each rollout", ge=1, le=100)] = 2
     minibatch_size: Annotated[int, Meta(description="steps per Adam step", ge=1, le=2**20)] = 2048
     min_std: Annotated[float, Meta(description="the floor of each output's standard deviation", ge=1e-3, le=1)] = 0.1
-    gunner_rate: Annotated[
-        float, Meta(description="Adam's step size for the gunner, which falls with the actor's", ge=0, le=1)
+    scorer_rate: Annotated[
+        float, Meta(description="Adam's step size for the scorers, which falls with the actor's", ge=0, le=1)
     ] = 3e-3
     refit_steps: Annotated[
         int, Meta(description="steps in which only the critic learns, after the reward has changed", ge=0)

@@ -55,7 +55,7 @@ class Epochs:
     def __init__(self, architecture: Architecture, config: PpoConfig, pool: ThreadPool) -> None:
         pieces, size = min(math.ceil(config.minibatch_size / _PIECE_ROWS), _MAX_PIECES), architecture.size
         self._config, self._pool, self._actor = config, pool, architecture.actor_indices()
-        self._gunner = architecture.parts(np.arange(size)).gunner.copy()
+        self._scorers = architecture.parts(np.arange(size)).scorers.flatten()
         self._tapes = [new_tape(architecture.layout.stack, CHUNK_ROWS) for _ in range(pool.size)]
         self._parameters, self._objectives = aligned_floats(size + PADDING)[:size], as_array(Objective.zeros(pieces))
         gradients = aligned_floats(pieces * padded(size + PADDING)).reshape(pieces, -1)
@@ -69,7 +69,7 @@ class Epochs:
         # Even parts, so that a rollout just over a multiple of the size leaves no minibatch of one.
         minibatches, adam = max(1, round(order.shape[1] / self._config.minibatch_size)), model.adam
         # With no gradient, what is held would still coast on its momentum, and Adam would forget its gradients' size.
-        held = self._actor if model.refit_steps else self._gunner  # The gunner has a loss of its own.
+        held = self._actor if model.refit_steps else self._scorers  # Those have losses of their own.
         kept, adam.first_moment[held] = (model.parameters[held], adam.second_moment[held]), 0.0
         self._parameters[:], self._objectives[SUMS] = model.parameters, 0.0
         counters = new_counters(self._pool.size), new_counters(1)

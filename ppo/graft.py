@@ -1,11 +1,11 @@
-"""Giving a trained network more inputs, or a gunner. What is added starts with no say."""
+"""Giving a trained network more inputs, or scorers. What is added starts with no say."""
 
 import dataclasses
 
 import numpy as np
 
 from tankppo.compiled.records import Floats
-from tankppo.ppo import gunner
+from tankppo.ppo import scorer
 from tankppo.ppo.adam import Adam
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
@@ -26,12 +26,12 @@ def with_features(snapshot: Snapshot, features: tuple[str, ...]) -> Snapshot:
     return dataclasses.replace(snapshot, model=model, features=snapshot.features + added)
 
 
-def with_gunner(snapshot: Snapshot, seed: int) -> Snapshot:
-    """`snapshot` with an untrained gunner, unless it has one."""
-    if snapshot.model.architecture.has_gunner:
+def with_scorers(snapshot: Snapshot, seed: int) -> Snapshot:
+    """`snapshot` with untrained scorers, unless it has some."""
+    if snapshot.model.architecture.has_scorers:
         return snapshot
-    model = _reshaped(snapshot.model, dataclasses.replace(snapshot.model.architecture, has_gunner=True))
-    model.architecture.parts(model.parameters).gunner[:] = gunner.first_parameters(seed)
+    model = _reshaped(snapshot.model, dataclasses.replace(snapshot.model.architecture, has_scorers=True))
+    model.architecture.parts(model.parameters).scorers[:] = scorer.first_parameters(seed)
     return dataclasses.replace(snapshot, model=model)
 
 
@@ -46,5 +46,5 @@ def _widen(vector: Floats, old: Architecture, new: Architecture) -> Floats:
     source, target = old.parts(vector), new.parts(widened)
     for before, after in zip(source.actor + source.critic, target.actor + target.critic, strict=True):
         after.weights[: len(before.weights)], after.biases[:] = before.weights, before.biases
-    target.log_std[:], target.gunner[: len(source.gunner)] = source.log_std, source.gunner
+    target.log_std[:], target.scorers[: len(source.scorers)] = source.log_std, source.scorers
     return widened

@@ -13,11 +13,11 @@ from tankppo.ppo.config import PpoConfig
 from tankppo.ppo.epochs import Epochs
 from tankppo.ppo.gae import accumulate_returns, estimate_advantages
 from tankppo.ppo.gaussian import entropy
-from tankppo.ppo.gunner import WEIGHT
-from tankppo.ppo.gunner_learning import teach
 from tankppo.ppo.model import Model
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.rollout import Rollout, new_rollout
+from tankppo.ppo.scorer import GUNNER, SPOTTER, WEIGHT
+from tankppo.ppo.scorer_learning import teach
 
 _KL_RATE_FACTOR = 1.5
 _MAX_KL_RATE = 1e-2
@@ -33,7 +33,8 @@ class UpdateReport:
     approx_kl: float
     clip_fraction: float
     explained_variance: float
-    gunner_loss: float = 0.0  # 0 if no gunner has learned.
+    gunner_loss: float = 0.0  # Each of these is 0 if that scorer had nothing to learn from.
+    spotter_loss: float = 0.0
 
 
 @dataclass
@@ -66,16 +67,15 @@ class Learner:
         model, progress = copy.deepcopy(self.model), copy.copy(self.progress)
         rate, rng = self._learning_rate(), np.random.default_rng([progress.seed, model.updates])
         with np.errstate(all="ignore"):
-            estimated, drawn = self._pool.both(
+            (estimates, explained_variance), order, gunner_loss, spotter_loss = self._pool.results(
                 lambda: self._estimate(model, progress, rollout),
-                lambda: (
-                    np.array([rng.permutation(taken) for _ in range(self._config.epochs)]),
-                    self._teach_gunner(model, rollout, repeats, rate, rng),
-                ),
+                lambda: np.array([rng.permutation(taken) for _ in range(self._config.epochs)]),
+                lambda: self._teach(model, GUNNER, rollout, repeats, rate),
+                lambda: self._teach(model, SPOTTER, rollout, repeats, rate),
             )
-            (estimates, explained_variance), (order, gunner_loss) = estimated, drawn
             self._pack(model, rollout, estimates)
-            mean = self._epochs.run(model, self._batch, rate, order) | {"gunner_loss": gunner_loss}
+            mean = self._epochs.run(model, self._batch, rate, order)
+        mean |= {"gunner_loss": gunner_loss, "spotter_loss": spotter_loss}
         if not (model.is_finite() and all(map(math.isfinite, mean.values()))):
             raise DivergedError(f"update {model.updates + 1} was not finite and has been discarded")
         model.steps += size
@@ -88,14 +88,12 @@ class Learner:
         spread = entropy(model.parameters[-model.architecture.outputs :])
         return UpdateReport(rate, entropy=spread, explained_variance=explained_variance, **mean)
 
-    def _teach_gunner(
-        self, model: Model, rollout: Rollout, repeats: Ints | None, rate: float, rng: np.random.Generator
-    ) -> float:
-        """Returns its mean loss. `rate` is the actor's."""
-        config = self._config
+    def _teach(self, model: Model, scorer: int, rollout: Rollout, repeats: Ints | None, rate: float) -> float:
+        """Returns the scorer's mean loss. `rate` is the actor's."""
+        config, rng = self._config, np.random.default_rng([self.progress.seed, model.updates, 1 + scorer])
         passes = config.epochs * (np.ones(len(rollout.profiles), int) if repeats is None else repeats)
-        rate = config.gunner_rate * min(rate / config.learning_rate, 1.0)
-        return 0.0 if model.refit_steps else teach(model, rollout.profiles, passes, rate, rng)
+        rate = config.scorer_rate * min(rate / config.learning_rate, 1.0)
+        return 0.0 if model.refit_steps else teach(model, scorer, rollout.profiles, passes, rate, rng)
 
     def _learning_rate(self) -> float:
         config = self._config
@@ -129,8 +127,9 @@ class Learner:
         estimate_advantages(rollout, scale, self._config.gamma, self._config.gae_lambda, advantages)
         targets = advantages + rollout.values
         unexplained, spread = float(advantages.var()), float(targets.var())
+        advantages += scale * rollout.credits
         if self._config.normalise_advantages:
-            advantages = (advantages - advantages.mean()) / (math.sqrt(unexplained) + 1e-6)
+            advantages = (advantages - advantages.mean()) / (math.sqrt(advantages.var()) + 1e-6)
         return np.array([advantages, targets]), 1.0 - unexplained / spread if spread > 0.0 else 0.0
 
     def _pack(self, model: Model, rollout: Rollout, estimates: Floats) -> None:
@@ -151,6 +150,7 @@ class Learner:
 
 def warm_up() -> None:
     """Compile or load the update's kernels."""
-    model, rollout = Model.fresh(Architecture(1, 1, has_gunner=True), 0, 1.0), new_rollout(1, 2, 1, 1, has_gunner=True)
-    rollout.profiles[:, :, WEIGHT] = 1.0
+    model = Model.fresh(Architecture(1, 1, has_scorers=True), 0, 1.0)
+    rollout = new_rollout(1, 2, 1, 1, has_scorers=True)
+    rollout.profiles[..., WEIGHT] = 1.0
     Learner(model, PpoConfig(), Progress(0), ThreadPool(1)).update(rollout)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tankppo.compiled.records import Floats, Ints, Record
-from tankppo.ppo import gunner
+from tankppo.ppo import scorer
 from tankppo.ppo.nn import dense, tanh
 from tankppo.ppo.nn.layer import Place
 from tankppo.ppo.nn.stack import KINDS, Stack, add_layer, add_place
@@ -23,7 +23,7 @@ class Layout(Record):
 
     inputs: int
     outputs: int
-    gunner_start: int  # 0 if there is none.
+    scorers_start: int  # 0 if there are none.
     log_std_start: int
     parameter_count: int
     stack: Stack
@@ -38,7 +38,7 @@ class Parts(NamedTuple):
     actor: list[dense.Dense]
     critic: list[dense.Dense]
     log_std: Floats
-    gunner: Floats  # Empty if there is none.
+    scorers: Floats  # [scorer, parameter], with no rows if there are none.
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ class Architecture:
     outputs: int
     hidden: tuple[int, ...] = (64, 64)
     shared_trunk: bool = False
-    has_gunner: bool = False
+    has_scorers: bool = False
 
     @functools.cached_property
     def layout(self) -> Layout:
-        """The order is the actor's hidden layers, any of the critic's own, the two heads, any gunner, then log_std."""
+        """The order is the actor's hidden layers, any of the critic's own, the two heads, any scorers, and log_std."""
         layout = Layout.new()
         stack, layout.inputs, layout.outputs = layout.stack, self.inputs, self.outputs
         layout.observations, tops = add_place(stack, self.inputs), []
@@ -62,8 +62,8 @@ class Architecture:
             tops.append(top)
         layout.means = add_layer(stack, dense, tops[0], self.outputs, ACTOR)
         layout.value = add_layer(stack, dense, tops[-1], 1, CRITIC)
-        layout.gunner_start = self.has_gunner * stack.parameters
-        layout.log_std_start = stack.parameters + self.has_gunner * gunner.PARAMETERS
+        layout.scorers_start = self.has_scorers * stack.parameters
+        layout.log_std_start = stack.parameters + self.has_scorers * scorer.SCORERS * scorer.PARAMETERS
         layout.parameter_count = layout.log_std_start + self.outputs
         return layout
 
@@ -76,12 +76,13 @@ class Architecture:
         layers = [layer for layer in layout.stack.layers if KINDS[layer.kind] is dense]
         actor, critic = ([dense.view(x, vector) for x in layers if x.towers & tower] for tower in (ACTOR, CRITIC))
         log_std = vector[layout.log_std_start : layout.parameter_count]
-        return Parts(actor, critic, log_std, vector[layout.stack.parameters : layout.log_std_start])
+        scorers = vector[layout.stack.parameters : layout.log_std_start].reshape(-1, scorer.PARAMETERS)
+        return Parts(actor, critic, log_std, scorers)
 
     def actor_indices(self) -> Ints:
-        """Of every parameter that playing reads: the actor's, and any gunner's."""
-        actor, _, log_std, gunners = self.parts(np.arange(self.size))
-        return np.concatenate([*(array.ravel() for layer in actor for array in layer), gunners, log_std])
+        """Of every parameter that playing reads: the actor's, and any scorers'."""
+        actor, _, log_std, scorers = self.parts(np.arange(self.size))
+        return np.concatenate([*(array.ravel() for layer in actor for array in layer), scorers.ravel(), log_std])
 
     def transposition(self) -> Ints:
         """The order of the layers' parameters in which each matrix of weights is transposed."""
@@ -100,8 +101,8 @@ class Architecture:
                 gain = head_gain if layer is tower[-1] else 1.0
                 layer.weights[:] = gain * _orthogonal(rng, *layer.weights.shape)
         parts.log_std[:] = math.log(std)
-        if self.has_gunner:
-            parts.gunner[:] = gunner.first_parameters(seed)
+        if self.has_scorers:
+            parts.scorers[:] = scorer.first_parameters(seed)
         return parameters
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tankppo.compiled.records import Floats, Ints
-from tankppo.ppo.gunner import PROFILE_SIZE
+from tankppo.ppo.scorer import PROFILE_SIZE, SCORERS
 
 # How a transition ends.
 CONTINUES = 0
@@ -13,7 +13,7 @@ TERMINAL = 1  # The episode is over: the next state is worth 0.
 TRUNCATED = 2  # Only the record is over: the next state is worth `bootstrap`.
 
 STEPS_PER_PROFILE = 8
-"""A lane has room for one labelled profile in so many steps, which is less than a usual reload."""
+"""A lane has room for one labelled profile of each scorer in so many steps, which is less than a usual reload."""
 
 
 class Rollout(NamedTuple):
@@ -25,7 +25,8 @@ class Rollout(NamedTuple):
     rewards: Floats
     endings: Ints  # The last step of a lane never CONTINUES.
     bootstrap: Floats
-    profiles: Floats  # For the gunner, if there is one. An unused one has no weight.
+    credits: Floats  # Later rewards that a decision is known to have had a hand in. They add to its advantage alone.
+    profiles: Floats  # [lanes, slots, scorer, numbers], if there are scorers. An unused one has no weight.
 
     def head(self, steps: int) -> "Rollout":
         """A copy of the first `steps` of each lane."""
@@ -33,11 +34,11 @@ class Rollout(NamedTuple):
         return Rollout._make([*by_step, self.profiles[:, : -(-steps // STEPS_PER_PROFILE)].copy()])
 
 
-def new_rollout(lanes: int, steps: int, inputs: int, outputs: int, has_gunner: bool = False) -> Rollout:
+def new_rollout(lanes: int, steps: int, inputs: int, outputs: int, has_scorers: bool = False) -> Rollout:
     def floats(*width: int) -> Floats:
         return np.zeros((lanes, steps, *width), np.float32)
 
     endings = np.zeros((lanes, steps), np.int8)
-    profiles = np.zeros((lanes, has_gunner * -(-steps // STEPS_PER_PROFILE), PROFILE_SIZE), np.float32)
+    profiles = np.zeros((lanes, has_scorers * -(-steps // STEPS_PER_PROFILE), SCORERS, PROFILE_SIZE), np.float32)
     decisions = floats(inputs), floats(outputs), floats(outputs), floats()
-    return Rollout(*decisions, floats(), floats(), endings, floats(), profiles)
+    return Rollout(*decisions, floats(), floats(), endings, floats(), floats(), profiles)

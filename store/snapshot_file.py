@@ -61,7 +61,7 @@ class _Body(msgspec.Struct, omit_defaults=True):
     plugin: PluginNote | None = None
     refit_steps: Count = 0
     duellist: bytes = b""
-    has_gunner: bool = False
+    has_scorers: bool = False
 
 
 def check_storable(model: Model) -> None:
@@ -102,7 +102,7 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
         plugin=snapshot.plugin,
         refit_steps=model.refit_steps,
         duellist=encode_snapshot(snapshot.duellist) if snapshot.duellist else b"",
-        has_gunner=architecture.has_gunner,
+        has_scorers=architecture.has_scorers,
     )
     return SNAPSHOT.seal(body)
 
@@ -112,7 +112,7 @@ def decode_snapshot(data: bytes, source: str, is_duellist: bool = False) -> Snap
     if is_duellist and (body.duellist or body.plugin):
         raise DamagedError(f"{source} is not valid: a duellist has neither a plugin nor a duellist of its own")
     duellist = decode_snapshot(body.duellist, f"the duellist in {source}", True) if body.duellist else None
-    architecture = Architecture(len(body.features), body.outputs, body.hidden, body.shared_trunk, body.has_gunner)
+    architecture = Architecture(len(body.features), body.outputs, body.hidden, body.shared_trunk, body.has_scorers)
 
     def array(raw: bytes, dtype: str, size: int, name: str, lowest: float = -MAX_MAGNITUDE) -> NDArray[Any]:
         if len(raw) != size * np.dtype(dtype).itemsize:

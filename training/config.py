@@ -42,7 +42,7 @@ class TrainConfig(RewardConfig, PpoConfig):
         tuple[_Width, ...], Meta(description="widths of the tanh layers", min_length=1, max_length=MAX_LAYERS)
     ] = (64, 64)
     shared_trunk: Annotated[bool, Meta(description="actor and critic share their hidden layers")] = False
-    gunner: Annotated[bool, Meta(description="weights with the mapping `priced` get a gunner if they lack one")] = False
+    scorers: Annotated[bool, Meta(description="weights with the mapping `priced` get scorers if need be")] = False
     initial_std: Annotated[float, Meta(description="each output's first standard deviation", ge=1e-3, le=1.6)] = 0.6
     starts_dodging: Annotated[bool, Meta(description="new weights begin by making the safest move")] = False
     arenas: Annotated[int, Meta(description="games played side by side", ge=1, le=16384)] = 256
@@ -67,7 +67,7 @@ class TrainConfig(RewardConfig, PpoConfig):
     ] = ()
     own_metrics: Annotated[bool, Meta(description="past snapshots vary how their predictors weigh each trait")] = False
     late_play: Annotated[float, Meta(description="fraction of arenas where it is 1 to 3 turns late", ge=0, le=1)] = 0.0
-    unaided_play: Annotated[float, Meta(description="fraction of arenas where no gunner is used", ge=0, le=1)] = 0.0
+    unaided_play: Annotated[float, Meta(description="fraction of arenas where no scorer is used", ge=0, le=1)] = 0.0
     exploiter_every: Annotated[int, Meta(description="updates between an exploiter's; 0 means none", ge=0)] = 0
     exploiter_steps: Annotated[int, Meta(description="its steps before it joins the league", ge=1)] = 5_000_000
     imitation: Annotated[float, Meta(description="penalty per expected hit over the safest move's", ge=0)] = 0.0
@@ -122,7 +122,7 @@ NETWORK_SETTINGS = ("features", "mapping", "hidden", "shared_trunk")
 
 FIXED_SETTINGS = (
     *NETWORK_SETTINGS,
-    *("game_type", "duellist", "gunner"),
+    *("game_type", "duellist", "scorers"),
     *("seed", "initial_std", "starts_dodging", "arenas", "self_play", "past_play", "league_play", "sparring"),
     "league_size",
     *("styles", "late_play", "unaided_play", "exploiter_every"),
@@ -160,7 +160,7 @@ _LEAGUE = replace(
     _FAST,
     features="priced",
     mapping="priced",
-    gunner=True,
+    scorers=True,
     starts_dodging=True,
     learning_rate=1e-3,
     lr_schedule="inverse",
@@ -184,6 +184,7 @@ _LEAGUE = replace(
     late_play=0.06,
     unaided_play=0.5,
     exploiter_every=4,
+    exploiter_steps=3_000_000,
     imitation=0.7,
     varied_arenas=0.1,
     max_round_turns=15_000,

@@ -109,7 +109,7 @@ class LiveSeat:
         self._players, self._policies = compile_players([settings])
         self._compiled = self._seats, self._players, self._policies, self.scratches
         layout = self._players[0].layout
-        self.rollout = new_rollout(1, steps, max(layout.inputs, 1), OUTPUTS, layout.gunner_start > 0)
+        self.rollout = new_rollout(1, steps, max(layout.inputs, 1), OUTPUTS, layout.scorers_start > 0)
         as_array(self._seats)[:] = 0
         _take_seat(self._compiled, setup_record(GameSetup()), 1, np.zeros(0, np.int64))
         _take_in(self._compiled, self.rollout, True, False)

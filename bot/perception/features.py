@@ -138,6 +138,10 @@ class Features(Record):
     close_lead: Annotated[Float32, _prices("our energy less the enemy's, on a scale of a few points")]
     expected_loss: Annotated[Float32, _prices("the lead in energy that the cheapest plan is expected to lose")]
     prospects: Annotated[Float32, _prices("of outliving the enemy, by the energies, from -1 to 1")]
+    new_wave: Annotated[Float32, _prices("1 on the tick that shows a shot of the enemy's")]
+    whim: Annotated[Float32, _prices("the strength of the latest whim")]
+    enemy_skill: Annotated[Float32, _prices("logarithm of the enemy's hits over those of a gun aimed at random")]
+    scorer_trust: Annotated[Floats, 2, _prices("the weight of the gunner's answers and of the spotter's; 0 if none")]
 
     enemies_left: Annotated[Floats, 2, _crowd("how many enemies are left, in tens, and its inverse")]
     last_energy: Annotated[Float32, _crowd("own energy, on a scale of a few hits")]

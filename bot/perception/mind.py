@@ -12,6 +12,7 @@ from tankppo.bot.perception.neighbours.routes import Routes
 from tankppo.bot.perception.pricing.moves import Progress
 from tankppo.bot.perception.pricing.plans import Plans
 from tankppo.bot.perception.pricing.prices import Prices
+from tankppo.bot.perception.pricing.spotting import Spotting
 from tankppo.bot.perception.scene import Enemy, Motion, Scene, Standing
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.compiled.rng import Rng
@@ -36,6 +37,7 @@ class Mind(Scene):
     turns_ahead: int  # Of the latest tick: `turn`, `me`, `now` and `enemy` are foreseen by this much.
     search_began_turn: int
     regret: float  # How much dearer the plan of the latest move was than the cheapest.
+    whim: float  # The strength of the latest.
     noise: Annotated[Floats, NOISE_INPUTS]
     dodging: Dodging
     gunnery: Gunnery
@@ -45,6 +47,7 @@ class Mind(Scene):
     aiming: Aiming
     forecasts: Forecasts
     prices: Prices
+    spotting: Spotting
     latency: Latency
     truth: Truth
     searched: Annotated[Floats, SEARCH_GRID**2]  # 1 for a cell that has been within range.

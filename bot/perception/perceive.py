@@ -7,7 +7,7 @@ from tankppo.bot.perception.histograms import dodging, gunnery
 from tankppo.bot.perception.latency import forget_intents, forget_latency, note_echo, note_sent
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import aiming, forecast, mirror, routes
-from tankppo.bot.perception.pricing import chances, moves, prices
+from tankppo.bot.perception.pricing import chances, moves, prices, profiles, spotting
 from tankppo.bot.perception.scene import ENEMY_WAVES, HITS, SHOTS, SIGHTINGS, TEAMMATES, THREATS, Course, Needs
 from tankppo.bot.perception.shots import add_shot, end_shot
 from tankppo.bot.perception.standing import forget_standing, keep_score
@@ -37,7 +37,7 @@ from tankppo.game.tick import (
     Setup,
     Tick,
 )
-from tankppo.ppo.gunner import Gunner
+from tankppo.ppo.scorer import Scorer
 
 _FIRST_POWER = 2.0
 _SLOW_NOISE_TURNS = 40.0
@@ -54,6 +54,7 @@ def begin_game(mind: Mind, setup: Setup, my_id: int, needs: Needs) -> None:
     aiming.forget(mind.aiming)
     forecast.forget(mind.forecasts)
     prices.forget(mind.prices)
+    profiles.forget(mind.spotting.trust)
     forget_standing(mind.standing)
     mind.standings[0] = mind.standing
     mind.standings[1] = mind.standing
@@ -79,12 +80,14 @@ def change_needs(mind: Mind, needs: Needs) -> None:
 
 
 @kernel
-def perceive(mind: Mind, tick: Tick, new_round: bool, gunner: Gunner) -> None:
+def perceive(mind: Mind, tick: Tick, new_round: bool, gunner: Scorer) -> None:
     look_back(mind)
     if new_round:
         _begin_round(mind, tick)
     note_echo(mind.latency, tick.turn, tick.state)
     _begin_turn(mind, tick)
+    if mind.needs.refines:
+        spotting.revise(mind.spotting, mind.forecasts, mind, gunner)
     for index in range(tick.event_count):  # A scan shows energy after this turn's rams...
         if tick.events[index].kind == BOT_HIT_BOT:
             _note_ram(mind, tick.events[index])
@@ -130,7 +133,7 @@ def _learn(mind: Mind, scanned: bool) -> None:
 
 
 @kernel
-def _plan(mind: Mind, scanned: bool, gunner: Gunner) -> None:
+def _plan(mind: Mind, scanned: bool, gunner: Scorer) -> None:
     if mind.first_enemy_wave < mind.enemy_wave_count:
         find_threats(mind)
     if mind.needs.histograms:
@@ -166,6 +169,8 @@ def _note_scan(mind: Mind, tick: Tick, scan: Event) -> None:
             dodging.note_wave(mind.dodging, mind, index)
         if mind.needs.neighbours:
             forecast.note_wave(mind.forecasts, mind, index)
+        if mind.needs.refines:
+            spotting.note_wave(mind.spotting, mind.forecasts, mind)
 
 
 @kernel
@@ -178,6 +183,8 @@ def _watch_wave(mind: Mind, index: int) -> None:
         end_enemy_wave(mind, index, False)
         if mind.needs.neighbours:
             forecast.note_miss(mind.forecasts, mind, index)
+        if mind.needs.refines:
+            spotting.note_miss(mind.spotting, mind.forecasts.waves[index], index)
 
 
 @kernel
@@ -190,8 +197,11 @@ def _note_enemy_bullet(mind: Mind, bullet: BulletState, hit_me: bool) -> None:
     wave.active, factor = False, guess_factor(wave, bullet.direction)
     if hit_me:
         end_enemy_wave(mind, index, True)
+        mind.ledger.struck_row = mind.enemy_waves[index].row
     if mind.needs.neighbours:
         forecast.note_bullet(mind.forecasts, mind, index, factor, hit_me)
+    if mind.needs.refines:
+        spotting.note_bullet(mind.spotting, index, factor)
     if mind.needs.histograms:
         dodging.note_bullet(mind.dodging, mind, index, factor)
 
@@ -221,6 +231,7 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     prices.drop_waves(mind.prices)
     mirror.drop_waves(mind.forecasts.mirror)
     mind.hold_until = mind.plans.count = mind.forecasts.changed_turn = 0
+    mind.whim, mind.spotting.is_due = 0.0, False
     _reset_course(enemy.course)
     _reset_course(mind.now.course)
     note_own_state(mind, mind.me.speed)
@@ -250,7 +261,7 @@ def _begin_turn(mind: Mind, tick: Tick) -> None:
     ledger, enemy = mind.ledger, mind.enemy
     ledger.energy_change = max(tick.state.energy, 0.0) - mind.me.energy
     ledger.enemy_energy_change = ledger.damage_dealt = ledger.damage_taken = 0.0
-    ledger.hit_count, ledger.fired, ledger.hit_wall = 0, 0.0, False
+    ledger.hit_count, ledger.fired, ledger.hit_wall, ledger.struck_row = 0, 0.0, False, -1
     enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate * max(1, tick.turn - mind.turn))
     mind.earlier = mind.before
     mind.before = mind.now

@@ -1,7 +1,8 @@
 """A seat's turns as rows of a rollout. Each turn is a `record_decision` and, one tick later, a `record_outcome`."""
 
+from tankppo.bot.perception.enemy_waves import latest_wave
 from tankppo.bot.perception.foresight import tick_turn
-from tankppo.bot.perception.pricing.chances import Chances
+from tankppo.bot.perception.pricing import spotting
 from tankppo.bot.policy.player import Player
 from tankppo.bot.policy.reward import credit_shots, settle_shots
 from tankppo.bot.policy.seat import Seat
@@ -9,8 +10,8 @@ from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats
 from tankppo.controller.mapping import OUTPUTS
 from tankppo.ppo.gaussian import log_probability
-from tankppo.ppo.gunner import PROFILE_SIZE, WEIGHT
 from tankppo.ppo.rollout import CONTINUES, STEPS_PER_PROFILE, TERMINAL, Rollout
+from tankppo.ppo.scorer import GUNNER, PROFILE_SIZE, SPOTTER, WEIGHT
 
 
 @kernel
@@ -25,8 +26,11 @@ def record_decision(seat: Seat, player: Player, policy: Floats, rollout: Rollout
     log_std = policy[player.layout.log_std_start :]
     rollout.log_probs[lane, row] = log_probability(outputs.action[:], outputs.means[:], log_std, outputs.counted[:])
     rollout.rewards[lane, row], rollout.endings[lane, row], rollout.bootstrap[lane, row] = 0.0, CONTINUES, 0.0
-    if player.layout.gunner_start and row % STEPS_PER_PROFILE == 0:
-        rollout.profiles[lane, row // STEPS_PER_PROFILE, WEIGHT] = 0.0
+    rollout.credits[lane, row] = 0.0
+    if player.credits_shots and seat.mind.spotting.is_due:
+        seat.mind.enemy_waves[latest_wave(seat.mind)].row = row
+    if player.layout.scorers_start and row % STEPS_PER_PROFILE == 0:
+        rollout.profiles[lane, row // STEPS_PER_PROFILE, :, WEIGHT] = 0.0
 
 
 @kernel
@@ -46,12 +50,15 @@ def record_outcome(seat: Seat, player: Player, rollout: Rollout, terminal: bool)
         rewards[paid_row] += seat.reward - regret
     if player.credits_shots:
         credit_shots(mind, player.reward, rewards, paid_row)
+    if mind.ledger.struck_row >= 0:  # A whim is drawn too long before its bullet comes for GAE to link the two.
+        rollout.credits[lane.index, mind.ledger.struck_row] += rewards[paid_row]
     if mind.latency.applied.turn > lane.applied_turn:  # Any between the two were lost on the way.
         row_zero_turn = tick_turn(mind) - 1 - lane.row
         _discredit(seat, rollout, lane.applied_turn + 1 - row_zero_turn, mind.latency.applied.turn - row_zero_turn)
         lane.applied_turn, lane.credited_turns = mind.latency.applied.turn, lane.credited_turns + 1
-    if player.layout.gunner_start and mind.prices.chances.labelled_turn == tick_turn(mind):
-        _record_profile(mind.prices.chances, rollout.profiles[lane.index, lane.row // STEPS_PER_PROFILE])
+    chances = mind.prices.chances
+    if player.layout.scorers_start and chances.labelled_turn == tick_turn(mind):
+        _record_profile(seat, GUNNER, chances.aims[chances.labelled].profile[:], rollout)
     lane.row += 1
     if terminal:
         _discredit(seat, rollout, landed + 1, lane.row)
@@ -59,9 +66,16 @@ def record_outcome(seat: Seat, player: Player, rollout: Rollout, terminal: bool)
 
 
 @kernel
-def _record_profile(chances: Chances, profile: Floats) -> None:
+def record_enemy_shot(seat: Seat, direction: float, rollout: Rollout) -> None:
+    """Before `record_outcome`, for the bullet about which the spotter has just been asked."""
+    spotting.label(seat.mind.spotting, seat.mind, direction)
+    _record_profile(seat, SPOTTER, seat.mind.spotting.profile[:], rollout)
+
+
+@kernel
+def _record_profile(seat: Seat, scorer: int, profile: Floats, rollout: Rollout) -> None:
     for index in range(PROFILE_SIZE):
-        profile[index] = chances.aims[chances.labelled].profile.numbers[index]
+        rollout.profiles[seat.lane.index, seat.lane.row // STEPS_PER_PROFILE, scorer, index] = profile[index]
 
 
 @kernel
@@ -87,4 +101,6 @@ def end_record(seat: Seat, player: Player, rollout: Rollout, ending: int, next_v
     if lane.row > lane.first_row:
         rollout.endings[lane.index, lane.row - 1], rollout.bootstrap[lane.index, lane.row - 1] = ending, next_value
         settle_shots(seat.mind, player.reward, rollout.rewards[lane.index])
+    for incoming in seat.mind.enemy_waves:
+        incoming.row = -1
     lane.first_row, lane.applied_turn = lane.row, 0

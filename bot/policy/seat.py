@@ -28,8 +28,8 @@ from tankppo.controller.mapping import CROWD, OUTPUTS
 from tankppo.game.tick import Intent, Setup, Tick
 from tankppo.ppo.config import MAX_WIDTH
 from tankppo.ppo.gaussian import sample
-from tankppo.ppo.gunner import Activity, Gunner
 from tankppo.ppo.inference import Workspace, run_actor, run_critic
+from tankppo.ppo.scorer import Activity, Scorer
 
 NOT_RECORDED = -1
 _BATCH_ROWS = 48
@@ -51,7 +51,7 @@ class Seat(Record):
     decider: int  # That one, or its duellist.
     duellist_needs: Needs
     awaits_actor: bool
-    is_unaided: bool  # It plays without its gunner.
+    is_unaided: bool  # It plays without its scorers.
     reward: float  # For the latest tick.
     advance: float  # What a caller has been paid for shots that are still in flight.
     rng: Rng  # For sampling.
@@ -133,7 +133,7 @@ def take_in(seat: Seat, players: Table[Player], policies: Floats, scratch: Scrat
     if players[seat.player].duellist:
         _choose_decider(seat, players, scratch.tick, new_round)
     mind, player = seat.mind, players[seat.decider]
-    gunner = Gunner(policies[seat.decider], 0 if seat.is_unaided else player.layout.gunner_start, scratch.activity)
+    gunner = Scorer(policies[seat.decider], 0 if seat.is_unaided else player.layout.scorers_start, scratch.activity)
     perceive(mind, scratch.tick, new_round, gunner)
     seat.awaits_actor = player.kind == NETWORK and not is_decided(mind)
     if player.kind == SCRIPT:

@@ -3,10 +3,10 @@
 import math
 
 from tankppo.bot.config import STYLES, TRAINING_STYLES
+from tankppo.bot.perception.enemy_waves import latest_wave
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import forecast
 from tankppo.bot.perception.neighbours.routes import STOP
-from tankppo.bot.perception.scene import ENEMY_WAVES
 from tankppo.bot.sparring.guns import careful_power
 from tankppo.bot.sparring.movers import Habits, preferred_lean
 from tankppo.bot.sparring.scripts import draw_champions_ways, draw_metrics
@@ -71,7 +71,7 @@ def restyle(style: int, mind: Mind, habits: Habits, shot: tuple[bool, float], ac
         return True, rules.MAX_POWER if is_easy else power
     if style == SCRIPTED:
         action[0], action[1] = mind.routes.safest - STOP, math.atanh(preferred_lean(mind, habits) / MAX_LEAN)
-        action[2] = action[3] = 0.0
+        action[2], action[3] = 0.0, -1.0  # Shelter at its worth, and nothing left to chance.
     if style == CLOSE:
         action[1] = rules.clamp(enemy.distance / habits.preferred_distance - 1.0, -0.8, 0.6)
     return True, careful_power(mind, habits)
@@ -80,7 +80,7 @@ def restyle(style: int, mind: Mind, habits: Habits, shot: tuple[bool, float], ac
 @kernel
 def _favour_place(style: int, mind: Mind) -> None:
     """Within reach on the latest wave. No gun can learn a flat tank's, and only a gunner sees what corners a tank."""
-    index, enemy = (mind.enemy_wave_count - 1) % ENEMY_WAVES, mind.enemy
+    index, enemy = latest_wave(mind), mind.enemy
     situation = mind.forecasts.waves[index].situation
     back, onwards = -min(situation.span_back, 1.0), min(situation.span_onwards, 1.0)
     if style == CORNERED:

@@ -19,9 +19,9 @@ from tankppo.bot.perception.neighbours import cases, routes
 from tankppo.bot.plugins import hooks
 from tankppo.errors import UserError
 from tankppo.game import quick_trig
-from tankppo.match.standalone import kinds, plain, quick, quick_gunner
+from tankppo.match.standalone import kinds, plain, quick, quick_scorer
 from tankppo.match.standalone.kinds import INT, UINT64, Kind, is_array, is_record, kind_of, number_letter
-from tankppo.ppo import gunner
+from tankppo.ppo import scorer
 from tankppo.ppo.nn import product, vectors
 
 N = TypeVar("N", bound=ast.AST)
@@ -30,7 +30,7 @@ UNKNOWN: Any = object()
 # Those on the left are LLVM instructions, or roundabout ways that only a compiler makes quicker than the plain one.
 _STAND_INS: dict[object, Any] = {
     product.multiply: quick.multiply,
-    gunner.score: quick_gunner.score,
+    scorer.score: quick_scorer.score,
     cases._measure: quick.measure,
     cases._pick_nearest: quick.pick_nearest,
     cases.blur: quick.blur,

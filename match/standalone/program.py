@@ -14,7 +14,7 @@ import numpy as np
 
 from tankppo.compiled.records import Record
 from tankppo.errors import UserError
-from tankppo.match.standalone import plain, quick, quick_gunner
+from tankppo.match.standalone import plain, quick, quick_scorer
 from tankppo.match.standalone.kinds import Kind
 from tankppo.match.standalone.loops import quicken
 from tankppo.match.standalone.lowering import Link, Lowering, plain_function
@@ -70,7 +70,7 @@ class Program:
         self._copies: dict[str, str] = {}
         self.carry(plain)
         self.carry(quick)
-        self.carry(quick_gunner)
+        self.carry(quick_scorer)
 
     def files(self) -> dict[str, str]:
         sources = {module.name: module.source() for module in self._modules.values()} | self._copies

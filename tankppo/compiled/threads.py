@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numba import types
@@ -13,9 +13,6 @@ from numba.core import cgutils
 
 from tankppo.compiled.jit import intrinsic, kernel
 from tankppo.compiled.records import Ints
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 _COUNTER_SPACING = 16  # Each counter has cache lines of its own.
 _PATIENCE = 1_000_000  # Looks at a counter, under a millisecond, before a waiting kernel gives up its core.
@@ -45,12 +42,15 @@ class ThreadPool:
         for future in others:
             future.result()
 
-    def both(self, first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
-        """The results of two calls, made side by side if there is a thread to spare. The caller makes the first."""
-        if self.size == 1:
-            return first(), second()
-        other = self._pool.submit(second)
-        return first(), other.result()
+    def results(self, *functions: Callable[[], Any]) -> list[Any]:
+        """Of calling each, on whichever thread is free."""
+        found: list[Any] = [None] * len(functions)
+
+        def call(index: int) -> None:
+            found[index] = functions[index]()
+
+        self.for_each(call, len(functions))
+        return found
 
     def for_each(self, function: Callable[[int], None], count: int) -> None:
         """function(0) .. function(count - 1), each on whichever thread is free."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from duel_rigs import by_rule, duels, hit_rates
 from rigs import random_snapshot
 
 from tankppo.bot.perception.mind import Mind
@@ -14,33 +15,7 @@ from tankppo.bot.perception.pricing import prices, shelter
 from tankppo.bot.policy import styles
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.bot.sparring.movers import Habits
-from tankppo.game import rules
-from tankppo.ppo import gunner
 from tankppo.training.config import TrainConfig
-from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
-
-
-def by_rule(trade=0.0, fire=1.0, power=-1.0):
-    """A priced policy that takes the safest move, keeps away, and holds its other outputs still."""
-    snapshot = random_snapshot(0, "league", hidden=(1,))
-    snapshot.model.parameters[:] = 0
-    hidden, head = snapshot.model.architecture.parts(snapshot.model.parameters).actor
-    hidden.weights[snapshot.features.index("safest_move.1")], head.weights[0, 0] = 3, 1
-    head.biases[:] = 0, -0.35, trade, -1, fire, power
-    return snapshot
-
-
-def duels(player, opponent, rounds, count=4, steps=0):
-    games = Games([player, opponent], [(0, 1)] * count, GamesConfig(rollout_steps=steps))
-    for index in range(count):
-        games.new_game(index, (index,), rounds)
-    games.play(steps or UNLIMITED)
-    return games
-
-
-def hit_rates(games):
-    standing = games.seats["mind"]["standing"][:, 0]
-    return [standing[f"{side}hits"].sum() / standing[f"{side}shots"].sum() for side in ("", "enemy_")]
 
 
 @pytest.mark.parametrize(("age", "escape_angle"), [(3, 32), (11, -32), (18, 32)])
@@ -106,7 +81,9 @@ def test_the_gun_is_decided_once_a_reload_and_only_then_counts(fire):
     counted, decisions = games.rollout.counted[0], np.flatnonzero(games.rollout.counted[0, :, 4])
     assert set(np.diff(decisions)) <= {11, 12}
     assert len(decisions) > 20
-    assert (counted[:, [2, 3, 5]] == counted[:, [4]] * (fire > 0)).all()
+    assert (counted[:, [2, 5]] == counted[:, [4]] * (fire > 0)).all()
+    new_waves = games.rollout.observations[0, :, player.who.features.index("new_wave.1")]
+    assert new_waves.sum() > 10 and (counted[:, 3] == np.maximum(counted[:, 2], new_waves)).all()
     assert games.seats["mind"]["prices"]["chances"]["count"][0, 0] == pytest.approx(len(decisions) * (fire > 0), abs=1)
 
 
@@ -176,36 +153,3 @@ def test_styles_overrule_a_snapshot_of_any_mapping(store, mapping):
     assert minds["heavy"]["loaded_power"][:, 0].min() == 3
     assert np.median(minds["light"]["loaded_power"][:, 0]) == pytest.approx(0.1)
     assert minds["ramming"]["enemy"]["distance"][:, 0].mean() < minds["light"]["enemy"]["distance"][:, 0].mean() / 2
-
-
-def test_a_shot_is_labelled_with_where_it_found_the_enemy():
-    """A sitter is found straight ahead, which is in the middle bin."""
-    rollout = duels(PlayerSettings(by_rule(), TrainConfig()), PlayerSettings("sitter"), 9, steps=400).rollout
-    labelled = rollout.profiles[rollout.profiles[:, :, gunner.WEIGHT] > 0.0]
-    assert len(labelled) > 4 * 20 and np.isfinite(labelled).all() and np.abs(labelled[:, : gunner.FOUND]).max() < 16
-    np.testing.assert_allclose(labelled[:, gunner.FOUND], gunner.BINS / 2 + 0.25, atol=0.01)
-    np.testing.assert_allclose(labelled[:, gunner.WEIGHT], math.sqrt(rules.MIN_POWER), atol=0.01)
-
-
-def gunner_of(snapshot):
-    return snapshot.model.architecture.parts(snapshot.model.parameters).gunner
-
-
-def test_a_gunner_that_misleads_loses_its_say_within_a_game():
-    misled = by_rule()
-    gunner_of(misled)[[0, gunner.OF_LOWER, gunner.OF_UPPER]] = (
-        1.0,
-        1.0,
-        -12.0,
-    )  # It shuns the bins that the model favours.
-    games = duels(PlayerSettings(misled), PlayerSettings("walls"), 3)
-    assert (games.seats["mind"]["prices"]["chances"]["trust"]["weights"][:, 0, 1] < 0.3).all()
-    assert hit_rates(games)[0] > 0.8 * hit_rates(duels(PlayerSettings(by_rule()), PlayerSettings("walls"), 3))[0]
-
-
-def test_the_shipped_gunner_hits_a_dodger_more_often_than_the_fitted_density_alone(store):
-    plain, trained, shipped = by_rule(), by_rule(), store.load("default").snapshot
-    gunner_of(trained)[:] = gunner_of(shipped)
-    games = (duels(PlayerSettings(each), PlayerSettings("champion"), 10, count=8) for each in (plain, trained))
-    alone, helped = (hit_rates(each)[0] for each in games)
-    assert helped > 1.1 * alone

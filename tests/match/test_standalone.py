@@ -43,7 +43,7 @@ def lively_snapshot(features="plain", mapping="arena", **settings):
     """A fresh actor's outputs are all near 0. This one's vary, and it mostly wants to fire."""
     snapshot = random_snapshot(1, features=features, mapping=mapping, **settings)
     parts = snapshot.model.architecture.parts(snapshot.model.parameters)
-    head, parts.gunner[-16:] = parts.actor[-1], 0.2
+    head, parts.scorers[:, -16:] = parts.actor[-1], 0.2
     head.weights[:] *= 100.0
     head.biases[4] = 1.0
     return snapshot
@@ -123,7 +123,7 @@ def assert_alike(seat):
         ("plain", "arena", ["champion"], {"hidden": (7, 1, 20), "shared_trunk": True}),
         ("relative", "relative", ["champion"], {}),
         ("surfing", "orbit", ["champion", "walls"], {}),
-        ("priced", "priced", ["champion"], {"gunner": True}),
+        ("priced", "priced", ["champion"], {"scorers": True}),
         ("crowd", "crowd", ["champion", "walls", "crazy"], {}),
     ],
 )

@@ -10,8 +10,8 @@ from tankppo.bot.perception.neighbours import cases as kernels
 from tankppo.bot.perception.neighbours.aiming import _HABIT
 from tankppo.bot.perception.neighbours.cases import CASES, Cases, Poll, Situation
 from tankppo.bot.perception.neighbours.forecast import _RECENT_HITS
-from tankppo.match.standalone import quick, quick_gunner
-from tankppo.ppo import gunner
+from tankppo.match.standalone import quick, quick_scorer
+from tankppo.ppo import scorer
 from tankppo.ppo.nn.product import Matrix
 
 
@@ -58,15 +58,15 @@ def test_the_product_is_right_for_weights_of_any_size_and_inputs_at_their_limit(
 
 
 @pytest.mark.parametrize("size", [0.0, 0.2, 3.0])
-def test_the_gunner_scores_alike_whether_its_units_are_idle_or_saturated(size):
-    rng, activity = np.random.default_rng(0), gunner.Activity.new()
-    parameters = (size * rng.normal(size=3 + gunner.PARAMETERS)).astype(np.float32)
-    profile = rng.uniform(-15.0, 15.0, gunner.PROFILE_SIZE).astype(np.float32)
+def test_a_scorer_scores_alike_whether_its_units_are_idle_or_saturated(size):
+    rng, activity = np.random.default_rng(0), scorer.Activity.new()
+    parameters = (size * rng.normal(size=3 + scorer.PARAMETERS)).astype(np.float32)
+    profile = rng.uniform(-15.0, 15.0, scorer.PROFILE_SIZE).astype(np.float32)
     own = in_lists(activity)
-    quick_gunner.score(gunner.Gunner(parameters.tolist(), 3, own), profile.tolist())
-    weights, curves = parameters[3:].astype(float), profile[: gunner.FIRST_FACT].reshape(gunner.BINS, -1)
-    values = np.c_[curves, np.tile(profile[gunner.FIRST_FACT : gunner.FOUND], (gunner.BINS, 1))]
-    for layer in np.split(weights[: gunner.OF_UPPER], [gunner.OF_LOWER]):
-        values = np.c_[values, np.ones(gunner.BINS)]
-        values = np.clip(values @ layer.reshape(values.shape[1], -1), 0.0, gunner.MOST_ACTIVE)
-    assert own.scores == pytest.approx(values @ weights[gunner.OF_UPPER :], abs=1e-3 * size)
+    quick_scorer.score(scorer.Scorer(parameters.tolist(), 3, own), profile.tolist())
+    weights, curves = parameters[3:].astype(float), profile[: scorer.FIRST_FACT].reshape(scorer.BINS, -1)
+    values = np.c_[curves, np.tile(profile[scorer.FIRST_FACT : scorer.FOUND], (scorer.BINS, 1))]
+    for layer in np.split(weights[: scorer.OF_UPPER], [scorer.OF_LOWER]):
+        values = np.c_[values, np.ones(scorer.BINS)]
+        values = np.clip(values @ layer.reshape(values.shape[1], -1), 0.0, scorer.MOST_ACTIVE)
+    assert own.scores == pytest.approx(values @ weights[scorer.OF_UPPER :], abs=1e-3 * size)

@@ -74,7 +74,7 @@ def test_live_play_and_training_agree_in_a_crowd_and_after_the_duellist_takes_ov
     own_rows = np.flatnonzero(~(ended & np.roll(ended, 1)))[:ROWS]  # Training fills a lane that is out of play.
     assert ended[own_rows].any()
     settled = slice(0, np.flatnonzero(ended[own_rows])[-1] + 1)  # A live rollout's end pays for shots in flight.
-    for field in set(games.rollout._fields) - {"profiles"}:  # Only a duellist has a gunner, and it does not learn.
+    for field in set(games.rollout._fields) - {"profiles"}:  # Only a duellist has scorers, and it does not learn.
         expected = getattr(games.rollout, field)[0, own_rows]
         np.testing.assert_array_equal(getattr(live.rollouts[0], field)[0, settled], expected[settled], err_msg=field)
     assert np.count_nonzero(live.rollouts[0].rewards) > 50

@@ -11,7 +11,7 @@ from tankppo.bot.perception.features import feature_set
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.graft import with_features
-from tankppo.ppo.gunner import WEIGHT
+from tankppo.ppo.scorer import WEIGHT
 from tankppo.training.config import PRESETS
 from tankppo.training.league.arenas import Arenas
 from tankppo.training.league.ratings import BY_RATING, League
@@ -205,12 +205,13 @@ def test_a_snapshot_with_more_features_acts_exactly_as_before(shared_trunk):
     assert after.observations[..., len(old.features) :].std() > 0.1
 
 
-def test_unaided_arenas_give_the_gunner_no_say_and_no_labels():
+def test_unaided_arenas_give_the_scorers_no_say_and_no_labels():
     mix = {"self_play": 0.0, "league_play": 0.0, "sparring": ("orbiter",), "late_play": 0.0}
     config = replace(PRESETS["league"], arenas=8, rollout_steps=400, **mix)
     snapshot = fresh_snapshot(config)
     arenas = Arenas(config, snapshot, ThreadPool(1))
-    has_labels = arenas.play(snapshot.model.policy()).profiles[:, :, WEIGHT].any(axis=1)
+    has_labels = arenas.play(snapshot.model.policy()).profiles[..., WEIGHT].any(axis=1).T
     unaided = arenas.games.seats["is_unaided"]
     assert unaided.sum(axis=0).tolist() == [4, 4] and (has_labels != unaided[:, 0]).all()
-    assert not arenas.games.seats["mind"]["prices"]["chances"]["aims"]["has_profile"][unaided].any()
+    minds = arenas.games.seats["mind"][unaided]
+    assert not (minds["prices"]["chances"]["trust"]["has_answers"] | minds["spotting"]["trust"]["has_answers"]).any()

@@ -54,7 +54,7 @@ class Games:
         self.seats["lane"]["index"] = np.where(recorded, recorded.cumsum().reshape(count, size) - 1, NOT_RECORDED)
         layout = self.players[0].layout
         self.rollout = new_rollout(
-            recorded.sum(), config.rollout_steps, layout.inputs, OUTPUTS, layout.gunner_start > 0
+            recorded.sum(), config.rollout_steps, layout.inputs, OUTPUTS, layout.scorers_start > 0
         )
         self._schedules = as_array(Schedule.zeros(1))
         self._schedules[0] = tuple(getattr(config, name) for name in Schedule.dtype.names or ())

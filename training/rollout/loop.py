@@ -10,7 +10,7 @@ from tankppo.bot.perception.crowd.crowd import receive
 from tankppo.bot.perception.latency import intent_due
 from tankppo.bot.perception.perceive import add_teammate
 from tankppo.bot.policy.player import Player
-from tankppo.bot.policy.recording import end_record, record_absence, record_decision, record_outcome
+from tankppo.bot.policy.recording import end_record, record_absence, record_decision, record_enemy_shot, record_outcome
 from tankppo.bot.policy.reward import is_decided
 from tankppo.bot.policy.seat import NOT_RECORDED, Scratch, Seat, act, decide, is_relieved, take_in, take_seat, value_of
 from tankppo.compiled.jit import kernel
@@ -134,6 +134,8 @@ def _advance(state: State, index: int, shared: Shared, rollout: Rollout, scratch
             was_learning = not new_round and _is_learning(seat, shared)
             tell(world, tank, scratch.tick)
             take_in(seat, shared.players, shared.policies, scratch, new_round)
+            if was_learning and seat.mind.spotting.has_profile and shared.players[seat.player].layout.scorers_start:
+                _reveal_bullet(world, seat, rollout)
             if was_learning:
                 is_last = arena.round_over or not _is_learning(seat, shared)
                 record_outcome(seat, shared.players[seat.player], rollout, is_last)
@@ -145,6 +147,15 @@ def _advance(state: State, index: int, shared: Shared, rollout: Rollout, scratch
         game.in_round = False
     if arena.round_over:
         _tally(world, game, seats, state.tallies[index], shared.schedules[0].team_size)
+
+
+@kernel
+def _reveal_bullet(world: World, seat: Seat, rollout: Rollout) -> None:
+    """The one that the enemy fired on the turn before. It becomes a label, and the seat's play never depends on it."""
+    for index in range(world.arena.bullet_count):
+        bullet = world.bullets[index]
+        if bullet.age == 2 and bullet.state.owner_id == seat.mind.enemy.id:
+            record_enemy_shot(seat, bullet.state.direction, rollout)
 
 
 @kernel

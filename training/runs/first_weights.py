@@ -17,8 +17,8 @@ _MOVE_OUTPUT, _MOVE_STD = 1.1, 0.25
 
 
 def architecture_of(config: TrainConfig) -> Architecture:
-    has_gunner = config.gunner and config.mapping == "priced"
-    return Architecture(len(feature_set(config.features)), OUTPUTS, config.hidden, config.shared_trunk, has_gunner)
+    has_scorers = config.scorers and config.mapping == "priced"
+    return Architecture(len(feature_set(config.features)), OUTPUTS, config.hidden, config.shared_trunk, has_scorers)
 
 
 def fresh_snapshot(config: TrainConfig) -> Snapshot:

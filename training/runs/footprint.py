@@ -13,9 +13,9 @@ from tankppo.errors import UserError
 from tankppo.game.game_types import DUEL, tank_count
 from tankppo.game.messages import GameSetup
 from tankppo.game.tick import setup_record
-from tankppo.ppo.gunner import PROFILE_SIZE
 from tankppo.ppo.network import Architecture
 from tankppo.ppo.rollout import STEPS_PER_PROFILE
+from tankppo.ppo.scorer import PROFILE_SIZE, SCORERS
 from tankppo.server_mock.sim.world import new_worlds
 from tankppo.store.checkpoint import MAX_CHECKPOINT_BYTES
 from tankppo.training.config import TrainConfig
@@ -51,7 +51,7 @@ def check_footprint(config: TrainConfig, architecture: Architecture) -> None:
     rows = lanes * config.rollout_steps + config.against_steps
     # A row is in the rollout and in the batch, and has a place in each epoch's order.
     row = 2 * _FLOAT * (architecture.inputs + _COLUMNS_BESIDE_INPUTS) + 16 * config.epochs
-    row += (config.gunner or architecture.has_gunner) * _FLOAT * PROFILE_SIZE // STEPS_PER_PROFILE
+    row += (config.scorers or architecture.has_scorers) * _FLOAT * SCORERS * PROFILE_SIZE // STEPS_PER_PROFILE
     total = games + 2 * saved + rows * row + _MOST_NETWORK_COPIES * network
     for what, wanted, limit in (("memory", total, MAX_RUN_BYTES), ("checkpoint", saved, MAX_CHECKPOINT_BYTES)):
         if wanted > limit:

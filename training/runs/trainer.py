@@ -21,7 +21,7 @@ from tankppo.compiled.threads import ThreadPool
 from tankppo.controller.mapping import MAPPINGS, PRICED
 from tankppo.match.scores import Tally
 from tankppo.ppo import epochs
-from tankppo.ppo.graft import with_features, with_gunner
+from tankppo.ppo.graft import with_features, with_scorers
 from tankppo.ppo.learner import Learner, Progress, UpdateReport, warm_up
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
@@ -73,8 +73,8 @@ class Trainer:
         self.config, self._pool, self._target = config, pool, target
         if start.config.get("features", config.features) != config.features:
             start = with_features(start, feature_set(config.features))
-        if config.gunner and MAPPINGS[start.mapping] == PRICED:
-            start = with_gunner(start, config.seed)
+        if config.scorers and MAPPINGS[start.mapping] == PRICED:
+            start = with_scorers(start, config.seed)
         self._template = start = with_config(start, dataclasses.asdict(config))
         self._learner = Learner(start.model, config, Progress(config.seed), pool)
         self._arenas = Arenas(config, start, pool, past, target=target)

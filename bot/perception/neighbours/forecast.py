@@ -65,6 +65,8 @@ class Forecast(Record):
     passed: bool
     below: Annotated[Floats, FINE_BINS + 1]  # The chance that a live bullet is in a lower bin.
     unshadowed: Annotated[Floats, FINE_BINS]
+    correction: Annotated[Floats, FINE_BINS]  # A spotter's factor for each bin's chance.
+    whim: Annotated[Floats, FINE_BINS]  # Added to each bin's chance; see `pricing/whims.py`.
     experts: Annotated[Floats, EXPERTS, FINE_BINS]
     evidence: Evidence
 
@@ -73,6 +75,7 @@ class Forecasts(Record):
     """The enemy's gun in this game, case by case."""
 
     changed_turn: int  # Of the first change that the plans have yet to take in, or 0.
+    blind_hits: float  # How many of its shots would have hit, had they been aimed at random.
     trust: Annotated[Floats, EXPERTS]
     poll: Poll
     model: LogLinear
@@ -85,7 +88,7 @@ class Forecasts(Record):
 @kernel
 def forget(forecasts: Forecasts) -> None:
     forecasts.hits.count = forecasts.visits.count = 0
-    forecasts.poll.bias[:] = 1.0
+    forecasts.blind_hits, forecasts.poll.bias[:] = 0.0, 1.0
     log_linear.forget(forecasts.model, _FIRST_WEIGHTS)
     mirror.forget(forecasts.mirror)
     for index in range(ENEMY_WAVES):
@@ -124,11 +127,11 @@ def note_wave(forecasts: Forecasts, scene: Scene, index: int) -> None:
     _consult(forecasts, forecasts.visits, _VISITS, forecast, VISITS)
     _consult(forecasts, forecasts.visits, _RECENT_VISITS, forecast, RECENT_VISITS)
 
-    forecast.unshadowed[:] = 1.0
+    forecast.unshadowed[:], forecast.correction[:], forecast.whim[:] = 1.0, 1.0, 0.0
     for slot in range(SHOTS):
         if scene.shots[slot].active:
             _cast_shadow(forecasts, scene, scene.shots[slot], index)
-    _mix(forecasts, scene, index)
+    mix(forecasts, scene, index)
 
 
 @kernel
@@ -168,7 +171,8 @@ def _scale_to_one(density: Floats, out: Floats) -> None:
 
 
 @vector_kernel
-def _mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
+def mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
+    """Bring that wave's `below` up to date."""
     forecast, density = forecasts.waves[index], forecasts.poll.votes[:]
     density[:] = 0.0
     for expert in range(EXPERTS):
@@ -180,7 +184,7 @@ def _mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
     total, peak = 0.0, 1e-9
     for at in range(FINE_BINS):
         forecast.below[at] = total
-        density[at] *= forecast.unshadowed[at]
+        density[at] = (density[at] * forecast.correction[at] + forecast.whim[at]) * forecast.unshadowed[at]
         total, peak = total + density[at], max(peak, density[at])
     forecast.below[FINE_BINS], forecasts.changed_turn = total, forecasts.changed_turn or scene.turn
     if not scene.needs.histograms:  # Then only the drawing reads these.
@@ -199,7 +203,7 @@ def _refine(model: LogLinear, forecast: Forecast, density: Floats) -> None:
 
 
 @kernel
-def _position(factor: float) -> float:
+def factor_position(factor: float) -> float:
     position = ZERO_POSITION + BINS_PER_FACTOR * factor
     return min(position, FINE_BINS - 0.001) if position > 0.0 else 0.0
 
@@ -219,7 +223,7 @@ def chance_within(forecast: Any, position: float, width: float) -> float:
 
 @kernel
 def _rule_out(forecast: Forecast, one: float, other: float) -> None:
-    low, high = _position(min(one, other)), _position(max(one, other))
+    low, high = factor_position(min(one, other)), factor_position(max(one, other))
     for at in range(int(low), int(high) + 1):
         forecast.unshadowed[at] = max(forecast.unshadowed[at] - (min(high, at + 1.0) - max(low, float(at))), 0.0)
 
@@ -248,7 +252,7 @@ def cast_shadows(forecasts: Forecasts, scene: Scene, shot: Shot) -> None:
     for index in range(ENEMY_WAVES):
         if scene.enemy_waves[index].wave.active and not forecasts.waves[index].passed:
             _cast_shadow(forecasts, scene, shot, index)
-            _mix(forecasts, scene, index)
+            mix(forecasts, scene, index)
 
 
 @kernel
@@ -257,7 +261,7 @@ def favour(forecasts: Forecasts, scene: Scene, index: int, factor: float, nats: 
     for at in range(FINE_BINS):
         nearness = max(1.0 - abs((at - ZERO_BIN) / BINS_PER_FACTOR - factor) / _FAVOUR_REACH, 0.0)
         forecasts.waves[index].unshadowed[at] *= math.exp(-nats * nearness)
-    _mix(forecasts, scene, index)
+    mix(forecasts, scene, index)
 
 
 @kernel
@@ -270,6 +274,8 @@ def note_passing(forecasts: Forecasts, scene: Scene, index: int) -> None:
         remember(forecasts.visits, forecast.situation, factor, 1.0)
         if scene.needs.archives:
             mirror.note_visit(forecasts.mirror, forecast.situation, factor, True)
+        for at in range(int(factor_position(factor - width) + 0.5), int(factor_position(factor + width) + 0.5)):
+            forecasts.blind_hits += forecast.experts[RANDOM, at] * forecast.unshadowed[at]
         _rule_out(forecast, factor - width, factor + width)
 
 
@@ -293,7 +299,7 @@ def note_bullet(forecasts: Forecasts, scene: Scene, index: int, factor: float, h
     if hit_me:
         note_passing(forecasts, scene, index)
     for expert in range(EXPERTS):
-        likelihoods[expert] = forecasts.waves[index].experts[expert, int(_position(factor))]
+        likelihoods[expert] = forecasts.waves[index].experts[expert, int(factor_position(factor))]
     _shift_trust(forecasts, likelihoods)
     if scene.needs.refines:
         found = forecasts.poll.votes[:]
@@ -304,7 +310,7 @@ def note_bullet(forecasts: Forecasts, scene: Scene, index: int, factor: float, h
     for other in range(ENEMY_WAVES):
         if scene.enemy_waves[other].wave.active and not forecasts.waves[other].passed:
             _consult_hits(forecasts, forecasts.waves[other])
-            _mix(forecasts, scene, other)
+            mix(forecasts, scene, other)
 
 
 @kernel

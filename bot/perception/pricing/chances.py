@@ -20,14 +20,14 @@ from tankppo.bot.perception.neighbours.cases import (
 from tankppo.bot.perception.neighbours.forecast import ZERO_POSITION
 from tankppo.bot.perception.neighbours.log_linear import Evidence, LogLinear, take_curve, take_curve_of, take_log
 from tankppo.bot.perception.pricing import profiles
-from tankppo.bot.perception.pricing.profiles import Profile, Trust
+from tankppo.bot.perception.pricing.profiles import Answer, Trust
 from tankppo.bot.perception.scene import Scene, Wave
 from tankppo.bot.perception.waves import factor_at, half_width, has_reached
 from tankppo.compiled.jit import kernel, vector_kernel
 from tankppo.compiled.records import Floats, Record, Table
 from tankppo.game import rules
 from tankppo.game.geometry import length
-from tankppo.ppo.gunner import Gunner
+from tankppo.ppo.scorer import BINS, PROFILE_SIZE, Scorer, cover
 
 _IN_REACH, _HABIT, _RECENT, _CIRCULAR, _BY_SEGMENT, _BY_NEIGHBOUR = range(6)
 _SEEN, _LATELY_SEEN, _LONG_SEEN, _LAST_VISITS = range(6, log_linear.CURVES)
@@ -42,9 +42,9 @@ _AIMS = 8
 class Aim(Record):
     wave: Wave
     power: float
-    has_profile: bool
     evidence: Evidence
-    profile: Profile
+    profile: Annotated[Floats, PROFILE_SIZE]
+    answer: Answer
 
 
 class Chances(Record):
@@ -76,12 +76,12 @@ def drop_waves(chances: Chances) -> None:
 
 
 @vector_kernel
-def predict(chances: Chances, aiming: Aiming, scene: Scene, gunner: Gunner) -> None:
+def predict(chances: Chances, aiming: Aiming, scene: Scene, gunner: Scorer) -> None:
     """For the latest wave about which `aiming` was asked."""
     asked, aim = aiming.waves[aiming.asked], chances.aims[chances.count % _AIMS]
     curves, situation = aim.evidence.curves, asked.situation
     aim.wave = asked.wave
-    aim.wave.active, aim.power, aim.has_profile = False, scene.loaded_power, gunner.start > 0
+    aim.wave.active, aim.power, aim.answer.is_given = False, scene.loaded_power, False
     chances.width = BINS_PER_FACTOR * half_width(asked.wave, scene.enemy.distance)
     log_linear.note_traits(chances.model, situation, aim.evidence)
     for at in range(FINE_BINS):
@@ -101,7 +101,7 @@ def predict(chances: Chances, aiming: Aiming, scene: Scene, gunner: Gunner) -> N
         take_curve_of(aiming.long_seen[:], aiming.poll, curves[_LONG_SEEN])
         take_curve_of(aiming.last_visits[:], aiming.poll, curves[_LAST_VISITS])
     log_linear.predict(chances.model, aim.evidence)
-    if aim.has_profile:
+    if gunner.start:
         _ask_gunner(chances, aim, situation, scene, gunner)
     chances.below[0] = 0.0
     for at in range(FINE_BINS):
@@ -109,13 +109,14 @@ def predict(chances: Chances, aiming: Aiming, scene: Scene, gunner: Gunner) -> N
 
 
 @kernel
-def _ask_gunner(chances: Chances, aim: Aim, situation: Situation, scene: Scene, gunner: Gunner) -> None:
-    profiles.show_curves(aim.profile, chances.model.density[:], aim.evidence, situation)
-    profiles.show_facts(aim.profile, aim.wave, situation, scene, chances.count)
+def _ask_gunner(chances: Chances, aim: Aim, situation: Situation, scene: Scene, gunner: Scorer) -> None:
+    pose, size = scene.enemy.pose, (scene.setup.width, scene.setup.height)
+    profiles.show_curves(aim.profile[:], chances.model.density[:], aim.evidence, situation)
+    profiles.show_facts(aim.profile[:], aim.wave, situation, (pose, scene.enemy.course), size, chances.count)
     for index in range(_AIMS):
         if chances.aims[index].wave.active:
-            profiles.show_flight(aim.profile, aim.wave, chances.aims[index].wave, scene)
-    profiles.correct(chances.model.density[:], aim.profile, chances.trust, gunner)
+            profiles.show_flight(aim.profile[:], aim.wave, chances.aims[index].wave, (pose.x, pose.y))
+    profiles.correct(chances.model.density[:], aim.profile[:], aim.answer, chances.trust, gunner)
 
 
 @kernel
@@ -140,7 +141,10 @@ def learn(chances: Chances, scene: Scene) -> None:
             aim.wave.active, chances.found[:], factor = False, 0.0, factor_at(aim.wave, position)
             add_vote(chances.found[:], factor, 1.0)
             log_linear.learn(chances.model, aim.evidence, chances.found[:], _RATES)
-            if aim.has_profile:
+            if aim.answer.is_given:
                 width = half_width(aim.wave, length(position[0] - aim.wave.x, position[1] - aim.wave.y))
-                profiles.label(aim.profile, chances.trust, factor, width, aim.power)
+                profiles.label(aim.profile[:], factor, width, aim.power)
+                for at in range(BINS):
+                    chances.trust.possible[at] = cover(aim.profile[:], at)
+                profiles.adjust(chances.trust, aim.answer)
                 chances.labelled, chances.labelled_turn = index, scene.turn

@@ -22,7 +22,7 @@ from tankppo.compiled.rng import Rng, between
 from tankppo.game import rules
 from tankppo.game.geometry import Point
 from tankppo.game.quick_trig import angle_of, relative_angle, unit
-from tankppo.ppo.gunner import Gunner
+from tankppo.ppo.scorer import Scorer
 
 IDLE, DECIDING, ARMED, AIMED = range(4)
 
@@ -67,7 +67,7 @@ def drop_waves(prices: Prices) -> None:
 
 
 @kernel
-def plan(prices: Prices, sources: Sources, scene: Scene, scanned: bool, gunner: Gunner) -> None:
+def plan(prices: Prices, sources: Sources, scene: Scene, scanned: bool, gunner: Scorer) -> None:
     enemy, pose = scene.enemy, scene.now.pose
     spent = enemy.last_power if enemy.shot_turn == scene.turn else 0.0
     prices.spending += (scene.ledger.fired - prices.spending) / _SPENDING_TURNS

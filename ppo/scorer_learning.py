@@ -1,5 +1,6 @@
-"""Fitting the gunner to a rollout's labelled profiles, by Adam on their likelihood."""
+"""Fitting a scorer to a rollout's labelled profiles, by Adam on their likelihood."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -8,7 +9,11 @@ from numpy import float32 as f32
 from tankppo.compiled.jit import kernel, vector_kernel
 from tankppo.compiled.records import Floats, Ints, Record, Table
 from tankppo.ppo.adam import adam_step
-from tankppo.ppo.gunner import (
+from tankppo.ppo.model import Model
+from tankppo.ppo.nn.layer import PADDING
+from tankppo.ppo.nn.product import Matrix, multiply
+from tankppo.ppo.scorer import (
+    BASE_SCALE,
     BINS,
     CURVES,
     FACTS,
@@ -20,17 +25,15 @@ from tankppo.ppo.gunner import (
     OF_UPPER,
     PARAMETERS,
     PROFILE_SIZE,
+    SCORERS,
     UPPER,
     UPPER_BIASES,
     WEIGHT,
     Activity,
-    Gunner,
+    Scorer,
+    cover,
     score,
-    take_slopes,
 )
-from tankppo.ppo.model import Model
-from tankppo.ppo.nn.layer import PADDING
-from tankppo.ppo.nn.product import Matrix, multiply
 
 _PROFILES_PER_STEP = 64
 _MOST_STEPS = 32  # In an update, which bounds its time.
@@ -45,26 +48,42 @@ class Lesson(Record):
     gradient: Annotated[Floats, PARAMETERS + PADDING]
 
 
-def teach(model: Model, profiles: Floats, passes: Ints, rate: float, rng: np.random.Generator) -> float:
-    """Change the gunner in place, by so many `passes` over each lane of `profiles`. Returns its mean loss, or 0."""
-    counts = (profiles[:, :, WEIGHT] > 0.0) * passes[:, None]
-    order = rng.permutation(np.arange(counts.size).repeat(counts.ravel()))
+def teach(model: Model, which: int, profiles: Floats, passes: Ints, rate: float, rng: np.random.Generator) -> float:
+    """Change that scorer in place, by so many `passes` over each lane of `profiles`. Returns its mean loss, or 0."""
+    counts = (profiles[:, :, which, WEIGHT] > 0.0) * passes[:, None]
+    order = which + SCORERS * rng.permutation(np.arange(counts.size).repeat(counts.ravel()))
     if not len(order):
         return 0.0
     size = min(len(order), _PROFILES_PER_STEP)
     order = order[: size * min(len(order) // size, _MOST_STEPS)].reshape(-1, size)
     vectors = model.parameters, model.adam.first_moment, model.adam.second_moment
-    parameters, first, second = (model.architecture.parts(vector).gunner for vector in vectors)
+    parameters, first, second = (model.architecture.parts(vector).scorers[which] for vector in vectors)
     adam = model.adam.steps, first, second
     return _descend(parameters, adam, profiles.reshape(-1, PROFILE_SIZE), order, rate, Lesson.zeros(1))
+
+
+@vector_kernel
+def _take_slopes(profile: Floats, scores: Floats) -> float:
+    """Turn `scores` into the slopes of the loss in them, and return the loss: minus the logarithm of the chance of the
+    label's bins, over what it would be if all bins were alike."""
+    peak, total, found, room = -math.inf, 0.0, 1e-12, 1e-12
+    for at in range(BINS):
+        scores[at] += BASE_SCALE * profile[at * CURVES]
+        peak = max(peak, scores[at])
+    for at in range(BINS):
+        scores[at] = math.exp(max(scores[at] - peak, -20.0))
+        total, found, room = total + scores[at], found + scores[at] * cover(profile, at), room + cover(profile, at)
+    for at in range(BINS):
+        scores[at] *= 1.0 / total - cover(profile, at) / found
+    return -math.log(BINS * found / (total * room))
 
 
 @vector_kernel
 def add_gradient(parameters: Floats, profile: Floats, lesson: Lesson) -> float:
     """Of the weighted loss, which it returns. `lesson.transposed` must be up to date."""
     activity, errors, gradient = lesson.activity, lesson.errors, lesson.gradient[:]
-    score(Gunner(parameters, 0, activity), profile)
-    loss = take_slopes(profile, activity.scores[:])
+    score(Scorer(parameters, 0, activity), profile)
+    loss = _take_slopes(profile, activity.scores[:])
     for at in range(BINS):
         slope = profile[WEIGHT] * activity.scores[at]
         for unit in range(UPPER):

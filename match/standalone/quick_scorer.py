@@ -1,11 +1,11 @@
-"""The gunner's layers in plain Python. One long integer holds a fixed-point number for each bin, 64 bits apart."""
+"""A scorer's layers in plain Python. One long integer holds a fixed-point number for each bin, 64 bits apart."""
 
 import math
 import struct
 from operator import mul
 from typing import Any
 
-from tankppo.ppo.gunner import BINS, CURVES, FIRST_FACT, FOUND, LOWER, MOST_ACTIVE, OF_LOWER, OF_UPPER, UPPER
+from tankppo.ppo.scorer import BINS, CURVES, FIRST_FACT, FOUND, LOWER, MOST_ACTIVE, OF_LOWER, OF_UPPER, UPPER
 
 _EACH_BIN = sum(1 << 64 * at for at in range(BINS))
 _SIGNS = _EACH_BIN << 63
@@ -13,13 +13,13 @@ _SCALE = 2**24  # With weights of 30 bits in all, inputs of under 512 cannot ove
 _LAYERS: dict[tuple[int, int], Any] = {}
 
 
-def score(gunner: Any, profile: list[float]) -> None:
+def score(scorer: Any, profile: list[float]) -> None:
     """Fill in only the scores, since the units are never unpacked. The parameters must never change."""
-    key = id(gunner.parameters), gunner.start
+    key = id(scorer.parameters), scorer.start
     if key not in _LAYERS:
-        own = gunner.parameters[gunner.start : gunner.start + OF_UPPER + UPPER]
+        own = scorer.parameters[scorer.start : scorer.start + OF_UPPER + UPPER]
         layers = _whole(own[:OF_LOWER], LOWER), _whole(own[OF_LOWER:OF_UPPER], UPPER), _whole(own[OF_UPPER:], 1)
-        _LAYERS[key] = *layers, gunner.parameters
+        _LAYERS[key] = *layers, scorer.parameters
     (lower, lower_point), (upper, upper_point), ((last,), last_point), _ = _LAYERS[key]
     inputs = [round(_SCALE * x) for x in profile[:FOUND]]
     curves = [struct.pack(f"<{BINS}q", *inputs[curve:FIRST_FACT:CURVES]) for curve in range(CURVES)]
@@ -29,7 +29,7 @@ def score(gunner: Any, profile: list[float]) -> None:
         starts = [_EACH_BIN * sum(map(mul, unit[len(values) :], shared)) for unit in units]
         values = _rectified([sum(map(mul, unit, values), at) for unit, at in zip(units, starts, strict=True)], point)
     sums = struct.unpack(f"<{BINS}q", (sum(map(mul, last, values), _SIGNS) ^ _SIGNS).to_bytes(8 * BINS, "little"))
-    gunner.activity.scores[:] = [math.ldexp(each / _SCALE, -last_point) for each in sums]
+    scorer.activity.scores[:] = [math.ldexp(each / _SCALE, -last_point) for each in sums]
 
 
 def _whole(weights: list[float], width: int) -> tuple[list[list[int]], int]:

@@ -1,8 +1,9 @@
-"""The gunner: a small network that says where a shot will find the enemy. It learns from labels, not from rewards.
+"""A scorer: a small network that says where on a wave something will be. It learns from labels, not from rewards.
 
-It reads a *profile*, which is one vector: some curves over the bins of guess factors, some facts about the whole shot,
-and at last where the shot found the enemy. The same two layers score every bin. A bin's chance is in proportion to
-exp(BASE_SCALE * its first curve + its score), so a gunner whose last layer is zero changes nothing.
+Weights have two or none. The *gunner* says where our shot will find the enemy, and the *spotter* where the enemy's
+bullet is. Each reads a *profile*, which is one vector: some curves over the bins of guess factors, some facts about the
+whole shot, and at last the label. The same two layers score every bin. A bin's chance is in proportion to
+exp(BASE_SCALE * its first curve + its score), so a scorer whose last layer is zero changes nothing.
 """
 
 import math
@@ -15,6 +16,7 @@ from tankppo.compiled.jit import vector_kernel
 from tankppo.compiled.records import Floats, Record
 from tankppo.ppo.nn.product import Matrix, multiply
 
+GUNNER, SPOTTER = range(SCORERS := 2)  # The order of their parameters, and of their profiles in a rollout.
 BINS, CURVES, FACTS = 48, 14, 25
 BASE_SCALE = 2.0
 # Places in a profile. The curves come first, bin by bin. The label is in bins, and has no weight until it is known.
@@ -41,24 +43,26 @@ class Activity(Record):
     scores: Annotated[Floats, BINS]
 
 
-class Gunner(NamedTuple):
+class Scorer(NamedTuple):
     parameters: Floats
-    start: int  # Of its own among them. Perception takes 0 to mean that there is no gunner.
+    start: int  # Of its own among them. Perception takes 0 to mean that there is none.
     activity: Activity
 
 
 def first_parameters(seed: int) -> Floats:
-    rng, parameters = np.random.default_rng([seed, PARAMETERS]), np.zeros(PARAMETERS, np.float32)
+    """[SCORERS, PARAMETERS]"""
+    rng, parameters = np.random.default_rng([seed, PARAMETERS]), np.zeros((SCORERS, PARAMETERS), np.float32)
     matrices = (0, CURVES, LOWER, 1.0), (OF_FACTS, FACTS, LOWER, 0.7), (OF_LOWER, LOWER, UPPER, 1.0)
     for start, inputs, outputs, gain in matrices:
-        parameters[start : start + inputs * outputs] = rng.normal(0.0, gain / math.sqrt(inputs), inputs * outputs)
+        size = inputs * outputs
+        parameters[:, start : start + size] = rng.normal(0.0, gain / math.sqrt(inputs), (SCORERS, size))
     return parameters
 
 
 @vector_kernel
-def score(gunner: Gunner, profile: Floats) -> None:
-    """Fill in `gunner.activity`."""
-    weights, start, activity = gunner.parameters, gunner.start, gunner.activity
+def score(scorer: Scorer, profile: Floats) -> None:
+    """Fill in `scorer.activity`."""
+    weights, start, activity = scorer.parameters, scorer.start, scorer.activity
     facts, biases = Matrix(profile, FIRST_FACT, 0, 1), Matrix(weights, start + _LOWER_BIASES, 0, 1)
     shared, of_facts = Matrix(activity.shared[:], 0, LOWER, 1), Matrix(weights, start + OF_FACTS, LOWER, 1)
     multiply(shared, biases, True, facts, of_facts, (1, FACTS, LOWER))
@@ -89,21 +93,6 @@ def _rectify(values: Floats) -> None:
 
 
 @vector_kernel
-def take_slopes(profile: Floats, scores: Floats) -> float:
-    """Turn `scores` into the slopes of the loss in them, and return the loss: minus the logarithm of the chance of the
-    bins in which the enemy was found, over what it would be if all bins were alike."""
-    peak, total, found, room = -math.inf, 0.0, 1e-12, 1e-12
-    for at in range(BINS):
-        scores[at] += BASE_SCALE * profile[at * CURVES]
-        peak = max(peak, scores[at])
-    for at in range(BINS):
-        scores[at] = math.exp(max(scores[at] - peak, -20.0))
-        total, found, room = total + scores[at], found + scores[at] * _cover(profile, at), room + _cover(profile, at)
-    for at in range(BINS):
-        scores[at] *= 1.0 / total - _cover(profile, at) / found
-    return -math.log(BINS * found / (total * room))
-
-
-@vector_kernel
-def _cover(profile: Floats, at: int) -> float:
+def cover(profile: Floats, at: int) -> float:
+    """The part of that bin that lies within the label."""
     return float(min(max(0.5 + profile[WIDTH] - abs(at + 0.5 - profile[FOUND]), 0.0), 1.0))
