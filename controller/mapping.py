@@ -14,7 +14,7 @@ from tankppo.game.geometry import Point
 from tankppo.game.quick_trig import decay, unit
 
 OUTPUTS = 6
-PREDICTOR = MIXING = 3
+PREDICTOR = 3
 FIRE = 4
 POWER = 5
 
@@ -108,13 +108,7 @@ def map_orbit(outputs: Floats, references: References, size: Point, orders: Orde
 @kernel
 def trade_and_mixing(outputs: Floats) -> tuple[float, float]:
     """The priced mapping's aimTo: the weight of shelter beside a hit, and how far chance may sway the choice."""
-    return math.exp(2.0 * rules.clamp(outputs[2], -3.0, 3.0)), rules.clamp(0.2 + 0.5 * outputs[MIXING], 0.0, 1.0)
-
-
-@kernel
-def whim_strength(outputs: Floats) -> float:
-    """What output 3 of the priced mapping means on a tick that shows an enemy shot. It is 0 below about -0.57."""
-    return max(math.exp(0.5 + 3.0 * min(outputs[MIXING], 1.0)) - 0.3, 0.0)
+    return math.exp(2.0 * rules.clamp(outputs[2], -3.0, 3.0)), rules.clamp(0.2 + 0.5 * outputs[3], 0.0, 1.0)
 
 
 class Leanings(Record):

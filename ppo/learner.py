@@ -127,9 +127,8 @@ class Learner:
         estimate_advantages(rollout, scale, self._config.gamma, self._config.gae_lambda, advantages)
         targets = advantages + rollout.values
         unexplained, spread = float(advantages.var()), float(targets.var())
-        advantages += scale * rollout.credits
         if self._config.normalise_advantages:
-            advantages = (advantages - advantages.mean()) / (math.sqrt(advantages.var()) + 1e-6)
+            advantages = (advantages - advantages.mean()) / (math.sqrt(unexplained) + 1e-6)
         return np.array([advantages, targets]), 1.0 - unexplained / spread if spread > 0.0 else 0.0
 
     def _pack(self, model: Model, rollout: Rollout, estimates: Floats) -> None:

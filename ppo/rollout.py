@@ -25,7 +25,6 @@ class Rollout(NamedTuple):
     rewards: Floats
     endings: Ints  # The last step of a lane never CONTINUES.
     bootstrap: Floats
-    credits: Floats  # Later rewards that a decision is known to have had a hand in. They add to its advantage alone.
     profiles: Floats  # [lanes, slots, scorer, numbers], if there are scorers. An unused one has no weight.
 
     def head(self, steps: int) -> "Rollout":
@@ -41,4 +40,4 @@ def new_rollout(lanes: int, steps: int, inputs: int, outputs: int, has_scorers: 
     endings = np.zeros((lanes, steps), np.int8)
     profiles = np.zeros((lanes, has_scorers * -(-steps // STEPS_PER_PROFILE), SCORERS, PROFILE_SIZE), np.float32)
     decisions = floats(inputs), floats(outputs), floats(outputs), floats()
-    return Rollout(*decisions, floats(), floats(), endings, floats(), floats(), profiles)
+    return Rollout(*decisions, floats(), floats(), endings, floats(), profiles)

@@ -5,13 +5,13 @@ from rigs import random_snapshot
 from tankppo.training.rollout.games import UNLIMITED, Games, GamesConfig
 
 
-def by_rule(trade=0.0, fire=1.0, power=-1.0, mixing=-1.0):
+def by_rule(trade=0.0, fire=1.0, power=-1.0):
     """A priced policy that takes the safest move, keeps away, and holds its other outputs still."""
     snapshot = random_snapshot(0, "league", hidden=(1,))
     snapshot.model.parameters[:] = 0
     hidden, head = snapshot.model.architecture.parts(snapshot.model.parameters).actor
     hidden.weights[snapshot.features.index("safest_move.1")], head.weights[0, 0] = 3, 1
-    head.biases[:] = 0, -0.35, trade, mixing, fire, power
+    head.biases[:] = 0, -0.35, trade, -1, fire, power
     return snapshot
 
 

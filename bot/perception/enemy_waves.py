@@ -20,7 +20,7 @@ def add_enemy_wave(scene: Scene, origin: Point, power: float) -> int:
     scene.first_enemy_wave = max(scene.first_enemy_wave, scene.enemy_wave_count - ENEMY_WAVES)
     wave, target, size = incoming.wave, scene.earlier, (scene.setup.width, scene.setup.height)
     start_wave(wave, origin, target.pose, target.course.orbit, power, scene.turn - 2)
-    incoming.power, incoming.row = power, -1
+    incoming.power = power
     incoming.guesses[0] = 0.0
     incoming.guesses[1] = factor_at(wave, intercept(target.pose, 0.0, origin, wave.speed, size))
     incoming.guesses[2] = factor_at(wave, intercept(target.pose, target.pose.turn_rate, origin, wave.speed, size))

@@ -139,7 +139,6 @@ class Features(Record):
     expected_loss: Annotated[Float32, _prices("the lead in energy that the cheapest plan is expected to lose")]
     prospects: Annotated[Float32, _prices("of outliving the enemy, by the energies, from -1 to 1")]
     new_wave: Annotated[Float32, _prices("1 on the tick that shows a shot of the enemy's")]
-    whim: Annotated[Float32, _prices("the strength of the latest whim")]
     enemy_skill: Annotated[Float32, _prices("logarithm of the enemy's hits over those of a gun aimed at random")]
     scorer_trust: Annotated[Floats, 2, _prices("the weight of the gunner's answers and of the spotter's; 0 if none")]
 

@@ -37,7 +37,6 @@ class Mind(Scene):
     turns_ahead: int  # Of the latest tick: `turn`, `me`, `now` and `enemy` are foreseen by this much.
     search_began_turn: int
     regret: float  # How much dearer the plan of the latest move was than the cheapest.
-    whim: float  # The strength of the latest.
     noise: Annotated[Floats, NOISE_INPUTS]
     dodging: Dodging
     gunnery: Gunnery

@@ -201,6 +201,6 @@ def _observe_prices(mind: Mind, f: Features) -> None:
     silence, lead = mind.turn - enemy.shot_turn, mind.me.energy - enemy.energy
     f.enemy_silence, f.close_lead = silence / (silence + 40.0), lead / (abs(lead) + 3.0)
     f.expected_loss = min(mind.plans.stake * mind.routes.options[mind.routes.safest].cost, 5.0) * (mind.plans.count > 0)
-    f.prospects, f.new_wave, f.whim = mind.standing.prospects, silence == 0, math.log1p(mind.whim)
+    f.prospects, f.new_wave = mind.standing.prospects, silence == 0
     f.enemy_skill = max(math.log((mind.standing.enemy_hits + 4.0) / (mind.forecasts.blind_hits + 5.0)), -2.0)
     f.scorer_trust[0], f.scorer_trust[1] = say_of(prices.chances.trust), say_of(mind.spotting.trust)

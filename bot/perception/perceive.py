@@ -197,7 +197,6 @@ def _note_enemy_bullet(mind: Mind, bullet: BulletState, hit_me: bool) -> None:
     wave.active, factor = False, guess_factor(wave, bullet.direction)
     if hit_me:
         end_enemy_wave(mind, index, True)
-        mind.ledger.struck_row = mind.enemy_waves[index].row
     if mind.needs.neighbours:
         forecast.note_bullet(mind.forecasts, mind, index, factor, hit_me)
     if mind.needs.refines:
@@ -231,7 +230,7 @@ def _begin_round(mind: Mind, tick: Tick) -> None:
     prices.drop_waves(mind.prices)
     mirror.drop_waves(mind.forecasts.mirror)
     mind.hold_until = mind.plans.count = mind.forecasts.changed_turn = 0
-    mind.whim, mind.spotting.is_due = 0.0, False
+    mind.spotting.is_due = False
     _reset_course(enemy.course)
     _reset_course(mind.now.course)
     note_own_state(mind, mind.me.speed)
@@ -261,7 +260,7 @@ def _begin_turn(mind: Mind, tick: Tick) -> None:
     ledger, enemy = mind.ledger, mind.enemy
     ledger.energy_change = max(tick.state.energy, 0.0) - mind.me.energy
     ledger.enemy_energy_change = ledger.damage_dealt = ledger.damage_taken = 0.0
-    ledger.hit_count, ledger.fired, ledger.hit_wall, ledger.struck_row = 0, 0.0, False, -1
+    ledger.hit_count, ledger.fired, ledger.hit_wall = 0, 0.0, False
     enemy.gun_heat = max(0.0, enemy.gun_heat - mind.setup.gun_cooling_rate * max(1, tick.turn - mind.turn))
     mind.earlier = mind.before
     mind.before = mind.now

@@ -108,7 +108,6 @@ class EnemyWave(Record):
     power: float
     guesses: Annotated[Floats, SIMPLE_GUNS]  # The guess factor at which each simple gun would have fired.
     danger: Annotated[Floats, BINS]  # At most 1.
-    row: int  # Of the rollout, for the decision that drew its whim, or -1.
 
 
 class Shot(Record):
@@ -171,7 +170,6 @@ class Ledger(Record):
     hit_count: int
     hits: Annotated[Table[Hit], HITS]
     fired: float  # The power of our shot, or 0.
-    struck_row: int  # That of an enemy wave whose bullet has hit us, or -1.
     hit_wall: bool
 
 

@@ -2,11 +2,9 @@
 
 from tankppo.bot.perception.crowd import destinations, sweep, targets
 from tankppo.bot.perception.crowd.tracks import NOBODY
-from tankppo.bot.perception.enemy_waves import latest_wave
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import routes
 from tankppo.bot.perception.pricing import chances, prices
-from tankppo.bot.perception.pricing.whims import draw_whim
 from tankppo.bot.perception.shots import circular_angle, escape_angle, factor_angle, turns_to_cool
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.compiled.jit import kernel
@@ -63,14 +61,6 @@ def work_trigger(mind: Mind, fire: bool, power: float, trade_and_mixing: tuple[f
         prices.take_aim(offer, (mind.aiming, mind.forecasts, mind.plans, mind.progress), mind, muzzle)
     cos, sin = unit(mind.enemy.bearing if offer.stage == prices.IDLE else offer.angle)
     orders.aim_x, orders.aim_y = muzzle[0] + mind.enemy.distance * cos, muzzle[1] + mind.enemy.distance * sin
-
-
-@kernel
-def sway_dodging(mind: Mind, strength: float) -> None:
-    """Give the latest wave a whim."""
-    mind.whim = strength
-    if strength:
-        draw_whim(mind.forecasts.waves[latest_wave(mind)], strength, mind.rng)
 
 
 @kernel

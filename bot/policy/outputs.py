@@ -6,7 +6,7 @@ from tankppo.bot.perception.crowd import targets
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.pricing.prices import DECIDING
 from tankppo.bot.perception.shots import turns_to_cool
-from tankppo.bot.perception.steering import find_references, note_move, steer_in_crowd, sway_dodging, work_trigger
+from tankppo.bot.perception.steering import find_references, note_move, steer_in_crowd, work_trigger
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.bot.plugins.hooks import remap
 from tankppo.bot.plugins.view import PluginState
@@ -78,8 +78,6 @@ def follow_outputs(
         else:
             mapping.map_orbit(action, outputs.references, size, orders)
             note_move(mind, mapping.one_of_three(action[0]), mapping.chosen_lean(action))
-    if mind.spotting.is_due:
-        sway_dodging(mind, mapping.whim_strength(action))
     if is_priced:
         work_trigger(mind, fire, power, mapping.trade_and_mixing(action) if deciding else (0.0, 0.0))
     else:
@@ -93,7 +91,6 @@ def follow_outputs(
     _mark_counted(mind, player, intent, searching, outputs.counted[:])
     if is_priced and not player.hooks.mapping:
         outputs.counted[2:], outputs.counted[mapping.FIRE] = deciding and fire, deciding
-        outputs.counted[mapping.MIXING] = mind.spotting.is_due or (deciding and fire)
         outputs.counted[0], outputs.counted[1] = drawn[0] and not searching, drawn[1] and not searching
 
 

@@ -1,6 +1,5 @@
 """A seat's turns as rows of a rollout. Each turn is a `record_decision` and, one tick later, a `record_outcome`."""
 
-from tankppo.bot.perception.enemy_waves import latest_wave
 from tankppo.bot.perception.foresight import tick_turn
 from tankppo.bot.perception.pricing import spotting
 from tankppo.bot.policy.player import Player
@@ -26,9 +25,6 @@ def record_decision(seat: Seat, player: Player, policy: Floats, rollout: Rollout
     log_std = policy[player.layout.log_std_start :]
     rollout.log_probs[lane, row] = log_probability(outputs.action[:], outputs.means[:], log_std, outputs.counted[:])
     rollout.rewards[lane, row], rollout.endings[lane, row], rollout.bootstrap[lane, row] = 0.0, CONTINUES, 0.0
-    rollout.credits[lane, row] = 0.0
-    if player.credits_shots and seat.mind.spotting.is_due:
-        seat.mind.enemy_waves[latest_wave(seat.mind)].row = row
     if player.layout.scorers_start and row % STEPS_PER_PROFILE == 0:
         rollout.profiles[lane, row // STEPS_PER_PROFILE, :, WEIGHT] = 0.0
 
@@ -50,8 +46,6 @@ def record_outcome(seat: Seat, player: Player, rollout: Rollout, terminal: bool)
         rewards[paid_row] += seat.reward - regret
     if player.credits_shots:
         credit_shots(mind, player.reward, rewards, paid_row)
-    if mind.ledger.struck_row >= 0:  # A whim is drawn too long before its bullet comes for GAE to link the two.
-        rollout.credits[lane.index, mind.ledger.struck_row] += rewards[paid_row]
     if mind.latency.applied.turn > lane.applied_turn:  # Any between the two were lost on the way.
         row_zero_turn = tick_turn(mind) - 1 - lane.row
         _discredit(seat, rollout, lane.applied_turn + 1 - row_zero_turn, mind.latency.applied.turn - row_zero_turn)
@@ -101,6 +95,4 @@ def end_record(seat: Seat, player: Player, rollout: Rollout, ending: int, next_v
     if lane.row > lane.first_row:
         rollout.endings[lane.index, lane.row - 1], rollout.bootstrap[lane.index, lane.row - 1] = ending, next_value
         settle_shots(seat.mind, player.reward, rollout.rewards[lane.index])
-    for incoming in seat.mind.enemy_waves:
-        incoming.row = -1
     lane.first_row, lane.applied_turn = lane.row, 0

@@ -81,9 +81,7 @@ def test_the_gun_is_decided_once_a_reload_and_only_then_counts(fire):
     counted, decisions = games.rollout.counted[0], np.flatnonzero(games.rollout.counted[0, :, 4])
     assert set(np.diff(decisions)) <= {11, 12}
     assert len(decisions) > 20
-    assert (counted[:, [2, 5]] == counted[:, [4]] * (fire > 0)).all()
-    new_waves = games.rollout.observations[0, :, player.who.features.index("new_wave.1")]
-    assert new_waves.sum() > 10 and (counted[:, 3] == np.maximum(counted[:, 2], new_waves)).all()
+    assert (counted[:, [2, 3, 5]] == counted[:, [4]] * (fire > 0)).all()
     assert games.seats["mind"]["prices"]["chances"]["count"][0, 0] == pytest.approx(len(decisions) * (fire > 0), abs=1)
 
 

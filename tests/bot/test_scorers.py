@@ -1,4 +1,4 @@
-"""The gunner and the spotter in play, and the whims that answer them."""
+"""The gunner and the spotter in play."""
 
 import math
 
@@ -6,11 +6,7 @@ import numpy as np
 import pytest
 from duel_rigs import by_rule, duels, hit_rates
 
-from tankppo.bot.perception.neighbours.cases import FINE_BINS
-from tankppo.bot.perception.neighbours.forecast import Forecast
-from tankppo.bot.perception.pricing.whims import draw_whim
 from tankppo.bot.policy.player import PlayerSettings
-from tankppo.compiled.rng import Rng
 from tankppo.game import rules
 from tankppo.ppo.scorer import BINS, FOUND, GUNNER, OF_LOWER, OF_UPPER, SPOTTER, WEIGHT
 from tankppo.training.config import TrainConfig
@@ -57,7 +53,7 @@ def test_a_scorer_that_misleads_loses_its_say_within_a_game(which):
     assert hit_rates(games)[0] > 0.8 * hit_rates(sound)[0]
 
 
-def test_the_shipped_gunner_hits_more_often(store):
+def test_the_shipped_gunner_hits_more_often_and_the_shipped_spotter_is_hit_less(store):
     def rates(opponent, *trained):
         snapshot = by_rule()
         scorers_of(snapshot)[list(trained)] = scorers_of(shipped)[list(trained)]
@@ -65,34 +61,13 @@ def test_the_shipped_gunner_hits_more_often(store):
 
     shipped = store.load("default").snapshot
     assert rates("champion", GUNNER)[0] > 1.1 * rates("champion")[0]
+    assert rates(shipped, SPOTTER)[1] < 0.9 * rates(shipped)[1]
 
 
-def test_a_whim_is_a_smooth_line_within_its_strength_and_each_is_new():
-    forecast, rng, lines = Forecast.new(), Rng.new(), []
-    for _ in range(300):
-        draw_whim(forecast, 4.0, rng)
-        lines.append(forecast.whim[:] * FINE_BINS)
-    assert 0.0 <= np.min(lines) < 0.1 and 3.9 < np.max(lines) <= 4.0 and np.abs(np.diff(lines)).max() <= 0.2
-    assert np.mean(lines, axis=0) == pytest.approx(2.0, abs=0.25)
-
-
-def test_whims_hide_a_bot_from_a_gunner_and_cost_it_hits_from_a_simple_gun(store):
-    def taken(opponent, mixing):
-        return hit_rates(duels(PlayerSettings(by_rule(mixing=mixing)), PlayerSettings(opponent), 10, count=8))[1]
-
-    shipped = store.load("default").snapshot
-    assert taken(shipped, 0.7) < 0.9 * taken(shipped, -1.0)
-    assert taken("orbiter", 0.7) > 1.1 * taken("orbiter", -1.0)
-
-
-@pytest.mark.parametrize("credit_shots", [True, False])
-def test_a_hit_taken_is_credited_to_the_decision_that_drew_its_waves_whim(credit_shots):
-    sitting = by_rule(fire=-1.0)
-    sitting.model.architecture.parts(sitting.model.parameters).actor[-1].weights[:] = 0
-    player = PlayerSettings(sitting, TrainConfig(credit_shots=credit_shots))
-    rollout = duels(player, PlayerSettings("sitter"), 1, count=1, steps=150).rollout
-    credited, struck = np.flatnonzero(rollout.credits[0]), np.flatnonzero(rollout.rewards[0] < 0)
-    assert len(struck) > 2 and len(credited) == credit_shots * len(struck)
-    if credit_shots:
-        assert rollout.observations[0, credited, sitting.features.index("new_wave.1")].all()
-        assert (credited < struck).all() and (rollout.credits[0, credited] == rollout.rewards[0, struck]).all()
+def test_a_gun_that_aims_at_a_standing_tank_shows_more_skill_than_one_that_is_dodged():
+    standing = by_rule(fire=-1.0)
+    standing.model.architecture.parts(standing.model.parameters).actor[-1].weights[:] = 0
+    column = standing.features.index("enemy_skill.1")
+    players = (PlayerSettings(each, TrainConfig()) for each in (standing, by_rule(fire=-1.0)))
+    hit, dodged = (duels(each, PlayerSettings("sitter"), 9, steps=600).rollout.observations for each in players)
+    assert (hit[:, -1, column] > 0.5).all() and (dodged[:, -1, column] < 0.0).all()

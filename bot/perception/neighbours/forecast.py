@@ -66,7 +66,6 @@ class Forecast(Record):
     below: Annotated[Floats, FINE_BINS + 1]  # The chance that a live bullet is in a lower bin.
     unshadowed: Annotated[Floats, FINE_BINS]
     correction: Annotated[Floats, FINE_BINS]  # A spotter's factor for each bin's chance.
-    whim: Annotated[Floats, FINE_BINS]  # Added to each bin's chance; see `pricing/whims.py`.
     experts: Annotated[Floats, EXPERTS, FINE_BINS]
     evidence: Evidence
 
@@ -127,7 +126,7 @@ def note_wave(forecasts: Forecasts, scene: Scene, index: int) -> None:
     _consult(forecasts, forecasts.visits, _VISITS, forecast, VISITS)
     _consult(forecasts, forecasts.visits, _RECENT_VISITS, forecast, RECENT_VISITS)
 
-    forecast.unshadowed[:], forecast.correction[:], forecast.whim[:] = 1.0, 1.0, 0.0
+    forecast.unshadowed[:] = forecast.correction[:] = 1.0
     for slot in range(SHOTS):
         if scene.shots[slot].active:
             _cast_shadow(forecasts, scene, scene.shots[slot], index)
@@ -184,7 +183,7 @@ def mix(forecasts: Forecasts, scene: Scene, index: int) -> None:
     total, peak = 0.0, 1e-9
     for at in range(FINE_BINS):
         forecast.below[at] = total
-        density[at] = (density[at] * forecast.correction[at] + forecast.whim[at]) * forecast.unshadowed[at]
+        density[at] *= forecast.correction[at] * forecast.unshadowed[at]
         total, peak = total + density[at], max(peak, density[at])
     forecast.below[FINE_BINS], forecasts.changed_turn = total, forecasts.changed_turn or scene.turn
     if not scene.needs.histograms:  # Then only the drawing reads these.

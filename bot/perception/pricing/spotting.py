@@ -1,6 +1,6 @@
 """The spotter's correction to the forecast of each enemy bullet, and how far it is trusted against the present enemy.
 
-A new wave is revised on the turn after it shows, so that no one turn has all the work. The revision takes in any whim.
+A new wave is revised on the turn after it shows, so that no one turn has all the work.
 """
 
 from typing import Annotated
@@ -39,13 +39,12 @@ def note_wave(spotting: Spotting, forecasts: Forecasts, scene: Scene) -> None:
 def revise(spotting: Spotting, forecasts: Forecasts, scene: Scene, gunner: Scorer) -> None:
     """At the start of every turn. The spotter's parameters follow the gunner's."""
     index = latest_wave(scene)
-    is_due, spotting.is_due = spotting.is_due and scene.enemy_waves[index].wave.active, False
-    spotting.has_profile = is_due and gunner.start > 0
+    spotting.has_profile = spotting.is_due and gunner.start > 0 and scene.enemy_waves[index].wave.active
+    spotting.is_due = False
     if spotting.has_profile:
         _show(spotting, forecasts, scene, index)
         spotter = Scorer(gunner.parameters, gunner.start + PARAMETERS, gunner.activity)
         _correct(spotting, forecasts.waves[index], spotting.answers[index], spotter)
-    if is_due:
         forecasts.changed_turn = 0  # The plans wait for this change.
         mix(forecasts, scene, index)
 
