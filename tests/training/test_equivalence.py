@@ -14,6 +14,7 @@ from tankppo.bot.policy.player import PlayerSettings
 from tankppo.compiled.rng import seed_state
 from tankppo.compiled.threads import ThreadPool
 from tankppo.ppo.rollout import TERMINAL
+from tankppo.ppo.scorer import SPOTTER
 from tankppo.training.config import PRESETS
 from tankppo.training.league.arenas import Arenas
 
@@ -93,6 +94,9 @@ def test_a_plugin_behaves_alike_in_both(store, tmp_path):
 def check_alike(snapshot, config, opponent):
     live, live_intents = play_live(snapshot, config, opponent)
     trained, trained_intents = play_in_training(snapshot, config)
+    enemy_shots = trained.profiles[:, :, SPOTTER]  # Only the simulator can label these.
+    assert enemy_shots.any() == snapshot.model.architecture.has_scorers
+    enemy_shots[:] = 0.0
 
     assert (trained.endings == TERMINAL).sum() >= 1
     assert np.count_nonzero(trained.rewards) > 50
