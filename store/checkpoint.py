@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from isal import isal_zlib
 from msgspec.structs import replace
 
 from tankppo.io.backups import BackedUp
@@ -102,7 +103,7 @@ def layout_of(arrays: Sequence[Any]) -> str:
 
 
 def pack_games(arrays: Sequence[Any]) -> bytes:
-    packer = zlib.compressobj(level=1)
+    packer = isal_zlib.compressobj(level=1)  # Eight times as fast as zlib itself, in the same format.
     return b"".join([*(packer.compress(_bytes_of(array)) for array in arrays), packer.flush()])
 
 

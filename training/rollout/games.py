@@ -23,7 +23,8 @@ from tankppo.training.rollout import loop
 from tankppo.training.rollout.loop import KEEPS_OPPONENTS, Game, Schedule, Shared, State, TallyRecord
 
 UNLIMITED = 2**62
-_BLOCK_GAMES = 8
+_BLOCK_GAMES = 8  # Played in step with each other, so that the actor runs on batches.
+_PRICED_BLOCK_GAMES = 2  # Seats that price their shots are so large that more would overflow the cache.
 _BLOCKS_PER_THREAD = 4  # At least, so that threads finish at about the same time.
 
 
@@ -61,6 +62,7 @@ class Games:
         self._state = State(self.worlds, self.games, self.seats.reshape(-1), self.tallies)
         self._scratches: list[Any] = []
         self._has_plugin = any(each.parts for each in players)
+        self._block_games = _PRICED_BLOCK_GAMES if self.players[0].needs.prices else _BLOCK_GAMES
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is built anew and given the games' bytes, since a plugin's addresses are good for one process."""
@@ -85,7 +87,7 @@ class Games:
         threads, claimed = pool.size if pool else 1, new_counters(1)
         self._scratches += [Scratch.zeros(1) for _ in range(threads - len(self._scratches))]
         shared = Shared(self._schedules, self.players, self.policies, np.ones((1, 1)) if odds is None else odds)
-        work = steps, min(_BLOCK_GAMES, -(-len(self.games) // (_BLOCKS_PER_THREAD * (threads - 1) + 1)))
+        work = steps, min(self._block_games, -(-len(self.games) // (_BLOCKS_PER_THREAD * (threads - 1) + 1)))
         calls = [(self._state, shared, self.rollout, scratch, work, claimed) for scratch in self._scratches[:threads]]
         if pool:
             pool.run(loop.play, calls)
