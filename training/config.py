@@ -250,7 +250,7 @@ PRESETS = {
     "baseline": TrainConfig(),
     "fast": _FAST,
     "league": _LEAGUE,
-    "best": replace(_LEAGUE, steps=380_000_000),
+    "best": replace(_LEAGUE, steps=900_000_000),
     "melee": _MELEE,
     "twin": _TWIN,
 }
