@@ -29,7 +29,7 @@ _NOTABLE_LATENCY_TURNS = 0.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = f"a sparring bot ({', '.join(SPARRING_BOTS)}), a snapshot or a bot directory ({_DEFAULT_OPPONENT})"
+    kinds = f"a sparring bot ({', '.join(SPARRING_BOTS)}), SNAPSHOT[+STYLE] or a bot directory ({_DEFAULT_OPPONENT})"
     add = parser.add_argument
     add("opponents", nargs="*", metavar="OPPONENT", help=kinds)
     add("--server", default="mock", metavar="mock|official|URL", help="where to play (mock)")

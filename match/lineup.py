@@ -14,12 +14,13 @@ from tankppo.bot.online.online_seat import OnlineSeat
 from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.bot.plugins.registry import require
 from tankppo.bot.policy.caller import Caller
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.errors import UserError
 from tankppo.game.game_types import team_size
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.entrants import FIRST_TEAM_ID, BootedBot, Entrant, hosted_side
 from tankppo.match.names import distinct, visible
-from tankppo.match.opponents import find_opponent
+from tankppo.match.opponents import Styled, find_opponent
 from tankppo.store.bot_weights import BotWeights, FixedWeights
 from tankppo.store.catalogue import Store, Weights
 
@@ -90,6 +91,10 @@ class Lineup:
             if isinstance(opponent, str):
                 name = distinct(opponent[:MAX_NAME_CHARS], names)
                 seats = [LiveSeat(opponent, request.seed + number + n) for n in team]
+            elif isinstance(opponent, Styled):
+                name = distinct(f"{short_name(opponent.weights)}+{opponent.style}"[-MAX_NAME_CHARS:], names)
+                player = PlayerSettings(opponent.weights.snapshot, style=opponent.style)
+                seats = [LiveSeat(player, next(seeds)) for _ in team]
             elif request.opponents_learn and isinstance(opponent, Weights):
                 name = distinct("rival", names)
                 seats = [learning_seat(name, opponent, not n, per_opponent=False) for n in team]

@@ -2,8 +2,9 @@
 
 import difflib
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from tankppo.bot.config import CROWD_BOTS, DUEL_BOTS, SPARRING_BOTS
+from tankppo.bot.config import CROWD_BOTS, DUEL_BOTS, SPARRING_BOTS, STYLES
 from tankppo.bot.plugins.marks import PLAYING
 from tankppo.bot.plugins.registry import guests, require
 from tankppo.errors import UserError
@@ -13,12 +14,34 @@ from tankppo.match.botdir.files import may_be_a_bot
 from tankppo.store.catalogue import LATEST, Store, Weights
 
 
+@dataclass(frozen=True)
+class Styled:
+    """Frozen weights under a simple rule."""
+
+    weights: Weights
+    style: str
+
+
+Found = str | Weights | Styled | BotDirectory
+
+
 def sparring_bots() -> tuple[str, ...]:
     """The built-in ones, then those of the loaded plugins."""
     return tuple(dict.fromkeys((*SPARRING_BOTS, *sorted(guests()))))
 
 
-def find_opponent(store: Store, name: str, directories: bool = True, number: int = 1) -> str | Weights | BotDirectory:
+def find_opponent(store: Store, name: str, directories: bool = True, number: int = 1) -> Found:
+    """`hard+quiet` is `hard` in the style `quiet`, unless a file or a folder has that very name."""
+    base, _, style = name.rpartition("+")
+    if not base or style not in STYLES or exists(user_path(name)):
+        return _find_plain(store, name, directories, number)
+    weights = _find_plain(store, base, directories, number)
+    if not isinstance(weights, Weights):
+        raise UserError(f"{name}: only a snapshot can be given a style, and {base} is not one")
+    return Styled(weights, style)
+
+
+def _find_plain(store: Store, name: str, directories: bool, number: int) -> str | Weights | BotDirectory:
     """A sparring bot's name comes first, then a name in the store, then a path. Teams differ by their `number`.
 
     The bots for crowds came in a later release, so they give way to anything of the user's that has their name.

@@ -71,6 +71,13 @@ def test_a_frozen_seeded_melee_repeats_and_writes_nothing(home):
     assert not home.exists()
 
 
+def test_a_snapshot_opponent_plays_in_the_style_that_it_is_given(home):
+    arguments = "--weights", "hard", "--no-learn", "--seed", 1, "--rounds", 1, *PATIENT
+    plain, ramming = (cli_json("battle", opponent, *arguments) for opponent in ("hard+plain", "hard+ramming"))
+    assert {row["name"] for row in ramming["results"]} == {"tankppo", "hard+ramming"}
+    assert 2 * ramming["turns"] < plain["turns"]
+
+
 def test_two_learning_bots_play_each_other(store):
     cli("battle", "untrained", "--opponents-learn", "--rounds", 2, *PATIENT)
     assert store.load("latest@rival").snapshot.parent == store.load("untrained").snapshot.model.digest()

@@ -12,10 +12,9 @@ from tankppo.bot.config import STYLES
 from tankppo.bot.policy.player import PlayerSettings
 from tankppo.errors import UserError
 from tankppo.game.game_types import DUEL, MELEE, MELEE_SIZE, GameType
-from tankppo.io.files import exists, user_path
 from tankppo.match.botdir.directory import BotDirectory
 from tankppo.match.names import distinct
-from tankppo.match.opponents import find_opponent, sparring_bots
+from tankppo.match.opponents import Styled, find_opponent, sparring_bots
 from tankppo.ppo.snapshot import Snapshot
 from tankppo.store.catalogue import Store, Weights, load_playable, shipped
 from tankppo.store.snapshot_file import decode_snapshot, encode_snapshot
@@ -101,12 +100,11 @@ def find_field(store: Store, names: Sequence[str], directories: bool = False) ->
 
 
 def _find(store: Store, name: str, label: str, directories: bool) -> Opponent:
-    base, style = _split_style(name)
-    found = find_opponent(store, base, directories)
+    found = find_opponent(store, name, directories)
+    if isinstance(found, Styled):
+        return _snapshot_opponent(label, found.weights.snapshot, found.style)
     if isinstance(found, Weights):
-        return _snapshot_opponent(label, found.snapshot, style)
-    if base != name:
-        raise UserError(f"{name}: only a snapshot can be given a style, and {base} is not one")
+        return _snapshot_opponent(label, found.snapshot, STYLES[0])
     return Opponent(label, script=found) if isinstance(found, str) else Opponent(label, directory=found)
 
 
@@ -135,12 +133,6 @@ def choose_exam(store: Store, version: int, game_type: GameType, against: Sequen
         if each.directory:
             each.directory.check_size(game_type)
     return replace(exam, opponents=opponents)
-
-
-def _split_style(name: str) -> tuple[str, str]:
-    """`hard+quiet` is `hard` in the style `quiet`, unless a file or a folder has that very name."""
-    base, _, style = name.rpartition("+")
-    return (base, style) if base and style in STYLES and not exists(user_path(name)) else (name, STYLES[0])
 
 
 def _snapshot_opponent(name: str, snapshot: Snapshot, style: str) -> Opponent:
