@@ -39,6 +39,8 @@ def play_live(learner, others, game_type):
     table.start(controller, bots, number_of_rounds=1000, arena_width=setup.arena_width, arena_height=setup.arena_height)
     while not (ours.rollouts and ours.has_duelled):
         table.play(passes=1)
+        if not controller.frames:  # The last two died together, so no answer can end the turn.
+            table.wait(1.0)
         controller.frames.clear()
     return ours
 
