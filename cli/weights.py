@@ -115,9 +115,9 @@ def _export(store: "Store", args: argparse.Namespace) -> object:
 
 def _import(store: "Store", args: argparse.Namespace) -> object:
     """keep someone's file under a new name"""
-    from tankppo.store.catalogue import load_playable, shipped
+    from tankppo.store.catalogue import FIRST_SHIPPED, load_playable
 
-    if args.name in shipped():
+    if args.name in FIRST_SHIPPED:
         raise UserError(f"the name {args.name!r} is taken by shipped weights; choose another")
     store.save(load_playable(args.file), args.name)
     weights = store.load(args.name)

@@ -11,7 +11,7 @@ from tankppo.errors import UserError
 from tankppo.io.files import exists, user_path
 from tankppo.match.botdir.directory import BotDirectory, read_bot_directory
 from tankppo.match.botdir.files import may_be_a_bot
-from tankppo.store.catalogue import LATEST, Store, Weights
+from tankppo.store.catalogue import FIRST_SHIPPED, LATEST, Store, Weights
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,18 @@ def _find_plain(store: Store, name: str, directories: bool, number: int) -> str 
     """A sparring bot's name comes first, then a name in the store, then a path. Teams differ by their `number`.
 
     The bots for crowds came in a later release, so they give way to anything of the user's that has their name.
+    Weights that came later give way to a bot directory.
     """
     if name in DUEL_BOTS or name in guests():
         return name
-    path, is_stored = user_path(name), name in store.catalogue()
+    path, (kind, _) = user_path(name), store.catalogue().get(name, (None, None))
+    is_stored, gives_way = kind is not None, kind == "shipped" and name not in FIRST_SHIPPED
     if name in CROWD_BOTS and not (is_stored or exists(path)):
         return name
-    if not is_stored and may_be_a_bot(name):
+    if (gives_way or not is_stored) and may_be_a_bot(name):
         if not directories:
-            kind = "a directory" if path.is_dir() else "not a snapshot"
-            raise UserError(f"{name} is {kind}, and only `battle`, `train` and `eval` can play a bot directory")
+            what = "a directory" if path.is_dir() else "not a snapshot"
+            raise UserError(f"{name} is {what}, and only `battle`, `train` and `eval` can play a bot directory")
         return read_bot_directory(path, team_id=1000 + number)
     try:
         weights = store.load(name)

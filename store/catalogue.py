@@ -31,6 +31,8 @@ UNTRAINED = "untrained"
 LATEST = "latest"
 DEFAULT = "default"
 FORMER_DEFAULT = "hard"
+FIRST_SHIPPED = DEFAULT, "easy", "medium"
+"""Weights that later releases ship give way wherever a user could already have used their names."""
 USUAL_WEIGHTS = {DUEL: DEFAULT, MELEE: "melee", TWIN_DUEL: "twin"}
 """For a bot that is given none, by the game type."""
 CHECKPOINT_FILE = "run.checkpoint"

@@ -26,6 +26,7 @@ from tankppo.match.botdir import process as booting
 from tankppo.match.botdir.directory import read_bot_directory
 from tankppo.match.botdir.health import RoundActivity
 from tankppo.match.entrants import BootedBot, HostedBot, gather
+from tankppo.match.opponents import find_opponent
 from tankppo.match.replay_file import ReplayWriter
 from tankppo.match.servers.endpoint import Endpoint
 from tankppo.match.servers.referee import referee_at
@@ -242,3 +243,11 @@ async def test_a_bot_that_the_mock_drops_is_told_why(tmp_path):
     bot = make_bot(tmp_path, "Bossy", SITTER.replace("TROUBLE", 'intent = {"type": "PauseGame"}'))
     with pytest.raises(UserError, match=r"left in the middle.*the server dropped it: A bot may not send PauseGame"):
         await fight(bot)
+
+
+def test_a_bot_directory_outranks_only_the_weights_that_later_releases_ship(store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = make_bot(tmp_path, "expert", STILL)
+    make_bot(tmp_path, "medium", STILL)
+    assert find_opponent(store, "expert") == read_bot_directory(folder, team_id=1001)
+    assert find_opponent(store, "medium").name == "medium"

@@ -29,6 +29,12 @@ def test_an_export_is_small_private_and_evaluates_alike_in_an_empty_store(store,
     assert [each["name"] for each in cli_json("weights", "show", "mine", env=friend)["lineage"]] == ["default"]
 
 
+@pytest.mark.parametrize("name", ["hard", "expert", "twin"])
+def test_an_import_may_take_a_name_that_the_first_release_left_free(name, store):
+    imported = cli_json("weights", "import", store.load("easy").path, name)
+    assert imported["digest"] == store.load("easy").snapshot.model.digest()
+
+
 def test_neither_import_nor_export_overwrites(store, tmp_path):
     file = tmp_path / "a.tppo"
     cli("weights", "export", "easy", file)
