@@ -13,7 +13,7 @@ from tankppo.ppo.config import MAX_LAYERS, MAX_WIDTH, PpoConfig
 
 MAX_ROLLOUT_TICKS = 2**22
 MAX_LEAGUE = 64
-SPARRING_WEIGHTS = ("easy", "medium", "hard", "default")
+SPARRING_WEIGHTS = ("easy", "medium", "hard", "expert", "default")
 """Shipped weights that `sparring` may name."""
 MAX_MATCHES = 64
 

@@ -20,7 +20,7 @@ from tankppo.game.geometry import room_along
 PLAIN, QUIET, LIGHT, STEADY, HEAVY, CLOSE = range(len(TRAINING_STYLES))
 BURSTS, ERRATIC, TRAILING, RAMMING, SCRIPTED, FLAT, FLAT_LIGHT, PATIENT, CORNERED = range(CLOSE + 1, len(STYLES))
 
-_QUIET_RANGE, _PATIENT_RANGE = 200.0, 500.0
+_QUIET_RANGE, _PATIENT_RANGE = 200.0, 500.0  # Protocol 2 depends on both.
 _CORNERED_ROOM = 100.0
 _FLAT_FAVOUR, _CORNERED_FAVOUR = 3.0, 1.5  # In nats. Protocol 2 depends on the first.
 _BURST_TURNS = 150

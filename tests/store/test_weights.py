@@ -84,6 +84,10 @@ def test_weights_that_are_not_finite_are_never_stored():
         with_log_std(np.nan)
 
 
+def test_the_weights_that_exams_use_never_change(store):
+    assert [digest(store.load(name))[:16] for name in ("hard", "expert")] == ["82cd8a63e7416dc5", "b31425f1289fb2d5"]
+
+
 def test_a_user_may_take_the_name_of_weaker_shipped_weights(store):
     assert len({store.load(name).snapshot.model.digest() for name in ("easy", "medium", "default")}) == 3
     store.save(A.snapshot, "easy")

@@ -13,7 +13,9 @@ class Protocol(NamedTuple):
 
 PROTOCOLS = {
     1: Protocol(("sitter", "spinner", "walls", "crazy", "rammer", "orbiter", "surfer", "champion"), 100, 5),
-    2: Protocol(("champion", "hard", "hard+flat", "hard+flat-light", "hard+quiet", "hard+ramming"), 140, 35),
+    2: Protocol(
+        ("champion", "expert", "expert+patient", "hard", "hard+flat-light", "hard+quiet", "hard+ramming"), 140, 35
+    ),
 }
 CROWD_PROTOCOLS = {
     MELEE: Protocol(
