@@ -250,4 +250,4 @@ def test_a_bot_directory_outranks_only_the_weights_that_later_releases_ship(stor
     folder = make_bot(tmp_path, "expert", STILL)
     make_bot(tmp_path, "medium", STILL)
     assert find_opponent(store, "expert") == read_bot_directory(folder, team_id=1001)
-    assert find_opponent(store, "medium").name == "medium"
+    assert find_opponent(store, "medium").path == store.load("medium").path
