@@ -34,7 +34,6 @@ FORMER_DEFAULT = "hard"
 FIRST_SHIPPED = DEFAULT, "easy", "medium"
 """Weights that later releases ship give way wherever a user could already have used their names."""
 USUAL_WEIGHTS = {DUEL: DEFAULT, MELEE: "melee", TWIN_DUEL: "twin"}
-"""For a bot that is given none, by the game type."""
 CHECKPOINT_FILE = "run.checkpoint"
 _UNTRAINED_SEED = 0
 _UNTRAINED_STD = 0.6
@@ -218,6 +217,11 @@ class Store:
         if owner and name == LATEST:
             log.info("`%s` is %s, the last to be saved", LATEST, owner.weights_name)
         return Weights(name, load_playable(path), path, owner)
+
+    def load_usual(self, game_type: GameType) -> Weights:
+        """The shipped weights for a bot that is given none, even if a user's own have their name."""
+        name = USUAL_WEIGHTS[game_type]
+        return Weights(name, load_playable(shipped()[name]), shipped()[name])
 
     def check_new_name(self, name: str) -> None:
         """Saved weights and runs share one set of names."""

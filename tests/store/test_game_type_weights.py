@@ -33,6 +33,13 @@ def test_a_bot_given_no_weights_has_the_shipped_ones_of_each_type_and_one_given_
     assert by_type(store, store.load("easy")) == digests(store, "easy") * 3
 
 
+def test_weights_that_a_user_saved_under_a_shipped_name_do_not_play_unasked(store):
+    usual = by_type(store)
+    store.save(random_snapshot(1), "melee")
+    assert digest(store.load("melee")) not in usual
+    assert by_type(store) == usual
+
+
 def test_weights_chosen_for_a_crowd_reach_only_their_own_type_until_a_rollback(store):
     mine = Weights("mine", replace(random_snapshot(1, "melee"), config={"game_type": "melee"}), None)
     use(store, mine, None)
