@@ -87,7 +87,7 @@ def perceive(mind: Mind, tick: Tick, new_round: bool, gunner: Scorer) -> None:
     note_echo(mind.latency, tick.turn, tick.state)
     _begin_turn(mind, tick)
     if mind.needs.refines:
-        spotting.revise(mind.spotting, mind.forecasts, mind, gunner)
+        spotting.revise(mind.spotting, mind.forecasts, mind, gunner, mind.rng)
     for index in range(tick.event_count):  # A scan shows energy after this turn's rams...
         if tick.events[index].kind == BOT_HIT_BOT:
             _note_ram(mind, tick.events[index])

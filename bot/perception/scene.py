@@ -26,9 +26,8 @@ class Needs(Record):
     neighbours: bool
     prices: bool
     refines: bool  # The forecast of enemy bullets goes through a log-linear model, and moves are rated by plans.
-    archives: (
-        bool  # Both log-linear models draw on the whole game, and the gun's on the bullets that the enemy has seen.
-    )
+    archives: bool  # Both log-linear models draw on the whole game, and the gun's on bullets that the enemy has seen.
+    wary: bool  # Plans and priced shots get noise against an enemy that foresees them.
     tracks: bool  # Of all tanks, and reports to and from teammates.
     crowd: bool  # Destinations and targets among them.
 

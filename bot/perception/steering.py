@@ -4,7 +4,7 @@ from tankppo.bot.perception.crowd import destinations, sweep, targets
 from tankppo.bot.perception.crowd.tracks import NOBODY
 from tankppo.bot.perception.mind import Mind
 from tankppo.bot.perception.neighbours import routes
-from tankppo.bot.perception.pricing import chances, prices
+from tankppo.bot.perception.pricing import chances, prices, wariness
 from tankppo.bot.perception.shots import circular_angle, escape_angle, factor_angle, turns_to_cool
 from tankppo.bot.perception.tracking import has_lock
 from tankppo.compiled.jit import kernel
@@ -50,9 +50,10 @@ def work_trigger(mind: Mind, fire: bool, power: float, trade_and_mixing: tuple[f
     if offer.stage == prices.AIMED:
         offer.stage = prices.IDLE
         if orders.fire and safe_firepower(me, orders.power):
-            chances.note_firing(offer.chances)
+            chances.note_firing(offer.chances, offer.chance)
     elif offer.stage == prices.DECIDING and fire:
-        prices.accept(offer, mind, power, trade_and_mixing[0], trade_and_mixing[1], mind.rng)
+        least_mixing = wariness.in_aiming(mind, offer.chances.expected_hits, mind.forecasts.blind_hits)
+        prices.accept(offer, mind, power, trade_and_mixing[0], max(trade_and_mixing[1], least_mixing), mind.rng)
     elif offer.stage == prices.DECIDING:
         prices.decline(offer, mind)
     elif offer.stage == prices.ARMED and turns_to_cool(mind) <= 1:

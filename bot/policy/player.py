@@ -35,6 +35,7 @@ class PlayerSettings:
     is_caller: bool = False
     style: str = STYLES[0]  # Of a snapshot.
     own_metrics: bool = False  # A snapshot draws how its predictors weigh each trait, for each game.
+    is_wary: bool = True  # A snapshot that prices its shots adds noise against an enemy that foresees it.
 
     def __post_init__(self) -> None:
         if isinstance(self.who, str) and (script_of(self.who) == GUEST or self.who in guests()):
@@ -77,7 +78,8 @@ class Player(Record):
 
 def with_duellists(given: Sequence[PlayerSettings]) -> list[PlayerSettings]:
     """Those given, then their duellists."""
-    return [*given, *{id(each.duellist): PlayerSettings(each.duellist) for each in given if each.duellist}.values()]
+    duellists = {id(one.duellist): PlayerSettings(one.duellist, is_wary=one.is_wary) for one in given if one.duellist}
+    return [*given, *duellists.values()]
 
 
 def compile_players(given: Sequence[PlayerSettings]) -> tuple[Table[Player], Floats]:
@@ -94,6 +96,7 @@ def compile_players(given: Sequence[PlayerSettings]) -> tuple[Table[Player], Flo
             player.kind = CALLER if each.is_caller else NETWORK
             policies[number, : len(weights[number])] = weights[number]
             _describe_network(player, each.who)
+            player.needs.wary = each.is_wary and player.needs.refines
             if each.reward:
                 _describe_reward(player, each.who, each.reward)
         elif isinstance(each.who, Part):

@@ -82,11 +82,11 @@ def _favour_place(style: int, mind: Mind) -> None:
     """Within reach on the latest wave. No gun can learn a flat tank's, and only a gunner sees what corners a tank."""
     index, enemy = latest_wave(mind), mind.enemy
     situation = mind.forecasts.waves[index].situation
-    back, onwards = -min(situation.span_back, 1.0), min(situation.span_onwards, 1.0)
     if style == CORNERED:
+        back, onwards = -min(situation.span_back, 1.0), min(situation.span_onwards, 1.0)
         size = mind.setup.width, mind.setup.height
         room = room_along((mind.me.x, mind.me.y), (-enemy.towards_x, -enemy.towards_y), size)
         factor, nats = 0.6 * onwards if room < _CORNERED_ROOM else 0.5 * back, _CORNERED_FAVOUR
     else:
-        factor, nats = between(mind.rng, 0.85 * back, onwards), _FLAT_FAVOUR
+        factor, nats = forecast.any_place(situation, mind.rng), _FLAT_FAVOUR
     forecast.favour(mind.forecasts, mind, index, factor, nats)

@@ -1,6 +1,7 @@
 """All the arenas of a run, and whom the learner meets in each."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -30,7 +31,8 @@ class Arenas:
     """The players are the learner, the sparring bots, any `others`, its styled copies, and then the league's slots.
 
     `config.sparring` may name `others`, which can be snapshots of any shape. A `target` is the only opponent. The
-    league begins as `past`, or else as the learner itself.
+    league begins as `past`, or else as the learner itself. Only a target may be wary, since noise would hide from the
+    learner the habits that its league punishes.
     """
 
     def __init__(
@@ -40,12 +42,13 @@ class Arenas:
         pool: ThreadPool,
         past: Sequence[Floats] = (),
         others: Mapping[str, PlayerSettings] = {},
-        target: Snapshot | None = None,
+        target: PlayerSettings | None = None,
     ) -> None:
         if target:
-            config, others = only_against_target(config), {TARGET: PlayerSettings(target)}
-        styled = {f"{SELF}+{style}": PlayerSettings(snapshot, style=style, own_metrics=True) for style in config.styles}
-        named = {SELF: PlayerSettings(snapshot, config, samples=True)} | {n: PlayerSettings(n) for n in DUEL_BOTS}
+            config, others = only_against_target(config), {TARGET: target}
+        copy = functools.partial(PlayerSettings, snapshot, is_wary=False)
+        styled = {f"{SELF}+{style}": copy(style=style, own_metrics=True) for style in config.styles}
+        named = {SELF: copy(config, samples=True)} | {n: PlayerSettings(n) for n in DUEL_BOTS}
         named |= {part.name: PlayerSettings(part) for part in snapshot.parts("sparring_bot")} | dict(others) | styled
         named |= {name: _sparring_player(name) for name in dict.fromkeys(config.sparring) if name not in named}
         self._names, self._pool, self._config = list(named), pool, config
@@ -53,8 +56,7 @@ class Arenas:
         self._policy_size = len(snapshot.model.policy())
 
         rated, among_past, fixed = divide_arenas(config)
-        slots = [PlayerSettings(snapshot, samples=config.past_samples, own_metrics=config.own_metrics)]
-        slots *= league_slots(config)
+        slots = [copy(samples=config.past_samples, own_metrics=config.own_metrics)] * league_slots(config)
         drawn = [*config.sparring, *(f"{SELF}+{style}" for style in config.styles)]
         opponents = [len(named)] * (rated + among_past) + [self._names.index(name) for name in fixed]
         self._met = {*fixed, *([PAST] if rated + among_past else ()), *(drawn if rated else ())}
@@ -122,7 +124,8 @@ class Arenas:
 
 def _sparring_player(name: str) -> PlayerSettings:
     assert name in (*SPARRING_BOTS, *SPARRING_WEIGHTS)
-    return PlayerSettings(name if name in SPARRING_BOTS else load_playable(shipped()[name]), own_metrics=True)
+    who = name if name in SPARRING_BOTS else load_playable(shipped()[name])
+    return PlayerSettings(who, own_metrics=True, is_wary=False)
 
 
 def learners_in(game_type: str) -> int:

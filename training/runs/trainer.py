@@ -14,6 +14,7 @@ import numpy as np
 from tankppo.bot.perception.features import feature_set
 from tankppo.bot.plugins.marks import PLAYING, TRAINING
 from tankppo.bot.plugins.registry import require
+from tankppo.bot.policy.player import PlayerSettings
 from tankppo.bot.policy.refit import with_config
 from tankppo.compiled.cache import is_cached
 from tankppo.compiled.records import Floats, Ints
@@ -77,7 +78,7 @@ class Trainer:
             start = with_scorers(start, config.seed)
         self._template = start = with_config(start, dataclasses.asdict(config))
         self._learner = Learner(start.model, config, Progress(config.seed), pool)
-        self._arenas = Arenas(config, start, pool, past, target=target)
+        self._arenas = Arenas(config, start, pool, past, target=PlayerSettings(target) if target else None)
         self._exploiter = Exploiter(config, start, pool) if config.exploiter_every and not target else None
 
     @classmethod

@@ -30,6 +30,7 @@ from tankppo.bot.perception.scene import BINS, ENEMY_WAVES, SHOTS, SIMPLE_GUNS, 
 from tankppo.bot.perception.waves import bin_factor, factor_at, front, half_width
 from tankppo.compiled.jit import inlined_kernel, kernel, vector_kernel
 from tankppo.compiled.records import Floats, Record, Table
+from tankppo.compiled.rng import Rng, between
 from tankppo.game import rules
 from tankppo.game.geometry import length
 from tankppo.game.quick_trig import unit
@@ -65,7 +66,7 @@ class Forecast(Record):
     passed: bool
     below: Annotated[Floats, FINE_BINS + 1]  # The chance that a live bullet is in a lower bin.
     unshadowed: Annotated[Floats, FINE_BINS]
-    correction: Annotated[Floats, FINE_BINS]  # A spotter's factor for each bin's chance.
+    correction: Annotated[Floats, FINE_BINS]  # The factor for each bin's chance, from a spotter and from noise.
     experts: Annotated[Floats, EXPERTS, FINE_BINS]
     evidence: Evidence
 
@@ -257,10 +258,21 @@ def cast_shadows(forecasts: Forecasts, scene: Scene, shot: Shot) -> None:
 @kernel
 def favour(forecasts: Forecasts, scene: Scene, index: int, factor: float, nats: float) -> None:
     """Make the places about `factor` seem safer, as if they lay in a soft shadow."""
+    lower_about(forecasts.waves[index].unshadowed[:], factor, nats)
+    mix(forecasts, scene, index)
+
+
+@kernel
+def lower_about(bins: Floats, factor: float, nats: float) -> None:
     for at in range(FINE_BINS):
         nearness = max(1.0 - abs((at - ZERO_BIN) / BINS_PER_FACTOR - factor) / _FAVOUR_REACH, 0.0)
-        forecasts.waves[index].unshadowed[at] *= math.exp(-nats * nearness)
-    mix(forecasts, scene, index)
+        bins[at] *= math.exp(-nats * nearness)
+
+
+@kernel
+def any_place(situation: Situation, rng: Rng) -> float:
+    """A random guess factor within reach."""
+    return between(rng, -0.85 * min(situation.span_back, 1.0), min(situation.span_onwards, 1.0))
 
 
 @kernel

@@ -42,6 +42,7 @@ _AIMS = 8
 class Aim(Record):
     wave: Wave
     power: float
+    chance: float  # Of a hit, at the angle that was chosen.
     evidence: Evidence
     profile: Annotated[Floats, PROFILE_SIZE]
     answer: Answer
@@ -51,6 +52,7 @@ class Chances(Record):
     count: int  # Of shots. The nth is at n, modulo their number, and the next is the one being aimed.
     labelled: int  # The aim whose profile was labelled last,
     labelled_turn: int  # and when in this round, or 0.
+    expected_hits: float  # Of the shots that have arrived in this game.
     trust: Trust
     width: float  # Of half the enemy, in bins.
     below: Annotated[Floats, FINE_BINS + 1]  # The chance that the enemy will be in a lower bin.
@@ -63,7 +65,7 @@ class Chances(Record):
 def forget(chances: Chances) -> None:
     log_linear.forget(chances.model, _FIRST_WEIGHTS)
     profiles.forget(chances.trust)
-    chances.count = 0
+    chances.count, chances.expected_hits = 0, 0.0
     for index in range(_AIMS):
         chances.aims[index].evidence.curves[:] = 0.0
 
@@ -126,9 +128,10 @@ def position_of(chances: Chances, lead: float) -> float:
 
 
 @kernel
-def note_firing(chances: Chances) -> None:
+def note_firing(chances: Chances, chance: float) -> None:
     """The latest prediction goes with a bullet."""
-    chances.aims[chances.count % _AIMS].wave.active = True
+    aim = chances.aims[chances.count % _AIMS]
+    aim.wave.active, aim.chance = True, chance
     chances.count += 1
 
 
@@ -139,6 +142,7 @@ def learn(chances: Chances, scene: Scene) -> None:
         aim = chances.aims[index]
         if aim.wave.active and has_reached(aim.wave, position, scene.turn):
             aim.wave.active, chances.found[:], factor = False, 0.0, factor_at(aim.wave, position)
+            chances.expected_hits += aim.chance
             add_vote(chances.found[:], factor, 1.0)
             log_linear.learn(chances.model, aim.evidence, chances.found[:], _RATES)
             if aim.answer.is_given:

@@ -37,7 +37,8 @@ class Prices(Record):
     stage: int
     trade: float  # The weight of shelter. At 1 it counts as much as damage.
     mixing: float  # How much the whims count.
-    angle: float  # The chosen one.
+    angle: float  # The chosen one,
+    chance: float  # and its chance of a hit.
     spending: float  # Energy a turn, lately.
     enemy_spending: float
     first_angle: float
@@ -145,4 +146,4 @@ def _choose(prices: Prices, scene: Scene) -> None:
         whim = prices.whims[knot] + (place - knot) * (prices.whims[knot + 1] - prices.whims[knot])
         worth = (stake * prices.hits[shot] + prices.trade * prices.savings[shot]) * (1.0 + prices.mixing * whim)
         if worth > best:
-            best, prices.angle = worth, prices.first_angle + shot * prices.spacing
+            best, prices.angle, prices.chance = worth, prices.first_angle + shot * prices.spacing, prices.hits[shot]

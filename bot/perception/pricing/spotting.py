@@ -1,20 +1,23 @@
 """The spotter's correction to the forecast of each enemy bullet, and how far it is trusted against the present enemy.
 
-A new wave is revised on the turn after it shows, so that no one turn has all the work.
+A new wave is revised on the turn after it shows, so that no one turn has all the work. A wary bot adds its noise then.
 """
 
 from typing import Annotated
 
 from tankppo.bot.perception.enemy_waves import latest_wave
 from tankppo.bot.perception.neighbours.cases import FINE_BINS
-from tankppo.bot.perception.neighbours.forecast import Forecast, Forecasts, factor_position, mix
-from tankppo.bot.perception.pricing import profiles
+from tankppo.bot.perception.neighbours.forecast import Forecast, Forecasts, any_place, factor_position, lower_about, mix
+from tankppo.bot.perception.pricing import profiles, wariness
 from tankppo.bot.perception.pricing.profiles import Answer, Trust
 from tankppo.bot.perception.scene import ENEMY_WAVES, Motion, Scene
 from tankppo.bot.perception.waves import guess_factor, half_width
 from tankppo.compiled.jit import kernel
 from tankppo.compiled.records import Floats, Record, Table
+from tankppo.compiled.rng import Rng
 from tankppo.ppo.scorer import BINS, PARAMETERS, PROFILE_SIZE, Scorer
+
+_MOST_NOISE = 2.0  # In nats. Protocol 2 depends on it.
 
 
 class Spotting(Record):
@@ -36,15 +39,19 @@ def note_wave(spotting: Spotting, forecasts: Forecasts, scene: Scene) -> None:
 
 
 @kernel
-def revise(spotting: Spotting, forecasts: Forecasts, scene: Scene, gunner: Scorer) -> None:
+def revise(spotting: Spotting, forecasts: Forecasts, scene: Scene, gunner: Scorer, rng: Rng) -> None:
     """At the start of every turn. The spotter's parameters follow the gunner's."""
     index = latest_wave(scene)
-    spotting.has_profile = spotting.is_due and gunner.start > 0 and scene.enemy_waves[index].wave.active
-    spotting.is_due = False
+    is_new = spotting.is_due and scene.enemy_waves[index].wave.active
+    spotting.has_profile, spotting.is_due = is_new and gunner.start > 0, False
+    noise = _MOST_NOISE * wariness.in_dodging(scene, forecasts.blind_hits) if is_new else 0.0
     if spotting.has_profile:
         _show(spotting, forecasts, scene, index)
         spotter = Scorer(gunner.parameters, gunner.start + PARAMETERS, gunner.activity)
         _correct(spotting, forecasts.waves[index], spotting.answers[index], spotter)
+    if noise > 0.0:
+        _add_noise(spotting, forecasts.waves[index], noise, rng)
+    if spotting.has_profile or noise > 0.0:
         forecasts.changed_turn = 0  # The plans wait for this change.
         mix(forecasts, scene, index)
 
@@ -67,6 +74,17 @@ def _correct(spotting: Spotting, forecast: Forecast, answer: Answer, spotter: Sc
     profiles.correct(forecast.correction[:], spotting.profile[:], answer, spotting.trust, spotter)
     for at in range(FINE_BINS):
         forecast.correction[at] /= spotting.density[at]
+
+
+@kernel
+def _add_noise(spotting: Spotting, forecast: Forecast, nats: float, rng: Rng) -> None:
+    """A random place seems safer, and the others a little less so. What the models learn is not affected."""
+    lower_about(forecast.correction[:], any_place(forecast.situation, rng), nats)
+    total = 0.0
+    for at in range(FINE_BINS):
+        total += forecast.correction[at] * spotting.density[at]
+    for at in range(FINE_BINS):
+        forecast.correction[at] /= total
 
 
 @kernel
