@@ -9,7 +9,7 @@ from tankppo.bot.plugins.marks import LEARNING, PLAYING
 from tankppo.game.game_types import DUEL, trained_for
 from tankppo.io.files import ReadError, WriteError, exists, write_atomically
 from tankppo.io.locks import BusyError, locked
-from tankppo.store.catalogue import DEFAULT, FORMER_DEFAULT, Owner, Store, Weights, load_playable, shipped
+from tankppo.store.catalogue import DEFAULT, FORMER_DEFAULT, Owner, Store, Weights, load_shipped
 from tankppo.store.current_weights import CurrentWeights
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ class BotWeights(CurrentWeights):
         """Once, and only if the bot's weights come from the former default."""
         told, snapshot = self.path.with_name(_TOLD_FILE), self.weights.snapshot
         line = {self._digest(), snapshot.parent, *(ancestor.digest for ancestor in snapshot.ancestors)}
-        if not exists(told) and load_playable(shipped()[FORMER_DEFAULT]).model.digest() in line:
+        if not exists(told) and load_shipped(FORMER_DEFAULT).snapshot.model.digest() in line:
             log.info(_BETTER_WEIGHTS, self._name)
             with contextlib.suppress(WriteError):
                 write_atomically(told, b"")

@@ -34,6 +34,7 @@ FORMER_DEFAULT = "hard"
 FIRST_SHIPPED = DEFAULT, "easy", "medium"
 """Weights that later releases ship give way wherever a user could already have used their names."""
 USUAL_WEIGHTS = {DUEL: DEFAULT, MELEE: "melee", TWIN_DUEL: "twin"}
+"""The shipped weights for a bot that is given none."""
 CHECKPOINT_FILE = "run.checkpoint"
 _UNTRAINED_SEED = 0
 _UNTRAINED_STD = 0.6
@@ -117,6 +118,12 @@ def load_playable(path: Path) -> Snapshot:
 def shipped() -> dict[str, Path]:
     folder = Path(str(resources.files("tankppo.weights")))
     return {path.stem: path for path in sorted(folder.glob(f"*{SUFFIX}"))}
+
+
+def load_shipped(name: str) -> Weights:
+    """Even if a user's own weights have that name."""
+    path = shipped()[name]
+    return Weights(name, load_playable(path), path)
 
 
 def _escaped(name: str, max_bytes: int) -> str:
@@ -206,7 +213,7 @@ class Store:
     def load(self, name: str) -> Weights:
         """The weights called `name`, or in the file at that path."""
         if name == UNTRAINED:
-            template = load_playable(shipped()[FORMER_DEFAULT])
+            template = load_shipped(FORMER_DEFAULT).snapshot
             model = Model.fresh(template.model.architecture, _UNTRAINED_SEED, _UNTRAINED_STD)
             return Weights(name, replace(template, model=model, parent=None, ancestors=()), None)
         catalogue = self.catalogue()
@@ -217,11 +224,6 @@ class Store:
         if owner and name == LATEST:
             log.info("`%s` is %s, the last to be saved", LATEST, owner.weights_name)
         return Weights(name, load_playable(path), path, owner)
-
-    def load_usual(self, game_type: GameType) -> Weights:
-        """The shipped weights for a bot that is given none, even if a user's own have their name."""
-        name = USUAL_WEIGHTS[game_type]
-        return Weights(name, load_playable(shipped()[name]), shipped()[name])
 
     def check_new_name(self, name: str) -> None:
         """Saved weights and runs share one set of names."""

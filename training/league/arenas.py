@@ -17,7 +17,7 @@ from tankppo.game.messages import GameSetup
 from tankppo.match.scores import Tally
 from tankppo.ppo.rollout import Rollout
 from tankppo.ppo.snapshot import Snapshot
-from tankppo.store.catalogue import load_playable, shipped
+from tankppo.store.catalogue import load_shipped
 from tankppo.training.config import MAX_LEAGUE, SPARRING_WEIGHTS, TrainConfig
 from tankppo.training.league.ratings import AMONG_PAST, BY_RATING, League
 from tankppo.training.rollout.games import Games, GamesConfig
@@ -124,7 +124,7 @@ class Arenas:
 
 def _sparring_player(name: str) -> PlayerSettings:
     assert name in (*SPARRING_BOTS, *SPARRING_WEIGHTS)
-    who = name if name in SPARRING_BOTS else load_playable(shipped()[name])
+    who = name if name in SPARRING_BOTS else load_shipped(name).snapshot
     return PlayerSettings(who, own_metrics=True, is_wary=False)
 
 
