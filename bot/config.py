@@ -51,6 +51,7 @@ class OnlineConfig(RewardConfig, PpoConfig):
 
 ONLINE_DEFAULTS = OnlineConfig(
     learning_rate=1e-4,
+    scorer_rate=1e-3,
     minibatch_size=512,
     epochs=3,
     entropy_coef=0.001,
