@@ -68,6 +68,7 @@ class TrainConfig(RewardConfig, PpoConfig):
     own_metrics: Annotated[bool, Meta(description="past snapshots vary how their predictors weigh each trait")] = False
     late_play: Annotated[float, Meta(description="fraction of arenas where it is 1 to 3 turns late", ge=0, le=1)] = 0.0
     unaided_play: Annotated[float, Meta(description="fraction of arenas where no scorer is used", ge=0, le=1)] = 0.0
+    wary: Annotated[bool, Meta(description="all weights add noise when they are foreseen, as in real play")] = False
     exploiter_every: Annotated[int, Meta(description="updates between an exploiter's; 0 means none", ge=0)] = 0
     exploiter_steps: Annotated[int, Meta(description="its steps before it joins the league", ge=1)] = 5_000_000
     imitation: Annotated[float, Meta(description="penalty per expected hit over the safest move's", ge=0)] = 0.0
@@ -125,7 +126,7 @@ FIXED_SETTINGS = (
     *("game_type", "duellist", "scorers"),
     *("seed", "initial_std", "starts_dodging", "arenas", "self_play", "past_play", "league_play", "sparring"),
     "league_size",
-    *("styles", "late_play", "unaided_play", "exploiter_every"),
+    *("styles", "late_play", "unaided_play", "wary", "exploiter_every"),
     *("arena_width", "arena_height", "varied_arenas", "gun_cooling_rate"),
 )
 """These cannot change once a run has begun."""
@@ -195,6 +196,19 @@ _LEAGUE = replace(
     reward_regret=0.0,
 )
 
+_WARY = replace(
+    _LEAGUE,
+    wary=True,
+    steps=80_000_000,
+    learning_rate=2e-4,
+    lr_schedule="anneal",
+    min_learning_rate=4e-5,
+    anneal_steps=80_000_000,
+    scorer_rate=6e-4,
+    league_every=8_000_000,
+    imitation=0.0,
+)
+
 _MELEE = TrainConfig(
     game_type=MELEE,
     features="crowd",
@@ -251,6 +265,7 @@ PRESETS = {
     "fast": _FAST,
     "league": _LEAGUE,
     "best": replace(_LEAGUE, steps=900_000_000),
+    "wary": _WARY,
     "melee": _MELEE,
     "twin": _TWIN,
 }

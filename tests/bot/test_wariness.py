@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from duel_rigs import by_rule, duels
 
-from tankppo.bot.policy.player import PlayerSettings
+from tankppo.bot.policy.player import NETWORK, PlayerSettings
 from tankppo.compiled.threads import ThreadPool
 from tankppo.training.config import PRESETS
 from tankppo.training.runs.first_weights import fresh_snapshot
@@ -50,7 +50,7 @@ def test_a_bot_that_is_not_wary_adds_neither():
     assert corrections(minds) == pytest.approx(1.0, abs=0.1)
 
 
-def test_in_training_only_the_target_of_an_exploit_is_wary():
+def test_in_ordinary_training_only_the_target_of_an_exploit_is_wary():
     config = replace(PRESETS["league"], arenas=8, rollout_steps=8, sparring=("surfer", "expert"))
     snapshot = fresh_snapshot(config)
     league, exploit = (Trainer(config, snapshot, ThreadPool(1), target=each) for each in (None, snapshot))
@@ -58,3 +58,12 @@ def test_in_training_only_the_target_of_an_exploit_is_wary():
     assert not any(player.needs.wary for player in league._exploiter.arenas.games.players)
     games = exploit._arenas.games
     assert [games.players[player].needs.wary for player in games.seats["player"][0]] == [False, True]
+
+
+def test_the_preset_wary_makes_all_priced_weights_so():
+    config = replace(PRESETS["wary"], arenas=8, rollout_steps=8, sparring=("surfer", "expert"))
+    trainer = Trainer(config, fresh_snapshot(config), ThreadPool(1))
+    for arenas in (trainer._arenas, trainer._exploiter.arenas):
+        networks = [player for player in arenas.games.players if player.kind == NETWORK]
+        assert len(networks) > 1
+        assert all(player.needs.wary for player in networks)

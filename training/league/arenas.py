@@ -31,8 +31,8 @@ class Arenas:
     """The players are the learner, the sparring bots, any `others`, its styled copies, and then the league's slots.
 
     `config.sparring` may name `others`, which can be snapshots of any shape. A `target` is the only opponent. The
-    league begins as `past`, or else as the learner itself. Only a target may be wary, since noise would hide from the
-    learner the habits that its league punishes.
+    league begins as `past`, or else as the learner itself. A target is as wary as it was given, whatever
+    `config.wary` says of the rest.
     """
 
     def __init__(
@@ -46,11 +46,11 @@ class Arenas:
     ) -> None:
         if target:
             config, others = only_against_target(config), {TARGET: target}
-        copy = functools.partial(PlayerSettings, snapshot, is_wary=False)
+        copy = functools.partial(PlayerSettings, snapshot, is_wary=config.wary)
         styled = {f"{SELF}+{style}": copy(style=style, own_metrics=True) for style in config.styles}
         named = {SELF: copy(config, samples=True)} | {n: PlayerSettings(n) for n in DUEL_BOTS}
         named |= {part.name: PlayerSettings(part) for part in snapshot.parts("sparring_bot")} | dict(others) | styled
-        named |= {name: _sparring_player(name) for name in dict.fromkeys(config.sparring) if name not in named}
+        named |= {n: _sparring_player(n, config.wary) for n in dict.fromkeys(config.sparring) if n not in named}
         self._names, self._pool, self._config = list(named), pool, config
         self._added_terms = [part.name for part in snapshot.parts("reward")]
         self._policy_size = len(snapshot.model.policy())
@@ -122,10 +122,10 @@ class Arenas:
         return [*self.games.memory(), *self.league.memory()]
 
 
-def _sparring_player(name: str) -> PlayerSettings:
+def _sparring_player(name: str, is_wary: bool) -> PlayerSettings:
     assert name in (*SPARRING_BOTS, *SPARRING_WEIGHTS)
     who = name if name in SPARRING_BOTS else load_shipped(name).snapshot
-    return PlayerSettings(who, own_metrics=True, is_wary=False)
+    return PlayerSettings(who, own_metrics=True, is_wary=is_wary)
 
 
 def learners_in(game_type: str) -> int:

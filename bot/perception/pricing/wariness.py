@@ -33,5 +33,7 @@ def in_aiming(scene: Scene, expected_hits: float, blind_hits: float) -> float:
 
 @kernel
 def _level(scene: Scene, more: float, fewer: float, onset: float) -> float:
+    if not scene.needs.wary:
+        return 0.0
     excess = math.log((more + _FIRST_HITS) / (fewer + _FIRST_HITS)) - onset
-    return rules.clamp(excess / _RAMP, 0.0, 1.0) if scene.needs.wary else 0.0
+    return rules.clamp(excess / _RAMP, 0.0, 1.0)
