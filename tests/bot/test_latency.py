@@ -48,15 +48,21 @@ def hard(store):
 
 
 @pytest.mark.parametrize("late", [0, 1, 2, 3, 6])
-def test_a_late_bot_knows_how_late_foresees_its_own_tank_and_still_hits(late, default):
+def test_a_late_bot_knows_how_late_and_foresees_its_own_tank(late, default):
     seat = Watched(default)
     _, session = play(seat, "sitter", lambda: late)
-    standing = seat.state.mind.standing
     assert session.latency_turns == late
-    assert standing.hits >= standing.shots - 1 > 2  # The last may be in flight when the sitter dies.
     turns = range(2 * late + 2, max(seat.shown))
     pose = slice(1, 12)  # Not the energy, which hits change.
     np.testing.assert_allclose([seat.foreseen[t][pose] for t in turns], [seat.shown[t][pose] for t in turns])
+
+
+@pytest.mark.parametrize("late", [0, 1, 2, 3, 6])
+def test_a_late_bot_still_hits(late, default):
+    seat = LiveSeat(default)
+    play(seat, "sitter", lambda: late, rounds=6)
+    standing = seat.state.mind.standing
+    assert standing.hits >= 0.9 * standing.shots > 20
 
 
 def test_three_turns_late_it_still_beats_the_surfer(default):

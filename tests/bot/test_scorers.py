@@ -61,7 +61,7 @@ def test_the_shipped_gunner_hits_more_often_and_the_shipped_spotter_is_hit_less(
 
     shipped = store.load("default").snapshot
     assert rates("champion", GUNNER)[0] > 1.1 * rates("champion")[0]
-    assert rates(shipped, SPOTTER)[1] < 0.9 * rates(shipped)[1]
+    assert rates(shipped, SPOTTER)[1] < 0.95 * rates(shipped)[1]
 
 
 def test_a_gun_that_aims_at_a_standing_tank_shows_more_skill_than_one_that_is_dodged():

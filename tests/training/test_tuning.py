@@ -49,7 +49,7 @@ def with_a_good_milestone(store):
 
     def swap(segment):
         if segment.checkpoint and segment.spec.run == "study.1":
-            write_snapshot(store.run_snapshot("study.1", "4k"), store.load("default").snapshot)
+            write_snapshot(store.run_snapshot("study.1", "4k"), store.load("hard").snapshot)
 
     return Inline(swap)
 
@@ -63,7 +63,7 @@ def test_a_milestone_is_picked_over_a_worse_final_snapshot_and_the_target_stops_
     assert trial.diagnostics.final_shortfall > 0.1
     assert trial.confirmation.interval[0] > 0
     assert state.best.fresh_share != state.best.score.share
-    assert store.load("study").snapshot.model.digest() == store.load("default").snapshot.model.digest()
+    assert store.load("study").snapshot.model.digest() == store.load("hard").snapshot.model.digest()
 
 
 def test_a_win_on_the_fixed_starts_alone_is_not_promoted(store, tmp_path, monkeypatch):
