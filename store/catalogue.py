@@ -34,7 +34,6 @@ FORMER_DEFAULT = "hard"
 FIRST_SHIPPED = DEFAULT, "easy", "medium"
 """Weights that later releases ship give way wherever a user could already have used their names."""
 USUAL_WEIGHTS = {DUEL: DEFAULT, MELEE: "melee", TWIN_DUEL: "twin"}
-"""The shipped weights for a bot that is given none."""
 CHECKPOINT_FILE = "run.checkpoint"
 _UNTRAINED_SEED = 0
 _UNTRAINED_STD = 0.6
@@ -124,6 +123,11 @@ def load_shipped(name: str) -> Weights:
     """Even if a user's own weights have that name."""
     path = shipped()[name]
     return Weights(name, load_playable(path), path)
+
+
+def load_usual(game_type: GameType) -> Weights:
+    """The shipped weights for a bot that is given none."""
+    return load_shipped(USUAL_WEIGHTS[game_type])
 
 
 def _escaped(name: str, max_bytes: int) -> str:

@@ -2,7 +2,7 @@
 
 from tankppo.game.game_types import GameType
 from tankppo.store.bot_weights import BotWeights
-from tankppo.store.catalogue import USUAL_WEIGHTS, Owner, Weights, load_shipped
+from tankppo.store.catalogue import Owner, Weights, load_usual
 from tankppo.store.current_weights import CurrentWeights
 from tankppo.store.state_files import read_choices
 
@@ -26,7 +26,7 @@ class GameTypeWeights:
     def open(self, owner: Owner) -> CurrentWeights:
         """Up to date with `weights use`."""
         own = self._unopened(owner)
-        own.resume(lambda: load_shipped(USUAL_WEIGHTS[owner.game_type]))
+        own.resume(lambda: load_usual(owner.game_type))
         return own
 
     def weights(self, game_type: GameType) -> Weights:

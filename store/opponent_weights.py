@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tankppo.errors import UserError
 from tankppo.store.bot_weights import BotWeights
-from tankppo.store.catalogue import LATEST, USUAL_WEIGHTS, Owner, Store, Weights, load_shipped
+from tankppo.store.catalogue import LATEST, Owner, Store, Weights, load_usual
 from tankppo.store.current_weights import CurrentWeights
 from tankppo.store.state_files import read_choices
 
@@ -69,6 +69,5 @@ def next_weights(store: Store, owner: Owner) -> Weights | None:
     own = CurrentWeights(store, owner, saves=False, plugin_kinds=())
     if owner.opponent and not (own.uses() or own.lasts):
         return None
-    usual = USUAL_WEIGHTS[owner.game_type]
-    own.resume(lambda: (owner.opponent and next_weights(store, Owner(owner.bot))) or load_shipped(usual))
+    own.resume(lambda: (owner.opponent and next_weights(store, Owner(owner.bot))) or load_usual(owner.game_type))
     return own.weights
